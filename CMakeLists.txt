@@ -1,0 +1,51 @@
+cmake_minimum_required(VERSION 3.21)
+project(weir VERSION 0.1.0 LANGUAGES CXX)
+
+option(WEIR_BUILD_TOOLS "Build the weir command" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_BUILD_PERF "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_program(WEIR_CCACHE ccache)
+if(PROJECT_IS_TOP_LEVEL AND WEIR_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${WEIR_CCACHE})
+endif()
+
+# No fused multiply-add: results must not depend on the processor or on a row's place in a vector.
+add_compile_options(-ffp-contract=off -fno-math-errno)
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(WEIR_WARNINGS_AS_ERRORS)
+  add_compile_options(-Werror)
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+
+add_subdirectory(support)
+add_subdirectory(operators)
+add_subdirectory(runtime)
+
+# What an embedder links: the public headers, and nothing of the source tree.
+add_library(weir INTERFACE)
+add_library(weir::weir ALIAS weir)
+target_include_directories(weir INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_compile_features(weir INTERFACE cxx_std_20)
+target_link_libraries(weir INTERFACE $<LINK_ONLY:weir-runtime>)
+
+if(WEIR_BUILD_TOOLS)
+  add_subdirectory(tools)
+endif()
+if(WEIR_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(examples)
+endif()
+if(WEIR_BUILD_PERF)
+  add_subdirectory(perf)
+endif()

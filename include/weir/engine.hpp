@@ -1,0 +1,96 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "weir/batch.hpp"
+#include "weir/program.hpp"
+#include "weir/results.hpp"
+#include "weir/schema.hpp"
+
+namespace weir {
+
+/// Which rows are late. A late row is skipped and reported, and the run goes on.
+enum class Order : std::uint8_t {
+  /// Earlier than its key's last row, where the port leads through stateless operators alone into
+  /// one KeyedPipeline; otherwise earlier than its port's last row. Equal times are accepted.
+  kPerKey,
+  /// RtBot's rule: not later than its port's last row.
+  kStrict,
+  /// None.
+  kArrival,
+};
+
+/// A key that a KeyedPipeline has not seen before. The views last until the callback returns.
+struct NewKey {
+  std::string_view operator_id;
+  std::span<const Value> columns;
+  /// RtBot's key: the sum of column * 1000003^(columns after it); NaN if a column is text.
+  /// weir only reports it: distinct keys may share it, and never share state.
+  double hash;
+};
+
+struct EngineOptions {
+  Order order = Order::kPerKey;
+  /// Up to this many keys in each KeyedPipeline, a new key allocates nothing.
+  std::size_t reserve_keys = 0;
+  /// Called once for each key, before its first row is processed, on the thread that holds the
+  /// key's state: for an Engine, the caller of push(). If it throws, the run ends at that row.
+  std::function<void(const NewKey&)> on_new_key;
+};
+
+/// Where the rows went. When none is in flight,
+/// offered == processed + refused + late + missing_key + malformed.
+struct Counters {
+  std::uint64_t offered = 0;
+  std::uint64_t processed = 0;
+  std::uint64_t refused = 0;  ///< Not accepted, or accepted but behind the error that ended the run.
+  std::uint64_t late = 0;
+  std::uint64_t missing_key = 0;
+  std::uint64_t malformed = 0;  ///< Wrong kind, width or port.
+  std::uint64_t results = 0;
+  std::uint64_t keys = 0;
+  std::uint64_t state_bytes = 0;  ///< Slots, key tables, long windows and the text of keys.
+};
+
+/// Runs a program on the caller's thread.
+///
+/// Thread safety: one thread at a time.
+/// Failure: a row that does not fit is reported in Results::skipped(). Any other error ends the
+/// run: push() throws it, then and ever after, and results() holds those of the rows before it.
+class Engine {
+ public:
+  /// Compiles the program. Throws an Error (kSchema) if it does not fit the schema.
+  Engine(const Program& program, const Schema& schema, EngineOptions options = {});
+  Engine(Engine&&) noexcept;
+  Engine& operator=(Engine&&) noexcept;
+  ~Engine();
+
+  /// The results are the same however the rows are cut into batches.
+  const Results& push(const Batch& rows);
+  const Results& push(Port port, Time time, std::span<const Value> row);
+
+  /// One row: `push(time, "AAPL", 189.7)`. `std::nullopt` is a missing value.
+  template <std::convertible_to<Value>... Cells>
+  const Results& push(Time time, const Cells&... cells) {
+    return push(Port{}, time, std::array<Value, sizeof...(Cells)>{Value(cells)...});
+  }
+
+  /// What the last push() produced.
+  [[nodiscard]] const Results& results() const noexcept;
+  /// The reported ports, by operator id and then in the program's order.
+  [[nodiscard]] std::span<const Output> outputs() const noexcept;
+  [[nodiscard]] Counters counters() const noexcept;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace weir

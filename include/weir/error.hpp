@@ -1,0 +1,28 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace weir {
+
+enum class ErrorCode {
+  kProgram,  ///< The program is not valid.
+  kSchema,   ///< The program is valid, but does not fit the columns it was given.
+  kLimit,    ///< One of `Limits` was passed; the message names it.
+  kUsage,    ///< An option or a call that the API does not allow.
+  kSystem,   ///< The operating system refused: a file, memory, a thread.
+};
+
+/// What weir throws. The message names the place and the cause. An exception from the user's own
+/// sink or callback is passed on as it is.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+
+  [[nodiscard]] ErrorCode code() const noexcept { return code_; }
+
+ private:
+  ErrorCode code_;
+};
+
+}  // namespace weir

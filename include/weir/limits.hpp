@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+
+namespace weir {
+
+/// Bounds on what a program may ask for. They are given when it is loaded and hold for every
+/// Engine and Runtime that runs it. Passing one is an Error with the code kLimit.
+struct Limits {
+  /// JSON text, and again what its prototypes expand to.
+  std::size_t program_bytes = std::size_t{16} << 20;
+  /// Depth of JSON values, and of prototypes within prototypes.
+  std::size_t nesting = 100;
+  /// Operators after expansion.
+  std::size_t operators = 100'000;
+  /// Values in one window.
+  std::size_t window = 10'000'000;
+  /// Columns of one vector, and ports of one operator.
+  std::size_t width = 4096;
+  /// Keys of one Engine or Runtime.
+  std::size_t keys = 1'000'000'000;
+  /// Memory for their state.
+  std::size_t state_bytes = std::size_t{64} << 30;
+  /// Results that a Runtime without a sink sets aside while nobody polls.
+  std::size_t backlog_bytes = std::size_t{1} << 30;
+};
+
+}  // namespace weir

@@ -1,0 +1,169 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weir/batch.hpp"
+#include "weir/engine.hpp"
+#include "weir/program.hpp"
+#include "weir/results.hpp"
+#include "weir/schema.hpp"
+
+namespace weir {
+
+class Producer;
+
+/// What a thread does when it has nothing to do.
+enum class Idle : std::uint8_t {
+  kPark,  ///< Spins for some microseconds, then sleeps until woken.
+  kSpin,  ///< Never sleeps: the lowest latency, for a core each.
+};
+
+struct RuntimeOptions {
+  /// Threads that share the keys, up to 256. With 0, push() does all the work and there is one
+  /// Inlet at most.
+  std::size_t workers = 1;
+  /// Whether each Inlet's results keep the order of its rows. If not, only each key's do, and the
+  /// sink is called on all workers at once. State after the shards needs the order, and keeps it.
+  bool ordered = true;
+  Idle idle = Idle::kPark;
+  /// Worker i is pinned to `cpus[i % cpus.size()]`; if empty, none is.
+  std::vector<int> cpus;
+  /// Batches of up to 256 rows in flight between one Inlet and one worker; rounded up to a power
+  /// of two.
+  std::size_t lane_batches = 64;
+
+  /// These three are as in EngineOptions. on_new_key is called on the worker that owns the key, so
+  /// on several at once; for a KeyedPipeline that is not sharded, wherever the merge runs.
+  Order order = Order::kPerKey;
+  std::size_t reserve_keys = 0;
+  std::function<void(const NewKey&)> on_new_key;
+};
+
+/// Takes results as they are ready. When ordered, it is called on one thread at a time, though not
+/// always the same one. It must not push, flush or stop. If it throws, the run ends.
+using Sink = std::function<void(const Results&)>;
+
+/// What became of a push.
+struct Offer {
+  std::size_t accepted = 0;  ///< The first rows; the rest stay the caller's.
+  bool closed = false;       ///< stop() has begun, and nothing more will be accepted.
+};
+
+struct WorkerCounters {
+  std::uint64_t rows = 0;
+  std::uint64_t batches = 0;
+  std::uint64_t keys = 0;
+  std::uint64_t parks = 0;  ///< Times it went to sleep.
+};
+
+/// The queue between one Inlet and one worker.
+struct LaneCounters {
+  std::string inlet;
+  std::size_t worker = 0;
+  std::uint64_t rows = 0;
+  std::uint64_t batches = 0;
+  std::uint64_t depth = 0;  ///< Batches in flight now.
+  std::uint64_t full = 0;   ///< Times a push found it full.
+};
+
+struct RuntimeCounters : Counters {
+  std::vector<WorkerCounters> workers;
+  std::vector<LaneCounters> lanes;
+};
+
+/// One producer's way into a Runtime.
+///
+/// Thread safety: one thread at a time per Inlet; distinct Inlets may be used concurrently. An
+/// Inlet must not outlive its Runtime.
+/// Order: rows with the same key are processed in the order accepted here. Nothing is promised
+/// between Inlets.
+/// Failure: once the run has ended in an error, every push throws it.
+class Inlet {
+ public:
+  Inlet(Inlet&& other) noexcept;
+  Inlet& operator=(Inlet&& other) noexcept;
+  /// Frees the name. Rows already accepted are still processed.
+  ~Inlet();
+
+  /// Waits for room until all rows are accepted, or stop() begins. What it accepted is on its way
+  /// when it returns.
+  Offer push(const Batch& rows);
+  Offer push(Port port, Time time, std::span<const Value> row);
+
+  /// One row: `push(time, "AAPL", 189.7)`. `std::nullopt` is a missing value.
+  template <std::convertible_to<Value>... Cells>
+  Offer push(Time time, const Cells&... cells) {
+    return push(Port{}, time, std::array<Value, sizeof...(Cells)>{Value(cells)...});
+  }
+
+  /// Accepts as many of the first rows as there is room for, and never waits.
+  [[nodiscard]] Offer try_push(const Batch& rows);
+  [[nodiscard]] Offer try_push(Port port, Time time, std::span<const Value> row);
+
+  /// Inlets count from 0, in the order in which their names were first used.
+  [[nodiscard]] std::size_t index() const noexcept;
+
+ private:
+  friend class Runtime;
+  explicit Inlet(Producer* producer) noexcept : producer_(producer) {}
+
+  Producer* producer_;
+};
+
+/// Runs a program on worker threads, each of which owns a share of the keys. With one Inlet and
+/// ordered output, the results are an Engine's, bit for bit.
+///
+/// Thread safety: any thread may call any member, but only one at a time may use poll().
+/// Failure: an error in an operator, the callback or the sink ends the run. Results of the rows
+/// before it are delivered; then push(), flush(), poll() and stop() throw it.
+class Runtime {
+ public:
+  /// Compiles the program and starts the workers. Without a sink, take results with poll().
+  Runtime(const Program& program, const Schema& schema, RuntimeOptions options = {},
+          Sink sink = {});
+  Runtime(Runtime&&) noexcept;
+  Runtime& operator=(Runtime&&) noexcept;
+  /// Stops. Call stop() first to learn of an error.
+  ~Runtime();
+
+  /// One for each producer thread, up to 256 names. Throws an Error (kUsage) if the name is in
+  /// use, or for a second name if operators before the shards hold state.
+  [[nodiscard]] Inlet inlet(std::string_view name = "main");
+
+  /// Results that are ready, valid until the next poll(), or null. Never waits for rows.
+  ///
+  /// A thread may both push and poll. When its push finds the lanes full and no other thread is
+  /// polling, it sets results aside for later polls, up to Limits::backlog_bytes.
+  [[nodiscard]] const Results* poll();
+
+  /// For an event loop: a descriptor that becomes readable when poll() may have results or an
+  /// error. When it does, poll() until null. It belongs to the Runtime: do not read or close it.
+  [[nodiscard]] int descriptor();
+
+  /// Waits until every row accepted before the call has reached the sink, or is ready for poll().
+  void flush();
+
+  /// Closes the Inlets, processes all that they accepted and ends the workers. poll() still gives
+  /// what remains. It may be called again.
+  void stop();
+
+  /// The reported ports, by operator id and then in the program's order.
+  [[nodiscard]] std::span<const Output> outputs() const noexcept;
+  /// Read while the workers run, so the figures agree only after flush() or stop().
+  [[nodiscard]] RuntimeCounters counters() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace weir

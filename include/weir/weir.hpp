@@ -1,0 +1,13 @@
+#pragma once
+
+// The whole public API.
+
+#include "weir/batch.hpp"
+#include "weir/builder.hpp"
+#include "weir/engine.hpp"
+#include "weir/error.hpp"
+#include "weir/limits.hpp"
+#include "weir/program.hpp"
+#include "weir/results.hpp"
+#include "weir/runtime.hpp"
+#include "weir/schema.hpp"

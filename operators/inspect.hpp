@@ -1,0 +1,68 @@
+#pragma once
+
+// What the command needs to know of a program beyond the public API.
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weir/engine.hpp"
+#include "weir/program.hpp"
+#include "weir/schema.hpp"
+
+namespace weir {
+
+/// What a plan does with one input column. None of it depends on the column's kind.
+struct ColumnUse {
+  bool read = false;      ///< If not, it may hold anything, or be left out as `ColumnView{}`.
+  bool key = false;       ///< It reaches a KeyedPipeline unchanged, as a key.
+  bool computed = false;  ///< Arithmetic is done on it, so it cannot be text.
+};
+
+struct InputColumn {
+  std::size_t port = 0;
+  std::size_t column = 0;
+};
+
+struct PlanSummary {
+  std::vector<std::vector<ColumnUse>> inputs;  ///< By port and column.
+  std::vector<Output> outputs;
+  /// By output and column: the input column that it is a copy of.
+  std::vector<std::vector<std::optional<InputColumn>>> copies;
+  /// By port: whether a row is late against its key's last row, rather than its port's.
+  std::vector<bool> ordered_per_key;
+};
+
+/// Compiles the program, and throws as Engine's constructor does.
+PlanSummary summarize(const Program& program, const Schema& schema, Order order = Order::kPerKey);
+
+/// The narrowest schema that the program accepts: number columns named x0, x1, ...
+Schema narrowest_schema(const Program& program);
+
+/// The plan for a person to read: order checks, stages, steps, outputs, and the bytes a key.
+std::string describe_plan(const Program& program, const Schema& schema, Order order);
+
+/// The program's operators and connections for Graphviz.
+std::string to_dot(const Program& program);
+
+/// One operator type's entry in the reference.
+struct OperatorHelp {
+  struct Field {
+    std::string name;
+    std::string accepts;   ///< "integer ≥ 1"
+    std::string fallback;  ///< As JSON; empty if the field is required.
+    std::string help;
+  };
+
+  std::string type;
+  std::string group;  ///< "Arithmetic", "Windows", ...
+  std::string ports;  ///< "number → number"
+  std::string help;
+  std::vector<Field> fields;
+};
+
+/// Every type, group by group.
+std::vector<OperatorHelp> operator_reference();
+
+}  // namespace weir
