@@ -1,0 +1,178 @@
+#include "tests/reference/generator/recipes.hpp"
+
+namespace reference {
+namespace {
+
+using weir::PortType;
+using Type = const std::string&;
+
+constexpr std::size_t kMostDepth = 3;
+
+/// What an inner graph puts out: its newest stream, often with other loose ends beside it.
+Stream choose_result(Sketch& inner) {
+  const std::vector<Stream> loose = inner.loose_ends();
+  std::vector<Stream> parts;
+  for (const Stream& stream : loose) {
+    if (stream.type == PortType::kNumber && stream.clock == loose.front().clock) {
+      parts.push_back(stream);
+    }
+  }
+  const bool composes =
+      parts.size() > 1 && loose.front().type == PortType::kNumber && inner.random().percent(70);
+  return inner.as_port(composes ? inner.compose(parts) : loose.front());
+}
+
+/// Turns one operator's field into a parameter, which has a default or is given by `user`.
+void add_parameter(Random& random, Json& prototype, Json& user) {
+  for (Json& json : prototype.field("operators").items()) {
+    const char* name = json.has("window_size") ? "window_size" : "value";
+    if (!json.has(name) || json[name].type() == Json::Type::kBoolean) continue;
+    Json parameter = Json::object({{"name", "p"}, {"type", "number"}});
+    Json& value = random.percent(50) ? parameter.field("default")  //
+                                     : user.field("parameters").field("p");
+    value = std::exchange(json.field(name), "${p}");
+    prototype.field("parameters") = Json::array({parameter});
+    return;
+  }
+}
+
+/// Draws a prototype that takes `input`, and names it in `user`. Returns what it puts out.
+Stream draw_prototype(Sketch& sketch, const Stream& input, Json& user) {
+  Draft& draft = sketch.draft();
+  Sketch inner(draft, {input}, sketch.depth() + 1);
+  grow(inner, 1, sketch.depth() == 0 ? 6 : 3);
+  Stream result = choose_result(inner);
+  const auto& [id, port] = result.sources.front();
+  Json prototype = Json::object({{"output", Json::object({{"operator", id}})}});
+  if (port > 0) prototype.field("output").field("port") = output_name(port);
+  const std::string entry = inner.finish(prototype, true);
+  prototype.field("entry") = Json::object({{"operator", entry}});
+  if (draft.random.percent(25)) add_parameter(draft.random, prototype, user);
+  if (draft.random.percent(30)) {
+    const std::string name = "prototype" + std::to_string(draft.fresh_number());
+    draft.prototypes.field(name) = std::exchange(prototype, name);
+  }
+  user.field("prototype") = prototype;
+  return result;
+}
+
+Stream number_or_vector(Sketch& sketch) {
+  return sketch.random().percent(50) ? sketch.number() : sketch.vector();
+}
+
+void keyed_pipeline(Sketch& sketch, Type /*type*/) {
+  if (sketch.depth() < kMostDepth) add_keyed_pipeline(sketch);
+}
+
+void instance(Sketch& sketch, Type /*type*/) {
+  if (sketch.depth() >= kMostDepth) return;
+  const Stream x = number_or_vector(sketch);
+  Json fields;
+  const Stream result = draw_prototype(sketch, x, fields);
+  Stream& out = sketch.add("", fields, {x});
+  out.sources = std::exchange(out, result).sources;
+}
+
+void pipeline(Sketch& sketch, Type type) {
+  if (sketch.depth() >= kMostDepth) return;
+  Random& random = sketch.random();
+  Json fields;
+  std::vector<Stream> inputs{number_or_vector(sketch)};
+  std::vector<Stream> controls;
+  if (random.percent(35)) inputs.push_back(sketch.any(inputs.data()));
+  if (inputs[0].type == PortType::kVectorNumber && random.percent(60)) {
+    const SegmentCode code = make_segment_code(sketch, inputs[0]);
+    fields =
+        Json::object({{"segmentBytecode", code.bytecode}, {"segmentConstants", code.constants}});
+  } else if (random.percent(70)) {
+    const Stream count = sketch.add("CountNumber", {}, {sketch.number(Need::kNumber, &inputs[0])});
+    const Stream slow = sketch.add("Scale", Json::object({{"value", 0.15}}), {count});
+    controls = {sketch.add("Floor", {}, {slow})};
+  } else {
+    controls = {sketch.number(Need::kExact, inputs.data())};
+  }
+
+  std::vector<Stream> inner_inputs = inputs;
+  for (Stream& input : inner_inputs) input.clock = inputs[0].clock;
+  Sketch inner(sketch.draft(), inner_inputs, sketch.depth() + 1);
+  grow(inner, 1, 4);
+  std::vector<Stream> results;
+  for (const Stream& loose : inner.loose_ends()) {
+    const Stream result = inner.as_port(loose);
+    std::size_t port = results.size();
+    const auto is_plain = [](const Stream& stream) {
+      return stream.type == PortType::kNumber && stream.column().kind == weir::Kind::kNumber;
+    };
+    if (port > 0 && is_plain(result) && is_plain(results.back()) && random.percent(30)) {
+      Column& shared = results[--port].column();
+      shared = {.error = shared.error + result.column().error,
+                .depends_on = shared.depends_on | result.column().depends_on};
+    } else {
+      results.push_back(result);
+    }
+    const auto& [id, inner_port] = result.sources.front();
+    fields.field("outputMappings").field(id).field(output_name(inner_port)) = output_name(port);
+  }
+  const std::string entry = inner.finish(fields, false);
+  fields.field("entryOperator") = entry;
+  fields.field("input_port_types") = type_names(inputs);
+  fields.field("output_port_types") = type_names(results);
+
+  Stream& first = sketch.add(type, fields, inputs, controls);
+  for (std::size_t port = 0; port < results.size(); ++port) {
+    carry(results[port], port == 0 ? first : sketch.offer(first)).sources.front().second = port;
+  }
+}
+
+void trigger_set(Sketch& sketch, Type type) {
+  if (sketch.depth() >= kMostDepth) return;
+  const Stream x = number_or_vector(sketch);
+  Sketch inner(sketch.draft(), {x}, sketch.depth() + 1);
+  grow(inner, 1, 4);
+  if (sketch.random().percent(40)) {
+    const Stream total = inner.add("CumulativeSum", {}, {inner.number()});
+    inner.add("GreaterThan", Json::object({{"value", 6}}), {total});
+  }
+  const Stream result = choose_result(inner);
+  const auto& [id, port] = result.sources.front();
+  Json fields =
+      Json::object({{"input_port_type", type_name(x.type)},
+                    {"output_port_type", type_name(result.type)},
+                    {"outputOperator", Json::object({{"id", id}, {"port", output_name(port)}})}});
+  const std::string entry = inner.finish(fields, true);
+  fields.field("entryOperator") = entry;
+  Stream& out = carry(result, sketch.add(type, fields, {x}));
+  out.clock = result.clock;
+  out.ordered = x.ordered && result.clock == x.clock;
+}
+
+}  // namespace
+
+void add_keyed_pipeline(Sketch& sketch) {
+  Draft& draft = sketch.draft();
+  const Stream x = sketch.vector();
+  const bool single = draft.random.percent(60);
+  std::vector<std::size_t> keys(single ? 1 : draft.random.between(1, 3));
+  for (std::size_t& key : keys) {
+    key = sketch.choose_column(x, Need::kKey);
+    draft.plain_keys |= x.columns[key].plain_copy_of;
+    draft.keys_depend_on |= x.columns[key].depends_on;
+  }
+  Json fields =
+      single ? Json::object({{"key_index", keys[0]}}) : Json::object({{"keyColumnIndices", keys}});
+  Stream result = draw_prototype(sketch, x, fields);
+  if (single) result.columns.insert(result.columns.begin(), x.columns[keys[0]]);
+  result.type = PortType::kVectorNumber;
+  carry(result, sketch.add("KeyedPipeline", fields, {x})).bursts = result.bursts;
+}
+
+std::vector<Recipe> composite_recipes() {
+  return {
+      {keyed_pipeline, {"KeyedPipeline"}, 16},
+      {instance, {""}, 4},
+      {pipeline, {"Pipeline"}, 8},
+      {trigger_set, {"TriggerSet"}, 7},
+  };
+}
+
+}  // namespace reference

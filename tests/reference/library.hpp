@@ -1,0 +1,28 @@
+#pragma once
+
+// Runs the library through its public API, and records what it does as a Trace.
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "tests/reference/trace.hpp"
+#include "weir/program.hpp"
+#include "weir/schema.hpp"
+
+namespace reference {
+
+/// How rows are given to the library.
+struct Driver {
+  std::optional<std::size_t> workers;  ///< Of a Runtime; with none, an Engine.
+  std::size_t batch = 0;               ///< The most rows in a Batch; with 0, a push for each row.
+
+  std::string name() const;
+};
+
+/// Throws what the library throws, and if its counters do not account for every row.
+Trace run_library(const weir::Program& program, const weir::Schema& schema, Order order,
+                  std::span<const InputRow> rows, const Driver& driver);
+
+}  // namespace reference
