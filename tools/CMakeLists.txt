@@ -1,0 +1,52 @@
+find_package(CLI11 REQUIRED)
+find_package(date REQUIRED)
+find_package(FastFloat REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(TBB REQUIRED)
+
+# Files in and out. It knows the library's types, but nothing of programs.
+add_library(weir-formats STATIC
+  io/output_file.cpp
+  io/signals.cpp
+  io/source.cpp
+  read/block.cpp
+  read/csv.cpp
+  read/input.cpp
+  read/json_lines.cpp
+  read/layout.cpp
+  read/lines.cpp
+  read/reader.cpp
+  read/settle.cpp
+  text/names.cpp
+  text/numbers.cpp
+  text/times.cpp
+  text/zone.cpp
+  write/formatter.cpp
+  write/quoting.cpp
+  write/tape.cpp)
+target_include_directories(weir-formats PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(weir-formats
+  PUBLIC fmt::fmt
+  PRIVATE date::date-tz FastFloat::fast_float simdjson::simdjson)
+
+add_executable(weir-cli
+  command/arguments.cpp
+  command/bench.cpp
+  command/check.cpp
+  command/generate.cpp
+  command/limits.cpp
+  command/operators.cpp
+  command/run.cpp
+  command/stats.cpp
+  command/workload.cpp
+  main.cpp
+  stream/feeder.cpp
+  stream/ledger.cpp
+  stream/progress.cpp
+  stream/pump.cpp
+  stream/synthetic.cpp)
+set_target_properties(weir-cli PROPERTIES OUTPUT_NAME weir)
+target_link_libraries(weir-cli PRIVATE weir-formats weir-runtime CLI11::CLI11 TBB::tbb)
+# CLI11 is slow to optimise, and runs once.
+set_source_files_properties(command/arguments.cpp PROPERTIES
+  COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,13 @@
+add_library(weir-test-scratch STATIC scratch.cpp)
+target_include_directories(weir-test-scratch PUBLIC ${PROJECT_SOURCE_DIR})
+
+weir_test(formats
+  SOURCES reader_test.cpp syntax_test.cpp text_test.cpp
+  LIBRARIES weir-formats weir-test-scratch)
+
+# These run the command itself.
+weir_test(command
+  SOURCES commands_test.cpp live_test.cpp process.cpp run_test.cpp
+  LIBRARIES weir-test-scratch fmt::fmt)
+target_compile_definitions(test-command PRIVATE WEIR_COMMAND="$<TARGET_FILE:weir-cli>")
+add_dependencies(test-command weir-cli)

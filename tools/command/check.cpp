@@ -1,0 +1,30 @@
+#include "operators/inspect.hpp"
+#include "tools/command/options.hpp"
+#include "tools/command/workload.hpp"
+
+namespace weir::tools {
+namespace {
+
+Schema schema_for(const Workload& workload, const Program& program) {
+  if (!workload.inputs.empty()) return open_inputs(workload, program).layout().schema();
+  const ReadOptions& read = workload.read;
+  if (!read.columns.empty() || !read.widths.empty()) {
+    return settle(read, consumer_of(program, workload.order)).schema();
+  }
+  Schema schema = narrowest_schema(program);
+  if (read.tick.count() != 0) schema.tick = read.tick;
+  return schema;
+}
+
+}  // namespace
+
+void check(const CheckOptions& options) {
+  const Workload& workload = options.workload;
+  const Program program = load_program(workload);
+  for (const std::string& warning : program.warnings()) tell("warning: " + warning);
+  // The plan is compiled for --dot too: some faults show only then.
+  const std::string plan = describe_plan(program, schema_for(workload, program), workload.order);
+  print(options.dot ? to_dot(program) : plan);
+}
+
+}  // namespace weir::tools

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "tools/read/options.hpp"
+#include "weir/limits.hpp"
+
+namespace weir::tools {
+
+struct CommandLimits : Limits {
+  std::size_t line_bytes = kDefaultLineBytes;
+};
+
+/// Applies "NAME=VALUE". The value may end in k, M or G (powers of 1000) or KiB, MiB or GiB.
+void set_limit(CommandLimits& limits, std::string_view assignment);
+
+/// Each limit's name, default and meaning, for --help.
+[[nodiscard]] std::string describe_limits();
+
+}  // namespace weir::tools

@@ -1,0 +1,127 @@
+#include <chrono>
+#include <exception>
+#include <optional>
+
+#include "tools/command/options.hpp"
+#include "tools/command/stats.hpp"
+#include "tools/command/workload.hpp"
+#include "tools/io/failure.hpp"
+#include "tools/io/signals.hpp"
+#include "tools/stream/ledger.hpp"
+#include "tools/stream/progress.hpp"
+#include "tools/stream/pump.hpp"
+#include "tools/text/names.hpp"
+
+namespace weir::tools {
+namespace {
+
+std::unique_ptr<Formatter> choose_formatter(const RunOptions& options, const ResultShape& shape) {
+  const std::string path = folded(options.output);
+  const bool named_json =
+      path.ends_with(".jsonl") || path.ends_with(".ndjson") || path.ends_with(".json");
+  if (options.output_format ? options.output_format == Format::kJsonLines : named_json) {
+    return json_lines_formatter(shape);
+  }
+  return csv_formatter(shape, {path.ends_with(".tsv") ? '\t' : ',', options.raw_text});
+}
+
+/// One run, from its open files to its report.
+class Run {
+ public:
+  explicit Run(const RunOptions& options)
+      : options_(options),
+        program_(load_program(options.workload)),
+        reader_(open_inputs(options.workload, program_)),
+        files_(files_read(options.workload)),
+        output_(options.output, files_),
+        formatter_(choose_formatter(
+            options, shape_of_results(program_, reader_.layout(), options.workload.order))),
+        progress_(reader_.total_bytes(), output_.is_terminal()),
+        pump_({reader_, *formatter_, output_,
+               [this](const Block& block, std::size_t rows) { observe(block, rows); }},
+              program_, {.workers = options.execution.workers, .order = options.workload.order},
+              options.execution.batch) {
+    if (options.rejects) rejects_.emplace(*options.rejects, files_);
+    if (options.execution.stats) stats_.emplace(*options.execution.stats, files_);
+  }
+
+  void to_end() {
+    std::exception_ptr error;
+    bool quiet = false;
+    try {
+      if (rejects_) rejects_->begin(reader_.syntax());
+      pump_.run();
+      if (rejects_) rejects_->finish();
+    } catch (const OutputClosed&) {
+      quiet = true;
+    } catch (...) {
+      error = std::current_exception();
+    }
+    progress_.erase();
+    if (!quiet) report(error != nullptr);
+    if (stats_) write_stats();
+    if (error) std::rethrow_exception(error);
+    output_.finish();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void observe(const Block& block, std::size_t rows) {
+    ledger_.add(block, rows);
+    if (rejects_) rejects_->add(block);
+    bytes_done_ += block.text.size();
+    progress_.show(bytes_done_, ledger_.rows());
+  }
+
+  void report(bool failed) const {
+    ledger_.report();
+    if (interrupted()) {
+      tell("interrupted after " + counted(ledger_.rows(), "row"));
+    } else if (ledger_.rows() == 0 && !failed) {
+      tell("the input has no rows");
+    }
+  }
+
+  void write_stats() {
+    const Counters counters = pump_.counters();
+    const Stats stats{
+        .command = "run",
+        .workload = options_.workload,
+        .execution = options_.execution,
+        .rows_in = ledger_.rows(),
+        .rows_out = pump_.rows_out(),
+        .skipped = ledger_.skipped(),
+        .missing_cells = ledger_.missing_cells(),
+        .keys = counters.keys,
+        .state_bytes = counters.state_bytes,
+        .nanoseconds = std::chrono::duration<double, std::nano>(Clock::now() - start_).count()};
+    stats_->write(stats.json());
+    stats_->finish();
+  }
+
+  const RunOptions& options_;
+  Program program_;
+  Reader reader_;
+  Clock::time_point start_ = Clock::now();
+
+  FilesInUse files_;
+  OutputFile output_;
+  std::optional<RejectsFile> rejects_;
+  std::optional<OutputFile> stats_;
+
+  std::unique_ptr<Formatter> formatter_;
+  Ledger ledger_;
+  std::uint64_t bytes_done_ = 0;
+  Progress progress_;
+  Pump pump_;
+};
+
+}  // namespace
+
+void run(const RunOptions& options) {
+  drain_on_interrupt();
+  Run(options).to_end();
+}
+
+}  // namespace weir::tools

@@ -1,0 +1,26 @@
+#pragma once
+
+// Where a program meets its inputs, for all the commands that take both.
+
+#include "tools/command/options.hpp"
+#include "tools/io/output_file.hpp"
+#include "tools/read/reader.hpp"
+#include "tools/write/formatter.hpp"
+#include "weir/program.hpp"
+
+namespace weir::tools {
+
+[[nodiscard]] Program load_program(const Workload& workload);
+
+/// The files that no output may replace.
+[[nodiscard]] FilesInUse files_read(const Workload& workload);
+
+[[nodiscard]] Consumer consumer_of(const Program& program, Order order);
+
+/// Waits for the first row.
+[[nodiscard]] Reader open_inputs(const Workload& workload, const Program& program);
+
+[[nodiscard]] ResultShape shape_of_results(const Program& program, const Layout& layout,
+                                           Order order);
+
+}  // namespace weir::tools

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <system_error>
+
+#include "weir/error.hpp"
+
+namespace weir::tools {
+
+enum class ExitStatus {
+  kSuccess = 0,
+  kFailed = 1,  ///< Bad data, or a failure while running.
+  kUsage = 2,   ///< A bad command line, program or configuration.
+};
+
+/// Ends the command with a message for the user.
+class Failure : public std::runtime_error {
+ public:
+  Failure(ExitStatus status, const std::string& message)
+      : std::runtime_error(message), status_(status) {}
+
+  [[nodiscard]] ExitStatus status() const noexcept { return status_; }
+
+ private:
+  ExitStatus status_;
+};
+
+inline Failure run_failure(const std::string& message) { return {ExitStatus::kFailed, message}; }
+inline Failure usage_failure(const std::string& message) { return {ExitStatus::kUsage, message}; }
+
+inline std::string describe_errno(int code) { return std::generic_category().message(code); }
+
+/// The library's message, with what a user of the command can do about it.
+inline std::string explain(const Error& error) {
+  const bool is_limit = error.code() == ErrorCode::kLimit;
+  return error.what() + std::string(is_limit ? "\n  (--limit NAME=VALUE changes a limit)" : "");
+}
+
+/// Ends the command quietly: whoever read its output has seen enough.
+class OutputClosed : public std::exception {};
+
+}  // namespace weir::tools

@@ -1,0 +1,91 @@
+#include "tools/io/output_file.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <utility>
+
+#include "tools/io/failure.hpp"
+
+namespace weir::tools {
+
+void FilesInUse::add_input(const std::string& path, std::string role) {
+  struct stat status{};
+  if ((path == "-" ? fstat(STDIN_FILENO, &status) : stat(path.c_str(), &status)) != 0) return;
+  files_.push_back({status.st_dev, status.st_ino, std::move(role)});
+}
+
+void FilesInUse::add_output(int descriptor, const std::string& name) {
+  struct stat status{};
+  if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) return;
+  for (const File& file : files_) {
+    if (file.device == status.st_dev && file.inode == status.st_ino) {
+      throw usage_failure("will not overwrite " + name + ": it is " + file.role);
+    }
+  }
+  files_.push_back({status.st_dev, status.st_ino, "already an output of this command"});
+}
+
+OutputFile::OutputFile(const std::string& path, FilesInUse& files)
+    : standard_(path == "-"),
+      name_(standard_ ? "standard output" : path),
+      descriptor_(standard_ ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                            : open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) fail();
+  try {
+    files.add_output(descriptor_, name_);
+  } catch (...) {
+    close(descriptor_);
+    throw;
+  }
+  struct stat status{};
+  holds_old_contents_ = !standard_ && fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+OutputFile::~OutputFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+void OutputFile::write(std::string_view bytes) {
+  if (std::exchange(holds_old_contents_, false) && ftruncate(descriptor_, 0) != 0) fail();
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(count));
+    } else if (errno == EAGAIN) {  // Whoever started us left the descriptor non-blocking.
+      pollfd writable{descriptor_, POLLOUT, 0};
+      poll(&writable, 1, -1);
+    } else if (errno != EINTR) {
+      fail();
+    }
+  }
+}
+
+void OutputFile::finish() {
+  write({});
+  if (close(std::exchange(descriptor_, -1)) != 0) fail();
+}
+
+bool OutputFile::is_terminal() const noexcept { return isatty(descriptor_) == 1; }
+
+void OutputFile::fail() const {
+  const int code = errno;
+  if (code == EPIPE && standard_) throw OutputClosed();
+  throw run_failure("cannot write " + name_ + ": " + describe_errno(code));
+}
+
+void print(std::string_view text) {
+  FilesInUse none;
+  OutputFile("-", none).write(text);
+}
+
+void tell(std::string_view message) {
+  const std::string line = "weir: " + std::string(message) + '\n';
+  std::fwrite(line.data(), 1, line.size(), stderr);
+}
+
+}  // namespace weir::tools

@@ -1,0 +1,79 @@
+#include "tools/io/source.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "tools/io/failure.hpp"
+#include "tools/io/signals.hpp"
+
+namespace weir::tools {
+namespace {
+
+constexpr int kPipeBytes = 1 << 20;
+
+std::string name_of(const std::string& path) { return path == "-" ? "standard input" : path; }
+
+std::string cannot_read(const std::string& name, int code) {
+  return "cannot read " + name + ": " + describe_errno(code);
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> regular_size(const std::string& path) {
+  struct stat status{};
+  const bool readable = path == "-"
+                            ? fstat(STDIN_FILENO, &status) == 0
+                            : stat(path.c_str(), &status) == 0 && access(path.c_str(), R_OK) == 0;
+  if (!readable) throw usage_failure(cannot_read(name_of(path), errno));
+  if (S_ISDIR(status.st_mode)) throw usage_failure(cannot_read(name_of(path), EISDIR));
+  if (!S_ISREG(status.st_mode)) return std::nullopt;
+  return status.st_size;
+}
+
+// O_NONBLOCK: opening a named pipe must not wait for its writer where Ctrl-C cannot end the wait.
+Source::Source(const std::string& path)
+    : name_(name_of(path)),
+      descriptor_(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                              : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (descriptor_ < 0) throw run_failure(cannot_read(name_, errno));
+  struct stat status{};
+  fstat(descriptor_, &status);
+  if (S_ISREG(status.st_mode)) offset_ = lseek(descriptor_, 0, SEEK_CUR);
+  // A roomy pipe lets its writer run while we parse. It is no loss if this is refused.
+  if (S_ISFIFO(status.st_mode)) fcntl(descriptor_, F_SETPIPE_SZ, kPipeBytes);
+}
+
+Source::~Source() { close(descriptor_); }
+
+void Source::read(Buffer& buffer, std::size_t size) {
+  while (!ended_ && buffer.size() < size && wait(std::chrono::milliseconds(0))) {
+    const std::size_t wanted = size - buffer.size();
+    char* const room = buffer.room(wanted);
+    const ssize_t count =
+        offset_ ? pread(descriptor_, room, wanted, *offset_) : ::read(descriptor_, room, wanted);
+    if (count < 0) {
+      if (errno == EINTR || errno == EAGAIN) return;
+      throw run_failure(cannot_read(name_, errno));
+    }
+    buffer.end_at(room + count);
+    if (offset_) *offset_ += count;
+    // Ctrl-C also kills a pipe's writer, perhaps in the middle of a number: that is no true end.
+    ended_ = count == 0 && !interrupted();
+  }
+}
+
+bool Source::wait(std::chrono::milliseconds patience) const {
+  if (offset_) return !interrupted();
+  std::array<pollfd, 2> watched{{{descriptor_, POLLIN, 0}, {interrupt_descriptor(), POLLIN, 0}}};
+  while (poll(watched.data(), watched.size(), static_cast<int>(patience.count())) < 0) {
+    if (errno != EINTR) throw run_failure(cannot_read(name_, errno));
+  }
+  return watched[0].revents != 0 && !interrupted();
+}
+
+}  // namespace weir::tools

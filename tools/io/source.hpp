@@ -1,0 +1,44 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "tools/io/buffer.hpp"
+
+namespace weir::tools {
+
+/// The bytes of a file, a pipe or a terminal. The path "-" is standard input.
+/// Only wait() blocks on a silent pipe, and Ctrl-C ends it.
+class Source {
+ public:
+  explicit Source(const std::string& path);
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  ~Source();
+
+  /// For messages.
+  [[nodiscard]] const std::string& name() const noexcept { return name_; }
+  [[nodiscard]] bool ended() const noexcept { return ended_; }
+
+  /// Appends what has arrived, until `buffer` holds `size` bytes.
+  void read(Buffer& buffer, std::size_t size);
+
+  /// Whether read() would now find bytes or the end. A negative time means no limit.
+  bool wait(std::chrono::milliseconds patience = std::chrono::milliseconds(-1)) const;
+
+ private:
+  std::string name_;
+  int descriptor_;
+  /// For a regular file. Each Source has its own, so even standard input can be read twice.
+  std::optional<std::int64_t> offset_;
+  bool ended_ = false;
+};
+
+/// The size of a regular file, which alone can be read more than once; nothing for any other input.
+/// Throws if `path` cannot be read at all.
+std::optional<std::uint64_t> regular_size(const std::string& path);
+
+}  // namespace weir::tools

@@ -1,0 +1,38 @@
+#include <exception>
+#include <new>
+
+#include "tools/command/arguments.hpp"
+#include "tools/io/failure.hpp"
+#include "tools/io/output_file.hpp"
+#include "tools/io/signals.hpp"
+#include "weir/error.hpp"
+
+namespace weir::tools {
+namespace {
+
+ExitStatus execute(int argc, const char* const* argv) {
+  try {
+    ignore_write_signals();
+    dispatch(argc, argv);
+    return ExitStatus::kSuccess;
+  } catch (const OutputClosed&) {
+    return ExitStatus::kSuccess;
+  } catch (const Failure& failure) {
+    tell(failure.what());
+    return failure.status();
+  } catch (const Error& error) {
+    // Errors while rows run arrive as a Failure, with their line.
+    tell(explain(error));
+    return error.code() == ErrorCode::kSystem ? ExitStatus::kFailed : ExitStatus::kUsage;
+  } catch (const std::bad_alloc&) {
+    tell("out of memory");
+  } catch (const std::exception& error) {
+    tell(error.what());
+  }
+  return ExitStatus::kFailed;
+}
+
+}  // namespace
+}  // namespace weir::tools
+
+int main(int argc, char** argv) { return static_cast<int>(weir::tools::execute(argc, argv)); }

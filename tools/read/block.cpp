@@ -1,0 +1,303 @@
+#include "tools/read/block.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+
+#include "tools/read/input.hpp"
+#include "tools/read/lines.hpp"
+#include "tools/text/names.hpp"
+#include "tools/text/numbers.hpp"
+
+namespace weir::tools {
+namespace {
+
+/// Whether the number that `text` was parsed as will do where its spelling matters too.
+const char* check_spelling(std::string_view text, double value, Use use) {
+  double ignored = 0;
+  const Spelling spelling = classify(text, ignored);
+  const bool only_arithmetic = use.computed && !use.key;
+  if (spelling == Spelling::kText && !only_arithmetic) {
+    return use.key ? "is a text key, but the program computes with this column"
+                   : "is text, but the first rows had numbers in this column";
+  }
+  if (spelling != Spelling::kLongInteger || fmt::format("{:.0f}", value) == text) return nullptr;
+  std::int64_t id = 0;
+  if (only_arithmetic && !parse_integer(text, id)) return nullptr;
+  return "would lose digits: it is beyond 2^53, and the first rows did not show this column to "
+         "hold such integers alone";
+}
+
+const char* why_no_number(std::string_view text, Use use) {
+  const bool has_digits = std::any_of(text.begin(), text.end(), is_digit);
+  if (has_digits && text.find_first_not_of("0123456789+-.,' ") == std::string_view::npos) {
+    return "is not a number: write it with a decimal point, and no separators of thousands";
+  }
+  return use.computed ? "is not a number, and the program computes with this column (--columns "
+                        "picks the columns)"
+                      : "is not a number, but the first rows had numbers in this column";
+}
+
+class BlockParser {
+ public:
+  explicit BlockParser(Block& block)
+      : block_(block),
+        binding_(*block.binding),
+        times_(binding_.layout.time, binding_.options.zone),
+        all_utf8_(is_utf8(block.text.view())) {}
+
+  void run() {
+    reset();
+    const auto records = cursor(binding_.syntax, block_.text.view());
+    while (const Record* record = records->next()) {
+      if (record->text.size() > binding_.options.line_bytes) {
+        refuse(line_too_long(binding_.options.line_bytes));
+        fatal_ = true;
+      } else if (fits(*record) && add_row(*record)) {
+        continue;
+      }
+      if (fatal_ || !binding_.options.skip_bad_rows) {
+        block_.fault = block_.place(extent_of(*record)) + cause_;
+        if (!fatal_) block_.fault += "\n  (--skip-bad-rows goes on past such rows)";
+        break;
+      }
+      if (block_.first_malformed.empty()) {
+        block_.first_malformed = block_.place(extent_of(*record)) + cause_;
+      }
+      block_.rejected.push_back({extent_of(*record), Reject::kMalformed});
+    }
+    make_views();
+  }
+
+ private:
+  void reset() {
+    block_.ports.resize(binding_.layout.ports.size());
+    for (std::size_t port = 0; port < block_.ports.size(); ++port) {
+      block_.ports[port].columns.resize(binding_.layout.ports[port].columns.size());
+      truncate(block_.ports[port], 0);
+    }
+    block_.stretches.clear();
+    block_.rejected.clear();
+    block_.first_malformed.clear();
+    block_.fault.clear();
+    block_.respelt.clear();
+  }
+
+  static void truncate(PortRows& rows, std::size_t size) {
+    const auto cut = [size](auto& values) { values.resize(std::min(size, values.size())); };
+    cut(rows.times);
+    cut(rows.records);
+    for (ColumnRows& column : rows.columns) {
+      cut(column.numbers);
+      cut(column.integers);
+      cut(column.texts);
+      cut(column.present);
+    }
+  }
+
+  void make_views() {
+    for (PortRows& rows : block_.ports) {
+      rows.views.clear();
+      for (ColumnRows& column : rows.columns) {
+        if (!column.present.empty()) column.present.resize(rows.times.size(), 1);
+        ColumnView& view = rows.views.emplace_back();
+        if (!column.numbers.empty()) view = ColumnView(column.numbers, column.present);
+        if (!column.integers.empty()) view = ColumnView(column.integers, column.present);
+        if (!column.texts.empty()) view = ColumnView(column.texts, column.present);
+      }
+    }
+  }
+
+  /// Whether the record has the cells that its port needs.
+  bool fits(const Record& record) {
+    if (!record.fault.empty()) return refuse(record.fault);
+    const Syntax& syntax = binding_.syntax;
+    if (syntax.kind == Syntax::kMessages) return message_fits(record);
+    if (record.cells.size() != syntax.names.size()) {
+      return refuse(
+          fmt::format("the row has {}, but the {} has {}", counted(record.cells.size(), "cell"),
+                      syntax.header.empty() ? "first row" : "header", syntax.names.size()));
+    }
+    if (record.unknown_field && binding_.layout.ports[0].open_ended) {
+      return refuse(
+          fmt::format("the field {} was not in the first rows; name the columns to read "
+                      "with --columns",
+                      shown(*record.unknown_field)));
+    }
+    return true;
+  }
+
+  bool message_fits(const Record& record) {
+    const std::size_t number = record.port + 1;
+    if (record.port >= binding_.layout.ports.size()) {
+      return refuse(fmt::format("the program has no input port i{}", number));
+    }
+    const PortLayout& port = binding_.layout.ports[record.port];
+    const std::span<const Cell> values = record.cells.subspan(1);
+    const auto is_other_type = [&](const Cell& cell) {
+      return cell.type != Cell::kAbsent && (cell.type == Cell::kBoolean) != is_boolean(port.type);
+    };
+    if (record.is_vector != is_vector(port.type) ||
+        std::any_of(values.begin(), values.end(), is_other_type)) {
+      constexpr std::array kTypes{"a number", "true or false", "an array of numbers",
+                                  "an array of true and false"};
+      return refuse(fmt::format("the value has the wrong type: port i{} takes {}", number,
+                                kTypes[static_cast<std::size_t>(port.type)]));
+    }
+    const std::size_t width = port.columns.size();
+    if (values.size() == width) return true;
+    if (!port.width_guessed || values.size() < width) {
+      return refuse(fmt::format("the vector has {}, but port i{} has a width of {}",
+                                counted(values.size(), "value"), number, width));
+    }
+    if (!port.open_ended) return true;
+    fatal_ = true;
+    return refuse(fmt::format(
+        "the width of port i{0} had to be chosen before its first row came; give --width i{0}={1}",
+        number, values.size()));
+  }
+
+  bool add_row(const Record& record) {
+    const std::string_view time_text = trimmed(record.cells[binding_.time_field].text);
+    Time time = 0;
+    if (is_missing(time_text)) {
+      block_.rejected.push_back({extent_of(record), Reject::kMissingTime});
+      return true;
+    }
+    if (const char* cause = times_.parse(time_text, time)) {
+      return refuse_cell(record, binding_.time_field, cause);
+    }
+
+    PortRows& rows = block_.ports[record.port];
+    const std::size_t row = rows.times.size();
+    const std::size_t* field = binding_.fields.data();
+    ColumnRows* cells = rows.columns.data();
+    for (const ColumnLayout& column : binding_.layout.ports[record.port].columns) {
+      if (column.form != Form::kUnread) {
+        if (const char* cause = add_cell(record.cells[*field], column, *cells, row)) {
+          truncate(rows, row);
+          return refuse_cell(record, *field, cause);
+        }
+      }
+      ++field;
+      ++cells;
+    }
+    rows.times.push_back(time);
+    rows.records.push_back(extent_of(record));
+    if (block_.stretches.empty() || block_.stretches.back().port != record.port) {
+      block_.stretches.push_back({record.port, row, 0});
+    }
+    ++block_.stretches.back().count;
+    return true;
+  }
+
+  /// Returns null, or the end of a sentence that begins with the cell and says what is wrong.
+  const char* add_cell(const Cell& cell, const ColumnLayout& column, ColumnRows& rows,
+                       std::size_t row) {
+    if (cell.type == Cell::kNested) return "begins an array or object, where a value should be";
+    const bool missing = column.use.key ? cell.text.empty() : is_missing(cell.text);
+    if (missing) {
+      rows.present.resize(row, 1);
+      rows.present.push_back(0);
+    }
+    switch (column.form) {
+      case Form::kNumber: {
+        double& value = rows.numbers.emplace_back();
+        return missing ? nullptr : read_number(trimmed(cell.text), column.use, value);
+      }
+      case Form::kBoolean: {
+        double& value = rows.numbers.emplace_back();
+        return missing ? nullptr : read_boolean(trimmed(cell.text), value);
+      }
+      case Form::kInt64: {
+        std::int64_t& value = rows.integers.emplace_back();
+        return missing ? nullptr : read_int64(trimmed(cell.text), column.use, value);
+      }
+      default: {
+        std::string_view& value = rows.texts.emplace_back();
+        return missing ? nullptr : read_text(cell, column.form, value);
+      }
+    }
+  }
+
+  static const char* read_number(std::string_view text, Use use, double& value) {
+    if (!parse_number(text, value)) {
+      return parse_boolean(text, value) ? nullptr : why_no_number(text, use);
+    }
+    if (!use.key && !use.copied) return nullptr;
+    const bool ordinary = text[0] > '0' && std::abs(value) < kExactIntegers;
+    return ordinary ? nullptr : check_spelling(text, value, use);
+  }
+
+  static const char* read_boolean(std::string_view text, double& value) {
+    const bool read =
+        parse_boolean(text, value) || (parse_number(text, value) && (value == 0 || value == 1));
+    return read ? nullptr : "is not true, false, 1 or 0";
+  }
+
+  static const char* read_int64(std::string_view text, Use use, std::int64_t& value) {
+    double ignored = 0;
+    const bool spelling_matters = use.key || !use.computed;
+    const bool read = parse_integer(text, value) &&
+                      !(spelling_matters && classify(text, ignored) == Spelling::kText);
+    return read ? nullptr : "is not a plain 64-bit integer, as this column's first cells were";
+  }
+
+  const char* read_text(const Cell& cell, Form form, std::string_view& value) {
+    if (!all_utf8_ && !is_utf8(cell.text)) return "is not UTF-8; save the file as UTF-8";
+    std::array<char, kNumberBytes> scratch;
+    value = form == Form::kMixed ? canonical(cell.text, scratch.data()) : cell.text;
+    const std::string_view text = block_.text.view();
+    if (std::less()(value.data(), text.data()) || std::less()(&text.back(), value.data())) {
+      value = block_.respelt.emplace_back(value);
+    }
+    return nullptr;
+  }
+
+  Extent extent_of(const Record& record) const {
+    return {static_cast<std::uint32_t>(record.text.data() - block_.text.view().data()),
+            static_cast<std::uint32_t>(record.text.size())};
+  }
+
+  bool refuse(const std::string& cause) {
+    cause_ = ": " + cause;
+    return false;
+  }
+
+  bool refuse_cell(const Record& record, std::size_t field, const char* cause) {
+    const Syntax& syntax = binding_.syntax;
+    std::string where;
+    if (syntax.kind == Syntax::kCsv) {
+      where = fmt::format("column {} ({})", field + 1, shown(syntax.names[field]));
+    } else if (syntax.kind == Syntax::kObjects) {
+      where = "field " + shown(syntax.names[field]);
+    } else if (field > 0 && record.is_vector) {
+      where = fmt::format("value[{}]", field - 1);
+    } else {
+      where = field == 0 ? "time" : "value";
+    }
+    cause_ = fmt::format(", {}: {} {}", where, shown(record.cells[field].text), cause);
+    return false;
+  }
+
+  Block& block_;
+  const Binding& binding_;
+  TimeParser times_;
+  bool all_utf8_;
+  std::string cause_;   // Of the last refusal, worded to follow its place.
+  bool fatal_ = false;  // It is not one that may be skipped.
+};
+
+}  // namespace
+
+std::string Block::place(Extent record) const {
+  return fmt::format("{}, line {}", binding->name,
+                     first_line + count_line_ends(text.view().substr(0, record.offset)));
+}
+
+void parse(Block& block) { BlockParser(block).run(); }
+
+}  // namespace weir::tools

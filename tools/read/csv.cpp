@@ -1,0 +1,195 @@
+// RFC 4180, and what people add to it: other delimiters and line ends, and spaces around cells.
+// RecordCutter must agree with this file on which quotes open a cell.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <deque>
+
+#include "tools/read/lines.hpp"
+#include "tools/read/syntax.hpp"
+#include "tools/text/names.hpp"
+#include "tools/text/numbers.hpp"
+#include "tools/text/times.hpp"
+
+namespace weir::tools {
+namespace {
+
+class CsvCursor final : public Cursor {
+ public:
+  CsvCursor(char delimiter, std::string_view text)
+      : at_(text.data()), end_(at_ + text.size()), delimiter_(delimiter) {
+    for (const char c : {'\n', '\r', delimiter}) ends_cell_[static_cast<unsigned char>(c)] = true;
+  }
+
+  const Record* next() override {
+    while (at_ != end_) {
+      split_record();
+      const auto is_empty = [](const Cell& cell) { return cell.text.empty(); };
+      if (!record_.fault.empty() || !std::all_of(cells_.begin(), cells_.end(), is_empty)) {
+        return &record_;
+      }
+    }
+    return nullptr;
+  }
+
+ private:
+  void split_record() {
+    const char* const begin = at_;
+    cells_.clear();
+    record_.fault.clear();
+    if (!unescaped_.empty()) unescaped_.clear();
+    for (;; ++at_) {
+      skip_spaces();
+      cells_.emplace_back(at_ != end_ && *at_ == '"' ? quoted_cell() : plain_cell(), Cell::kPlain);
+      if (at_ == end_ || *at_ != delimiter_) break;
+    }
+    record_.text = {begin, at_};
+    record_.cells = cells_;
+    while (at_ != end_ && is_line_end(*at_)) ++at_;
+  }
+
+  void skip_spaces() {
+    while (at_ != end_ && (*at_ == ' ' || *at_ == '\t') && *at_ != delimiter_) ++at_;
+  }
+
+  std::string_view plain_cell() {
+    const char* const begin = at_;
+    const char* end = begin;
+    while (end != end_ && !ends_cell_[static_cast<unsigned char>(*end)]) ++end;
+    at_ = end;
+    while (end != begin && (end[-1] == ' ' || end[-1] == '\t')) --end;
+    return {begin, end};
+  }
+
+  std::string_view quoted_cell() {
+    const char* const begin = ++at_;
+    bool has_doubled_quotes = false;
+    for (;; at_ += 2, has_doubled_quotes = true) {
+      at_ = static_cast<const char*>(std::memchr(at_, '"', static_cast<std::size_t>(end_ - at_)));
+      if (at_ == nullptr) {
+        at_ = end_;
+        note_fault("opens a quote that is never closed");
+        return {};
+      }
+      if (at_ + 1 == end_ || at_[1] != '"') break;
+    }
+    const std::string_view text(begin, at_++);
+    if (!plain_cell().empty()) {
+      note_fault("goes on after its closing quote; a quote inside quotes must be doubled");
+    }
+    return has_doubled_quotes ? unescape(text) : text;
+  }
+
+  std::string_view unescape(std::string_view text) {
+    std::string& plain = unescaped_.emplace_back();
+    for (std::size_t i = 0; i < text.size(); i += text[i] == '"' ? 2 : 1) plain += text[i];
+    return plain;
+  }
+
+  void note_fault(std::string_view what) {
+    if (record_.fault.empty()) record_.fault = fmt::format("column {} {}", cells_.size() + 1, what);
+  }
+
+  const char* at_;
+  const char* end_;
+  char delimiter_;
+  std::array<bool, 256> ends_cell_{};
+  std::vector<Cell> cells_;
+  std::deque<std::string> unescaped_;
+  Record record_;
+};
+
+/// How well a delimiter explains the first records; greater is better.
+struct Fit {
+  bool splits_first = false;
+  std::size_t rows_as_wide = 0;
+  std::size_t width = 0;
+
+  auto operator<=>(const Fit&) const = default;
+};
+
+Fit fit_of(char delimiter, std::string_view text) {
+  constexpr std::size_t kRecordsToCompare = 50;
+  CsvCursor records(delimiter, text);
+  Fit fit;
+  for (std::size_t i = 0; i < kRecordsToCompare; ++i) {
+    const Record* record = records.next();
+    if (record == nullptr) break;
+    if (i == 0) fit.width = record->cells.size();
+    if (record->fault.empty() && record->cells.size() == fit.width) ++fit.rows_as_wide;
+  }
+  fit.splits_first = fit.width > 1;
+  return fit.splits_first ? fit : Fit{};
+}
+
+char choose_delimiter(std::string_view text, std::string_view candidates) {
+  char best = candidates.back();
+  Fit best_fit;
+  for (const char candidate : candidates) {
+    if (const Fit fit = fit_of(candidate, text); fit > best_fit) {
+      best = candidate;
+      best_fit = fit;
+    }
+  }
+  return best;
+}
+
+/// A first row with a damaged time must be refused as a row, not vanish as a header.
+bool is_data(std::span<const Cell> cells) {
+  const std::string_view first = trimmed(cells[0].text);
+  const auto is_number = [](const Cell& cell) {
+    double value = 0;
+    return parse_number(cell.text, value);
+  };
+  return time_form(first) || (std::any_of(first.begin(), first.end(), is_digit) &&
+                              cells.size() > 1 && is_number(cells.back()));
+}
+
+}  // namespace
+
+std::unique_ptr<Cursor> csv_cursor(char delimiter, std::string_view text) {
+  return std::make_unique<CsvCursor>(delimiter, text);
+}
+
+Opening open_csv(std::string_view text, std::string_view delimiters) {
+  Opening opening;
+  Syntax& syntax = opening.syntax;
+  syntax.delimiter = choose_delimiter(text, delimiters);
+  CsvCursor records(syntax.delimiter, text);
+  const Record* const first = records.next();
+  if (first == nullptr) return opening;
+
+  if (is_data(first->cells)) {
+    syntax.names.emplace_back("time");
+    for (std::size_t i = 1; i < first->cells.size(); ++i) {
+      syntax.names.push_back(fmt::format("x{}", i - 1));
+    }
+    return opening;
+  }
+  if (!first->fault.empty()) opening.fault = "in the header, " + first->fault;
+  for (const Cell& cell : first->cells) syntax.names.emplace_back(trimmed(cell.text));
+  syntax.header = first->text;
+  opening.preamble_bytes =
+      static_cast<std::size_t>(first->text.data() - text.data()) + first->text.size();
+
+  // One name alone, over a row that has several cells and no time, is not their header.
+  const auto is_named = [](const std::string& name) { return !name.empty(); };
+  if (std::count_if(syntax.names.begin(), syntax.names.end(), is_named) == 1) {
+    const std::string_view rest = text.substr(opening.preamble_bytes);
+    CsvCursor below(choose_delimiter(rest, delimiters), rest);
+    const Record* const second = below.next();
+    if (second != nullptr && second->cells.size() > 1 && !is_data(second->cells)) {
+      opening.fault =
+          shown(syntax.header) + " looks like a title; remove the lines above the header";
+    } else if (second != nullptr && syntax.names.size() == 1 && second->cells.size() == 1 &&
+               second->text.find(' ') != std::string_view::npos && !is_data(second->cells)) {
+      opening.fault = "found no comma, semicolon, tab or bar between the columns";
+    }
+  }
+  return opening;
+}
+
+}  // namespace weir::tools

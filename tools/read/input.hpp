@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "tools/io/buffer.hpp"
+#include "tools/io/source.hpp"
+#include "tools/read/lines.hpp"
+#include "tools/read/options.hpp"
+#include "tools/read/syntax.hpp"
+
+namespace weir::tools {
+
+/// One input, as UTF-8 text cut into blocks of whole records.
+class Input {
+ public:
+  /// Large enough to spread the cost of a hand-over, and small enough to stay in a core's cache.
+  static constexpr std::size_t kBlockBytes = std::size_t{128} << 10;
+
+  /// Waits for the first row, and learns the syntax. `bare_value` is as in open_json_lines().
+  Input(const std::string& path, const ReadOptions& options, Syntax::Kind bare_value);
+
+  [[nodiscard]] const std::string& name() const noexcept { return source_.name(); }
+  [[nodiscard]] const Syntax& syntax() const noexcept { return syntax_; }
+  [[nodiscard]] bool has_rows() const noexcept { return has_rows_; }
+  /// The first rows, until take() is called: a block's worth, or what a live pipe has given.
+  [[nodiscard]] std::string_view sample() const noexcept {
+    return pending_.view().substr(0, whole_);
+  }
+
+  /// Waits until take() has something. False at the end, or after Ctrl-C.
+  [[nodiscard]] bool wait();
+
+  /// Puts the records that have arrived in `text` and returns the number of their first line, or
+  /// returns 0 if there are none. It never waits for a silent input.
+  [[nodiscard]] std::uint64_t take(Buffer& text);
+
+  /// Whether all of it has been read, though perhaps not yet taken.
+  [[nodiscard]] bool ended() const noexcept { return source_.ended(); }
+
+ private:
+  void gather(std::size_t size);
+  void check_encoding();
+  [[nodiscard]] Opening recognise(const ReadOptions& options, Syntax::Kind bare_value) const;
+  bool find_records();
+  [[noreturn]] void refuse(std::string_view cause) const;
+
+  Source source_;
+  std::size_t line_bytes_;
+  Syntax syntax_;
+  bool has_rows_ = false;
+
+  Buffer pending_;
+  RecordCutter cutter_;
+  std::size_t whole_ = 0;   // So much of pending_ is known to be whole records.
+  std::uint64_t line_ = 1;  // Of pending_'s first byte.
+  bool after_cr_ = false;   // The last block ended in CR, so an LF next is the same line end.
+};
+
+/// Says that a line passes the limit, and how to raise it.
+[[nodiscard]] std::string line_too_long(std::size_t line_bytes);
+
+}  // namespace weir::tools

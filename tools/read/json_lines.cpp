@@ -1,0 +1,308 @@
+// JSON Lines. Numbers are handed on as they were spelt, so that a table reads the same in JSON as
+// in CSV, and long integers stay exact.
+
+#include <simdjson.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "tools/io/buffer.hpp"
+#include "tools/read/lines.hpp"
+#include "tools/read/syntax.hpp"
+#include "tools/text/names.hpp"
+#include "tools/text/numbers.hpp"
+
+namespace weir::tools {
+namespace {
+
+namespace json = simdjson::ondemand;
+
+static_assert(Buffer::kPadding >= simdjson::SIMDJSON_PADDING);
+
+/// Walks over lines that each hold an object, and hands its fields to a subclass.
+class ObjectCursor : public Cursor {
+ public:
+  explicit ObjectCursor(std::string_view text) : rest_(text) {}
+
+  const Record* next() final {
+    do {
+      if (rest_.empty()) return nullptr;
+      record_.text = take_line();
+    } while (trimmed(record_.text).empty());
+
+    record_.fault.clear();
+    begin_object();
+    if (const simdjson::error_code error = read_object()) {
+      record_.fault = error == simdjson::UTF8_ERROR ? "is not UTF-8; save the file as UTF-8"
+                                                    : "is not one whole JSON object";
+      record_.fault.insert(0, shown(record_.text) + ' ');
+    }
+    end_object();
+    record_.cells = cells;
+    return &record_;
+  }
+
+ protected:
+  virtual void begin_object() = 0;
+  virtual simdjson::error_code read_field(std::string_view name, json::value value) = 0;
+  virtual void end_object() {}
+
+  static simdjson::error_code read_cell(json::value value, Cell& cell) {
+    std::string_view token = value.raw_json_token();
+    if (token.starts_with('"')) {
+      cell.type = Cell::kString;
+      return value.get_string().get(cell.text);
+    }
+    token = trimmed(token);
+    if (token.empty()) return simdjson::TAPE_ERROR;
+    double number = 0;
+    if (token[0] == '[' || token[0] == '{') {
+      cell = {token, Cell::kNested};
+    } else if (token == "true" || token == "false") {
+      cell = {token, Cell::kBoolean};
+    } else if (token == "null") {
+      cell = {};
+    } else if (is_digit(token[0]) || parse_number(token, number)) {  // Python writes a bare NaN.
+      cell = {token, Cell::kPlain};
+    } else {
+      return simdjson::TAPE_ERROR;
+    }
+    return simdjson::SUCCESS;
+  }
+
+  Record& record() { return record_; }
+  void note_repeated(std::string_view name) {
+    record_.fault = "the field " + shown(name) + " is given twice";
+  }
+
+  std::vector<Cell> cells;
+
+ private:
+  std::string_view take_line() {
+    // Looking for LF again after each CR would make a file of CR alone quadratic.
+    if (next_lf_ <= rest_.data())
+      next_lf_ = rest_.data() + std::min(rest_.find('\n'), rest_.size());
+    std::string_view line(rest_.data(), next_lf_);
+    line = line.substr(0, line.find('\r'));
+    rest_.remove_prefix(line.size());
+    while (!rest_.empty() && is_line_end(rest_[0])) rest_.remove_prefix(1);
+    return line;
+  }
+
+  simdjson::error_code read_object() {
+    const std::string_view line = record_.text;
+    json::document document;
+    json::object object;
+    if (auto error = parser_.iterate(line, line.size() + Buffer::kPadding).get(document)) {
+      return error;
+    }
+    // The parser counts on a last brace to stop at.
+    if (!trimmed(line).ends_with('}')) return simdjson::TAPE_ERROR;
+    if (auto error = document.get_object().get(object)) return error;
+    for (auto entry : object) {
+      json::field field;
+      std::string_view name;
+      if (auto error = std::move(entry).get(field)) return error;
+      if (auto error = field.unescaped_key().get(name)) return error;
+      if (auto error = read_field(name, field.value())) return error;
+    }
+    const bool at_end = document.current_location().error() == simdjson::OUT_OF_BOUNDS;
+    return at_end ? simdjson::SUCCESS : simdjson::TAPE_ERROR;
+  }
+
+  std::string_view rest_;
+  const char* next_lf_ = rest_.data();
+  json::parser parser_;
+  Record record_;
+};
+
+class FlatCursor final : public ObjectCursor {
+ public:
+  FlatCursor(const std::vector<std::string>& names, std::string_view text)
+      : ObjectCursor(text), names_(names) {
+    for (std::size_t i = 0; i < names.size(); ++i) indices_.emplace(names[i], i);
+    for (std::size_t i = 0; i < names.size(); ++i) indices_.emplace(folded(names[i]), i);
+  }
+
+ private:
+  void begin_object() override {
+    cells.assign(names_.size(), Cell{});
+    record().unknown_field.reset();
+    expected_ = 0;
+  }
+
+  simdjson::error_code read_field(std::string_view name, json::value value) override {
+    // Nearly always, fields come in the order of the first object.
+    if (expected_ >= names_.size() || names_[expected_] != name) {
+      auto found = indices_.find(std::string(name));
+      if (found == indices_.end()) found = indices_.find(folded(name));
+      if (found == indices_.end()) {
+        if (!record().unknown_field) record().unknown_field = name;
+        return simdjson::SUCCESS;
+      }
+      expected_ = found->second;
+    }
+    Cell& cell = cells[expected_++];
+    if (cell.type != Cell::kAbsent) note_repeated(name);
+    return read_cell(value, cell);
+  }
+
+  const std::vector<std::string>& names_;
+  std::unordered_map<std::string, std::size_t> indices_;
+  std::size_t expected_ = 0;
+};
+
+class MessageCursor final : public ObjectCursor {
+ public:
+  using ObjectCursor::ObjectCursor;
+
+ private:
+  void begin_object() override {
+    cells.assign(1, Cell{});
+    record().port = 0;
+    record().is_vector = false;
+    has_value_ = false;
+  }
+
+  simdjson::error_code read_field(std::string_view name, json::value value) override {
+    if (same_name(name, "time")) {
+      if (cells[0].type != Cell::kAbsent) note_repeated(name);
+      return read_cell(value, cells[0]);
+    }
+    if (same_name(name, "value")) {
+      if (std::exchange(has_value_, true)) note_repeated(name);
+      return read_value(value);
+    }
+    return same_name(name, "port") ? read_port(value) : simdjson::SUCCESS;
+  }
+
+  void end_object() override {
+    if (!has_value_ && record().fault.empty()) record().fault = "the message has no \"value\"";
+  }
+
+  simdjson::error_code read_value(json::value value) {
+    record().is_vector = value.raw_json_token().starts_with('[');
+    if (!record().is_vector) return read_cell(value, cells.emplace_back());
+    json::array array;
+    if (auto error = value.get_array().get(array)) return error;
+    for (auto entry : array) {
+      json::value element;
+      if (auto error = std::move(entry).get(element)) return error;
+      if (auto error = read_cell(element, cells.emplace_back())) return error;
+    }
+    return simdjson::SUCCESS;
+  }
+
+  simdjson::error_code read_port(json::value value) {
+    Cell cell;
+    if (auto error = read_cell(value, cell)) return error;
+    if (const auto port = parse_port(cell.text)) {
+      record().port = *port;
+    } else if (cell.type != Cell::kAbsent) {
+      record().fault = shown(cell.text) + " is not a port: expected i1, i2, ...";
+    }
+    return simdjson::SUCCESS;
+  }
+
+  bool has_value_ = false;
+};
+
+/// Learns the names of the fields, and what the first object is like.
+class SurveyCursor final : public ObjectCursor {
+ public:
+  using ObjectCursor::ObjectCursor;
+
+  struct Traits {
+    bool has_time = false;
+    bool has_value = false;
+    bool has_vector = false;
+    bool has_port = false;
+    bool has_other = false;
+  };
+
+  [[nodiscard]] const Traits& traits() const { return traits_; }
+  [[nodiscard]] const std::vector<std::string>& fields() const { return fields_; }
+
+ private:
+  void begin_object() override {
+    traits_ = {};
+    fields_.clear();
+  }
+
+  simdjson::error_code read_field(std::string_view name, json::value value) override {
+    Cell cell;
+    if (auto error = read_cell(value, cell)) return error;
+    fields_.emplace_back(name);
+    if (same_name(name, "time")) {
+      traits_.has_time = true;
+    } else if (same_name(name, "value")) {
+      traits_.has_value = true;
+      traits_.has_vector = cell.type == Cell::kNested && cell.text[0] == '[';
+    } else if (same_name(name, "port") && parse_port(cell.text)) {
+      traits_.has_port = true;
+    } else {
+      traits_.has_other = true;
+    }
+    return simdjson::SUCCESS;
+  }
+
+  Traits traits_;
+  std::vector<std::string> fields_;
+};
+
+Syntax::Kind kind_of(const SurveyCursor::Traits& first, Syntax::Kind bare_value) {
+  if (!first.has_time || !first.has_value) return Syntax::kObjects;
+  if (first.has_vector || first.has_port) return Syntax::kMessages;
+  return first.has_other ? Syntax::kObjects : bare_value;
+}
+
+}  // namespace
+
+std::unique_ptr<Cursor> json_cursor(const Syntax& syntax, std::string_view text) {
+  if (syntax.kind == Syntax::kMessages) return std::make_unique<MessageCursor>(text);
+  return std::make_unique<FlatCursor>(syntax.names, text);
+}
+
+Opening open_json_lines(std::string_view text, Syntax::Kind bare_value) {
+  // Every row costs a cell for each name, so a line of endless fields must not teach them all.
+  constexpr std::size_t kMostNames = 10'000;
+  Opening opening{.syntax = {.kind = Syntax::kObjects}};
+  std::vector<std::string>& names = opening.syntax.names;
+  std::unordered_map<std::string, std::size_t> first_seen_in;  // By folded name: which object.
+
+  SurveyCursor objects(text);
+  std::size_t count = 0;
+  while (const Record* record = objects.next()) {
+    if (!record->fault.empty()) {
+      if (count == 0 && opening.fault.empty()) {
+        opening.fault = record->fault + "; JSON Lines have one object on each line";
+      }
+      continue;
+    }
+    if (count++ == 0) {
+      opening.fault.clear();
+      opening.syntax.kind = kind_of(objects.traits(), bare_value);
+      if (opening.syntax.kind == Syntax::kMessages) break;
+    }
+    for (const std::string& name : objects.fields()) {
+      if (names.size() == kMostNames) break;
+      // Names that differ only in case are two columns if they start out side by side.
+      const auto [entry, is_new] = first_seen_in.emplace(folded(name), count);
+      if (is_new || (entry->second == count && std::count(names.begin(), names.end(), name) == 0)) {
+        names.push_back(name);
+      }
+    }
+  }
+  return opening;
+}
+
+std::optional<std::size_t> parse_port(std::string_view name) {
+  std::int64_t number = 0;
+  if (!(name.starts_with('i') || name.starts_with('o')) || !parse_integer(name.substr(1), number) ||
+      number < 1) {
+    return std::nullopt;
+  }
+  return number - 1;
+}
+
+}  // namespace weir::tools

@@ -1,0 +1,66 @@
+#include "tools/read/layout.hpp"
+
+#include <cmath>
+
+#include "tools/text/names.hpp"
+#include "tools/text/numbers.hpp"
+
+namespace weir::tools {
+namespace {
+
+Kind kind_of(Form form) {
+  if (form == Form::kText || form == Form::kMixed) return Kind::kText;
+  return form == Form::kInt64 ? Kind::kInt64 : Kind::kNumber;
+}
+
+}  // namespace
+
+Schema Layout::schema() const {
+  Schema schema;
+  schema.tick = time.tick;
+  for (const PortLayout& port : ports) {
+    std::vector<Column>& columns = schema.ports.emplace_back();
+    for (const ColumnLayout& column : port.columns) {
+      columns.push_back({column.name, kind_of(column.form)});
+    }
+  }
+  return schema;
+}
+
+void ColumnEvidence::add(const Cell& cell) {
+  if (is_missing(cell.text) || cell.type == Cell::kNested) return;
+  double value = 0;
+  std::int64_t integer = 0;
+  const Spelling spelling = classify(cell.text, value);
+  // JSON has to quote NaN and the infinities; whatever else it quotes, it means as text.
+  const bool quoted = cell.type == Cell::kString && std::isfinite(value);
+  const bool is_text = cell.type != Cell::kBoolean && (spelling == Spelling::kText || quoted);
+  (is_text ? text_ : numbers_) = true;
+  if (spelling == Spelling::kLongInteger) long_integers_ = true;
+  if (spelling != Spelling::kText && !parse_integer(cell.text, integer)) beyond_int64_ = true;
+}
+
+Form ColumnEvidence::form(Use use, PortType port) const {
+  if (!use.key && !use.computed && !use.copied) return Form::kUnread;
+  if (is_boolean(port)) return Form::kBoolean;
+  const bool ids = long_integers_ && !beyond_int64_;
+  if (use.computed) return ids && (use.key || use.copied) ? Form::kInt64 : Form::kNumber;
+  if (use.key) return Form::kMixed;
+  if (text_) return Form::kText;
+  if (ids) return Form::kInt64;
+  return numbers_ && !long_integers_ ? Form::kNumber : Form::kMixed;
+}
+
+void TimeEvidence::add(const Cell& cell) {
+  const std::optional<TimeForm> form = time_form(trimmed(cell.text));
+  // Whole seconds are often written without their point.
+  if (!form_ || (form_ == TimeForm::kTicks && form == TimeForm::kSeconds)) form_ = form;
+}
+
+TimeStyle TimeEvidence::style(std::chrono::nanoseconds tick) const {
+  const TimeForm form = form_.value_or(TimeForm::kTicks);
+  const bool needs_unit = form != TimeForm::kTicks && tick.count() == 0;
+  return {form, needs_unit ? std::chrono::nanoseconds(1) : tick};
+}
+
+}  // namespace weir::tools

@@ -1,0 +1,63 @@
+#include "tools/read/lines.hpp"
+
+#include <algorithm>
+#include <cstdint>
+
+namespace weir::tools {
+
+std::size_t count_line_ends(std::string_view text) noexcept {
+  if (text.empty()) return 0;
+  std::size_t count = is_line_end(text.back()) ? 1 : 0;
+  // Counting in bytes, without branches, is what lets the compiler use whole vectors.
+  constexpr std::size_t kStretch = 240;
+  for (std::size_t begin = 0; begin < text.size() - 1; begin += kStretch) {
+    const std::size_t end = std::min(begin + kStretch, text.size() - 1);
+    std::uint8_t ends = 0;
+    for (std::size_t i = begin; i < end; ++i) {
+      ends += (text[i] == '\n') | ((text[i] == '\r') & (text[i + 1] != '\n'));
+    }
+    count += ends;
+  }
+  return count;
+}
+
+std::size_t RecordCutter::cut(std::string_view text) noexcept {
+  std::size_t whole = 0;
+  while (scanned_ < text.size()) {
+    const std::size_t quote =
+        delimiters_.empty() ? text.size() : std::min(text.find('"', scanned_), text.size());
+    if (!in_quotes_) {
+      std::size_t end = quote;
+      while (end > scanned_ && !is_line_end(text[end - 1])) --end;
+      if (end > scanned_) whole = end;
+    }
+    scanned_ = quote;
+    if (quote == text.size()) break;
+    ++scanned_;
+    if (in_quotes_) {
+      in_quotes_ = false;
+      after_close_ = scanned_;
+    } else {
+      in_quotes_ = quote == after_close_ || opens_cell(text.substr(0, quote));
+    }
+  }
+  if (whole > 0) {
+    scanned_ = after_close_ = 0;
+    in_quotes_ = false;
+  }
+  return whole;
+}
+
+bool RecordCutter::opens_cell(std::string_view before) const noexcept {
+  for (; !before.empty(); before.remove_suffix(1)) {
+    const char c = before.back();
+    if (is_line_end(c) ||
+        std::find(delimiters_.begin(), delimiters_.end(), c) != delimiters_.end()) {
+      return true;
+    }
+    if (c != ' ' && c != '\t') return false;
+  }
+  return true;
+}
+
+}  // namespace weir::tools

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/text/zone.hpp"
+
+namespace weir::tools {
+
+enum class Format : std::uint8_t { kCsv, kJsonLines };
+
+inline constexpr std::size_t kDefaultLineBytes = std::size_t{16} << 20;
+/// Places within a block are counted in 32 bits.
+inline constexpr std::size_t kMostLineBytes = std::size_t{1} << 30;
+
+/// What the user says of the inputs. Whatever is left out is learnt from them.
+struct ReadOptions {
+  std::optional<Format> format;
+  std::optional<char> delimiter;
+  std::optional<std::string> time_column;
+  std::vector<std::string> columns;
+  std::map<std::size_t, std::size_t> widths;  ///< Of messages, by port.
+  std::chrono::nanoseconds tick{0};
+  Zone zone;
+  bool skip_bad_rows = false;
+  std::size_t line_bytes = kDefaultLineBytes;
+};
+
+}  // namespace weir::tools

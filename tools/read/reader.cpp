@@ -1,0 +1,50 @@
+#include "tools/read/reader.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "tools/io/failure.hpp"
+#include "tools/io/signals.hpp"
+
+namespace weir::tools {
+
+Reader::Reader(std::vector<std::string> paths, ReadOptions options, const Consumer& consumer)
+    : paths_(std::move(paths)),
+      options_(std::move(options)),
+      bare_value_(bare_value_kind(consumer, options_)) {
+  if (paths_.empty()) paths_.emplace_back("-");
+  if (std::count(paths_.begin(), paths_.end(), "-") > 1) {
+    throw usage_failure("standard input can be read only once");
+  }
+  // A misspelt last input is better found now than after hours on the others.
+  for (const std::string& path : paths_) {
+    const std::optional<std::uint64_t> size = regular_size(path);
+    total_bytes_ = size && total_bytes_ ? std::optional(*total_bytes_ + *size) : std::nullopt;
+  }
+  do {
+    open_next();
+  } while (!input_->has_rows() && opened_ < paths_.size() && !interrupted());
+  layout_ = settle(*input_, std::span(paths_).subspan(opened_ - 1), options_, consumer);
+  binding_ = std::make_shared<const Binding>(bind(*input_, layout_, options_));
+}
+
+void Reader::open_next() {
+  input_ = std::make_unique<Input>(paths_[opened_++], options_, bare_value_);
+}
+
+bool Reader::wait() {
+  while (!input_->has_rows() || !input_->wait()) {
+    if (opened_ == paths_.size() || interrupted()) return false;
+    open_next();
+    binding_ = std::make_shared<const Binding>(bind(*input_, layout_, options_));
+  }
+  return true;
+}
+
+bool Reader::take(Block& block) {
+  block.binding = binding_;
+  block.first_line = input_->take(block.text);
+  return block.first_line != 0;
+}
+
+}  // namespace weir::tools

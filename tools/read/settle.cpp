@@ -1,0 +1,309 @@
+#include "tools/read/settle.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <optional>
+
+#include "tools/io/failure.hpp"
+#include "tools/text/names.hpp"
+#include "weir/error.hpp"
+
+namespace weir::tools {
+namespace {
+
+using Names = std::vector<std::string>;
+
+/// The field of exactly that name, or else the one that differs only in case and spaces.
+std::optional<std::size_t> find_field(const Input& input, const Names& names,
+                                      std::string_view name) {
+  for (const bool exactly : {true, false}) {
+    const auto matches = [&](std::string_view other) {
+      return exactly ? other == name : same_name(other, name);
+    };
+    const auto found = std::find_if(names.begin(), names.end(), matches);
+    if (found == names.end()) continue;
+    if (std::any_of(found + 1, names.end(), matches)) {
+      throw run_failure(fmt::format("{} has several columns named {}", input.name(), shown(name)));
+    }
+    return found - names.begin();
+  }
+  return std::nullopt;
+}
+
+Failure no_such_column(ExitStatus status, const Input& input, std::string_view name) {
+  const Names& names = input.syntax().names;
+  return {status, fmt::format("{} has no column {}{}\n  (it has {})", input.name(), shown(name),
+                              suggestion(name, names), listed(names))};
+}
+
+std::size_t usual_time_field(const Input& input, const Names& names) {
+  constexpr std::array kUsualNames{"time", "timestamp", "datetime",   "date_time", "time_stamp",
+                                   "ts",   "date",      "event_time", "epoch"};
+  for (const std::string_view name : kUsualNames) {
+    if (const auto field = find_field(input, names, name)) return *field;
+  }
+  return 0;
+}
+
+/// Shows `visit` the records of the regular files at the start of `paths`, until it returns true.
+/// Returns whether it did, or a pipe kept the rest from being seen.
+template <class Visit>
+bool look_ahead(std::span<const std::string> paths, const ReadOptions& options,
+                const Syntax& syntax, const Visit& visit) {
+  Buffer text;
+  for (const std::string& path : paths) {
+    if (!regular_size(path)) return true;
+    try {
+      Input input(path, options, syntax.kind);
+      while (input.syntax().kind == syntax.kind && input.take(text) != 0) {
+        for (const auto records = cursor(syntax, text.view());
+             const Record* record = records->next();) {
+          if (record->fault.empty() && visit(*record)) return true;
+        }
+      }
+    } catch (const Failure&) {
+      return true;  // The run will meet it too, and report it after the earlier rows' results.
+    }
+  }
+  return false;
+}
+
+/// Collects a Layout's columns and the evidence for their forms.
+class Survey {
+ public:
+  Survey(const ReadOptions& options, const Consumer& consumer)
+      : options_(options), consumer_(consumer), evidence_(consumer.ports.size()) {
+    for (const Consumer::InputPort& port : consumer.ports) layout_.ports.push_back({port.type});
+    for (const auto& [port, width] : options.widths) {
+      if (port >= layout_.ports.size() || !is_vector(layout_.ports[port].type)) {
+        throw usage_failure(fmt::format("--width: the program has no vector port i{}", port + 1));
+      }
+      number_columns(port, width);
+    }
+  }
+
+  void take_names_from_options() {
+    if (options_.time_column) layout_.time_name = *options_.time_column;
+    if (!options_.columns.empty()) name_columns(0, options_.columns);
+    guess_other_widths();
+  }
+
+  void read_table(const Input& input, std::span<const std::string> paths) {
+    Syntax syntax = input.syntax();
+    const std::size_t time = options_.time_column
+                                 ? chosen_field(input, paths, syntax, *options_.time_column)
+                                 : usual_time_field(input, syntax.names);
+    std::vector<std::size_t> fields;
+    for (const std::string& name : options_.columns) {
+      fields.push_back(chosen_field(input, paths, syntax, name));
+    }
+    // A column without a name is a row number, or what a trailing delimiter leaves.
+    for (std::size_t i = 0; options_.columns.empty() && i < syntax.names.size(); ++i) {
+      if (i != time && !syntax.names[i].empty()) fields.push_back(i);
+    }
+    Names names;
+    for (const std::size_t field : fields) names.push_back(syntax.names[field]);
+    if (names.empty()) throw run_failure(input.name() + " has no column besides its time");
+    layout_.time_name = syntax.names[time];
+    layout_.time_field = time;
+    name_columns(0, names);
+    for (std::size_t i = 0; i < fields.size(); ++i) layout_.ports[0].columns[i].field = fields[i];
+
+    for (const auto rows = cursor(syntax, input.sample()); const Record* row = rows->next();) {
+      if (!row->fault.empty() || row->cells.size() != syntax.names.size()) continue;
+      times_.add(row->cells[time]);
+      for (std::size_t i = 0; i < fields.size(); ++i) evidence_[0][i].add(row->cells[fields[i]]);
+    }
+    guess_other_widths();
+  }
+
+  void read_messages(const Input& input, std::span<const std::string> paths) {
+    if (options_.time_column || !options_.columns.empty()) {
+      throw usage_failure(input.name() +
+                          " holds messages, and --time and --columns are for tables");
+    }
+    const auto rows = cursor(input.syntax(), input.sample());
+    while (const Record* row = rows->next()) {
+      if (!row->fault.empty()) continue;
+      times_.add(row->cells[0]);
+      add_message(*row);
+    }
+    if (!widths_known()) {
+      look_ahead(paths, options_, input.syntax(), [&](const Record& row) {
+        add_message(row);
+        return widths_known();
+      });
+    }
+    guess_other_widths();
+  }
+
+  Layout finish() && {
+    layout_.time = times_.style(options_.tick);
+    const Schema numbers = layout_.schema();
+    const std::vector<std::vector<Use>> uses = consumer_.uses(numbers);
+    for (std::size_t p = 0; p < layout_.ports.size(); ++p) {
+      PortLayout& port = layout_.ports[p];
+      for (std::size_t i = 0; i < port.columns.size(); ++i) {
+        port.columns[i].use = uses[p][i];
+        port.columns[i].form = evidence_[p][i].form(uses[p][i], port.type);
+      }
+      const bool chosen = p == 0 && !options_.columns.empty();
+      port.open_ended = is_vector(port.type) && !chosen && would_read_more(numbers, p);
+    }
+    return std::move(layout_);
+  }
+
+ private:
+  /// An object may leave a field out, so one that the sample lacks may still come.
+  std::size_t chosen_field(const Input& input, std::span<const std::string> paths, Syntax& syntax,
+                           const std::string& name) const {
+    if (const auto field = find_field(input, syntax.names, name)) return *field;
+    syntax.names.push_back(name);
+    const auto has_it = [](const Record& row) { return row.cells.back().type != Cell::kAbsent; };
+    if (syntax.kind != Syntax::kObjects ||
+        !look_ahead(paths.subspan(input.ended() ? 1 : 0), options_, syntax, has_it)) {
+      throw no_such_column(ExitStatus::kUsage, input, name);
+    }
+    return syntax.names.size() - 1;
+  }
+
+  void name_columns(std::size_t port, const Names& names) {
+    if (!is_vector(layout_.ports[port].type) && names.size() != 1) {
+      throw usage_failure(fmt::format(
+          "the program takes one value a row; pick one of {} with --columns", listed(names)));
+    }
+    layout_.ports[port].columns.clear();
+    for (const std::string& name : names) layout_.ports[port].columns.push_back({name});
+    evidence_[port].resize(names.size());
+  }
+
+  void number_columns(std::size_t port, std::size_t width) {
+    const bool vector = is_vector(layout_.ports[port].type);
+    Names names;
+    for (std::size_t i = 0; i < width; ++i)
+      names.push_back(vector ? fmt::format("x{}", i) : "value");
+    name_columns(port, names);
+  }
+
+  void add_message(const Record& row) {
+    if (row.port >= layout_.ports.size()) return;
+    const PortLayout& port = layout_.ports[row.port];
+    if (row.is_vector != is_vector(port.type)) return;
+    const std::span<const Cell> values = row.cells.subspan(1);
+    if (port.columns.empty()) number_columns(row.port, values.size());
+    if (values.size() != port.columns.size()) return;
+    for (std::size_t i = 0; i < values.size(); ++i) evidence_[row.port][i].add(values[i]);
+  }
+
+  [[nodiscard]] bool widths_known() const {
+    return std::none_of(layout_.ports.begin(), layout_.ports.end(), [](const PortLayout& port) {
+      return is_vector(port.type) && port.columns.empty();
+    });
+  }
+
+  void guess_other_widths() {
+    for (std::size_t port = 0; port < layout_.ports.size(); ++port) {
+      if (!layout_.ports[port].columns.empty()) continue;
+      number_columns(port, std::max<std::size_t>(consumer_.ports[port].fewest_columns, 1));
+      layout_.ports[port].width_guessed = true;
+    }
+  }
+
+  [[nodiscard]] bool would_read_more(Schema schema, std::size_t port) const {
+    schema.ports[port].push_back(number("one more"));
+    try {
+      const Use use = consumer_.uses(schema)[port].back();
+      return use.key || use.computed || use.copied;
+    } catch (const Error&) {
+      return true;  // The width matters so much that no other will do.
+    }
+  }
+
+  const ReadOptions& options_;
+  const Consumer& consumer_;
+  Layout layout_;
+  TimeEvidence times_;
+  std::vector<std::vector<ColumnEvidence>> evidence_;
+};
+
+/// Where a table has the columns of the first port.
+void bind_table(const Input& input, Binding& binding) {
+  Syntax& syntax = binding.syntax;
+  const Layout& layout = binding.layout;
+  const std::vector<ColumnLayout>& columns = layout.ports[0].columns;
+
+  const auto find = [&](const std::string& name, std::size_t likely) {
+    const bool unmoved = likely < syntax.names.size() && syntax.names[likely] == name;
+    return unmoved ? likely : find_field(input, syntax.names, name);
+  };
+  const auto require = [&](const std::string& name, std::size_t likely) {
+    if (const auto field = find(name, likely)) return *field;
+    if (syntax.kind == Syntax::kCsv) throw no_such_column(ExitStatus::kFailed, input, name);
+    syntax.names.push_back(name);
+    return syntax.names.size() - 1;
+  };
+  const bool by_name = binding.options.time_column || find(layout.time_name, layout.time_field);
+  binding.time_field = by_name ? require(layout.time_name, layout.time_field)
+                               : usual_time_field(input, syntax.names);
+
+  for (const ColumnLayout& column : columns) {
+    binding.fields.push_back(column.form == Form::kUnread ? 0 : require(column.name, column.field));
+  }
+  if (!layout.ports[0].open_ended) return;
+  for (std::size_t i = 0; i < syntax.names.size(); ++i) {
+    const auto has_name = [&](const ColumnLayout& column) {
+      return same_name(column.name, syntax.names[i]);
+    };
+    if (i != binding.time_field && !syntax.names[i].empty() &&
+        std::none_of(columns.begin(), columns.end(), has_name)) {
+      throw run_failure(fmt::format(
+          "{} has a column {} that the first input lacks; name the columns to read with --columns",
+          input.name(), shown(syntax.names[i])));
+    }
+  }
+}
+
+}  // namespace
+
+Syntax::Kind bare_value_kind(const Consumer& consumer, const ReadOptions& options) {
+  const bool is_table =
+      is_vector(consumer.ports[0].type) || options.time_column || !options.columns.empty();
+  return is_table ? Syntax::kObjects : Syntax::kMessages;
+}
+
+Layout settle(const Input& first, std::span<const std::string> paths, const ReadOptions& options,
+              const Consumer& consumer) {
+  Survey survey(options, consumer);
+  if (first.syntax().kind == Syntax::kMessages) {
+    survey.read_messages(first, paths);
+  } else if (first.syntax().names.empty()) {
+    survey.take_names_from_options();
+  } else {
+    survey.read_table(first, paths);
+  }
+  return std::move(survey).finish();
+}
+
+Layout settle(const ReadOptions& options, const Consumer& consumer) {
+  Survey survey(options, consumer);
+  survey.take_names_from_options();
+  return std::move(survey).finish();
+}
+
+Binding bind(const Input& input, const Layout& layout, const ReadOptions& options) {
+  Binding binding{input.name(), input.syntax(), layout, options};
+  if (binding.syntax.kind == Syntax::kMessages) {
+    for (const PortLayout& port : layout.ports) {
+      binding.fields.resize(std::max(binding.fields.size(), port.columns.size()));
+    }
+    std::iota(binding.fields.begin(), binding.fields.end(), 1);
+  } else if (input.has_rows()) {
+    bind_table(input, binding);
+  }
+  return binding;
+}
+
+}  // namespace weir::tools

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tools/read/block.hpp"
+#include "tools/read/input.hpp"
+#include "tools/read/layout.hpp"
+#include "tools/read/options.hpp"
+#include "weir/schema.hpp"
+
+namespace weir::tools {
+
+/// What reading needs to know of whatever takes the rows.
+struct Consumer {
+  struct InputPort {
+    PortType type = PortType::kVectorNumber;
+    std::size_t fewest_columns = 1;
+  };
+
+  std::vector<InputPort> ports;
+  /// By port and column, what would be done with such rows. Throws an Error if they do not fit.
+  std::function<std::vector<std::vector<Use>>(const Schema&)> uses;
+};
+
+/// What `{"time":1,"value":2}` is to this consumer; see open_json_lines().
+[[nodiscard]] Syntax::Kind bare_value_kind(const Consumer& consumer, const ReadOptions& options);
+
+/// Chooses the columns and their forms from the start of `first`. Where that does not show enough,
+/// it looks ahead in `paths` (first's, and those after it) for as long as they are regular files.
+[[nodiscard]] Layout settle(const Input& first, std::span<const std::string> paths,
+                            const ReadOptions& options, const Consumer& consumer);
+
+/// The same with no rows to go by: the columns that the options name, or else the fewest possible.
+[[nodiscard]] Layout settle(const ReadOptions& options, const Consumer& consumer);
+
+/// Finds the layout's columns in an input, by name.
+[[nodiscard]] Binding bind(const Input& input, const Layout& layout, const ReadOptions& options);
+
+}  // namespace weir::tools

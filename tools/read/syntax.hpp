@@ -1,0 +1,94 @@
+#pragma once
+
+// From text to records of cells. What the cells mean is the business of layout.hpp.
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weir::tools {
+
+/// How one input is written.
+struct Syntax {
+  enum Kind : std::uint8_t {
+    kCsv,
+    kObjects,   ///< JSON Lines of flat objects.
+    kMessages,  ///< JSON Lines of {"time", "port", "value"}.
+  };
+
+  Kind kind = kCsv;
+  char delimiter = ',';
+  /// The fields of a table, in the order of a Record's cells.
+  std::vector<std::string> names;
+  /// CSV's header as it was written; empty if there is none.
+  std::string header;
+};
+
+struct Cell {
+  enum Type : std::uint8_t {
+    kPlain,    ///< Any cell of CSV, or a JSON number.
+    kString,   ///< A JSON string.
+    kBoolean,  ///< JSON's true or false.
+    kNested,   ///< A JSON array or object.
+    kAbsent,   ///< JSON's null, or a field that was left out.
+  };
+
+  /// Without quotes, escapes or the spaces around it.
+  std::string_view text;
+  Type type = kAbsent;
+};
+
+/// One row of input. Its cells last until the Cursor moves on.
+struct Record {
+  std::string_view text;  ///< As it was written, without the line end.
+  /// A message has its time, then its values.
+  std::span<const Cell> cells;
+  /// Why it could not be split into cells; empty if it could.
+  std::string fault;
+
+  std::size_t port = 0;                      ///< Messages only.
+  bool is_vector = false;                    ///< Messages only.
+  std::optional<std::string> unknown_field;  ///< Objects only: the first that Syntax lacks.
+};
+
+/// Walks over whole records, passing blank ones by.
+class Cursor {
+ public:
+  virtual ~Cursor() = default;
+  /// Null at the end.
+  [[nodiscard]] virtual const Record* next() = 0;
+};
+
+/// In all that follows, `text` is part of a Buffer, so that a little may be read past its end.
+[[nodiscard]] std::unique_ptr<Cursor> csv_cursor(char delimiter, std::string_view text);
+[[nodiscard]] std::unique_ptr<Cursor> json_cursor(const Syntax& syntax, std::string_view text);
+
+[[nodiscard]] inline std::unique_ptr<Cursor> cursor(const Syntax& syntax, std::string_view text) {
+  return syntax.kind == Syntax::kCsv ? csv_cursor(syntax.delimiter, text)
+                                     : json_cursor(syntax, text);
+}
+
+/// What the first records of an input show.
+struct Opening {
+  Syntax syntax;
+  std::size_t preamble_bytes = 0;  ///< Before the first row: the header and the blank lines above.
+  std::string fault;               ///< Why the input cannot be read; empty if it can.
+};
+
+inline constexpr std::string_view kDelimiters = "\t;|,";
+
+/// `delimiters` are the candidates; of equally good ones, the first wins.
+[[nodiscard]] Opening open_csv(std::string_view text, std::string_view delimiters);
+
+/// `{"time":1,"value":2}` could be an object or a message; `bare_value` says which to take it for.
+[[nodiscard]] Opening open_json_lines(std::string_view text, Syntax::Kind bare_value);
+
+/// The index that `i1`, `i2`, ... names. `o1` is taken for `i1`, so results can be read again.
+[[nodiscard]] std::optional<std::size_t> parse_port(std::string_view name);
+
+}  // namespace weir::tools

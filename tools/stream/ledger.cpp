@@ -1,0 +1,113 @@
+#include "tools/stream/ledger.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "tools/text/names.hpp"
+
+namespace weir::tools {
+namespace {
+
+/// Equal for inputs whose records can share a file.
+std::string signature(const Syntax& syntax) {
+  return fmt::format("{}{}{}", static_cast<int>(syntax.kind), syntax.delimiter, syntax.header);
+}
+
+void write_header(OutputFile& file, const Syntax& syntax) {
+  file.write(syntax.header.empty() ? "" : syntax.header + '\n');
+}
+
+}  // namespace
+
+void Ledger::add(const Block& block, std::size_t rows) {
+  rows_ += rows;
+  for (const auto& [record, reason] : block.rejected) {
+    const bool malformed = reason == Reject::kMalformed;
+    if (malformed || reason == Reject::kMissingTime) ++rows_;
+    const auto index = static_cast<std::size_t>(reason);
+    if (skipped_[index]++ == 0) {
+      first_skipped_[index] = malformed ? block.first_malformed : block.place(record);
+    }
+  }
+  for (std::size_t port = 0; port < block.ports.size(); ++port) add_gaps(block, port);
+}
+
+void Ledger::add_gaps(const Block& block, std::size_t port) {
+  const PortRows& rows = block.ports[port];
+  for (std::size_t i = 0; i < rows.columns.size(); ++i) {
+    const ColumnLayout& column = block.binding->layout.ports[port].columns[i];
+    const std::vector<std::uint8_t>& present = rows.columns[i].present;
+    const auto first = std::find(present.begin(), present.end(), 0);
+    if (first == present.end() || column.use.key) continue;
+
+    Gaps& gaps = gaps_[{port, i}];
+    if (gaps.count == 0) {
+      gaps.column = shown(column.name) + (port > 0 ? fmt::format(" of port i{}", port + 1) : "");
+      gaps.first = block.place(rows.records[static_cast<std::size_t>(first - present.begin())]);
+    }
+    gaps.count += static_cast<std::uint64_t>(std::count(first, present.end(), 0));
+  }
+}
+
+std::uint64_t Ledger::missing_cells() const noexcept {
+  std::uint64_t count = 0;
+  for (const auto& [column, gaps] : gaps_) count += gaps.count;
+  return count;
+}
+
+void Ledger::report() const {
+  constexpr std::array<std::string_view, kRejectKinds> kNouns{"late row", "row", "row", "bad row"};
+  constexpr std::array<std::string_view, kRejectKinds> kLacks{"", " without a key",
+                                                              " without a time", ""};
+  for (std::size_t i = 0; i < kRejectKinds; ++i) {
+    if (skipped_[i] == 0) continue;
+    tell(fmt::format("skipped {}{} of {}; the first is at {}", counted(skipped_[i], kNouns[i]),
+                     kLacks[i], counted(rows_, "row"), first_skipped_[i]));
+  }
+  if (skipped_[static_cast<std::size_t>(Reject::kLate)] > rows_ / 2) {
+    tell("most rows were late: sort the input by time, oldest first, or see --order");
+  }
+  for (const auto& [column, gaps] : gaps_) {
+    tell(fmt::format("{} in {}; the first is at {}", counted(gaps.count, "missing cell"),
+                     gaps.column, gaps.first));
+  }
+}
+
+RejectsFile::RejectsFile(std::string path, FilesInUse& files)
+    : path_(std::move(path)), files_(files), unused_(std::make_unique<OutputFile>(path_, files)) {}
+
+void RejectsFile::begin(const Syntax& syntax) {
+  write_header(*unused_, syntax);
+  by_syntax_.emplace(signature(syntax), std::move(unused_));
+}
+
+OutputFile& RejectsFile::file_for(const Binding& input) {
+  const std::string key = signature(input.syntax);
+  if (const auto found = by_syntax_.find(key); found != by_syntax_.end()) return *found->second;
+
+  // Nothing can be put beside standard output or a device.
+  const bool numbered = path_ != "-" && !path_.starts_with("/dev/");
+  const std::string path = numbered ? fmt::format("{}.{}", path_, by_syntax_.size() + 1) : path_;
+  auto file = std::make_unique<OutputFile>(path, files_);
+  if (numbered)
+    tell(fmt::format("{} is laid out differently, so its rejects go to {}", input.name, path));
+  write_header(*file, input.syntax);
+  return *by_syntax_.emplace(key, std::move(file)).first->second;
+}
+
+void RejectsFile::add(const Block& block) {
+  if (block.rejected.empty()) return;
+  Buffer lines;
+  for (const auto& [record, reason] : block.rejected) {
+    lines.append(block.text.view().substr(record.offset, record.size));
+    lines.append('\n');
+  }
+  file_for(*block.binding).write(lines.view());
+}
+
+void RejectsFile::finish() {
+  for (const auto& [key, file] : by_syntax_) file->finish();
+}
+
+}  // namespace weir::tools

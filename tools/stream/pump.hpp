@@ -1,0 +1,76 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+#include "tools/io/output_file.hpp"
+#include "tools/read/reader.hpp"
+#include "tools/stream/feeder.hpp"
+#include "tools/write/formatter.hpp"
+#include "tools/write/tape.hpp"
+
+namespace weir::tools {
+
+/// Moves blocks from a Reader through a program to a file, several at a time:
+///
+///     take -> parse -> feed -> format -> deliver
+///
+/// Parsing and formatting run on all cores; the other stages take the blocks one by one, in order.
+/// No stage waits for input. When there is none the pipeline runs dry, and only then does the
+/// caller's thread wait; so a live row's result, or its error, never waits for the next row.
+class Pump {
+ public:
+  /// Is told of each block, in order, once its results are out; see Ledger::add().
+  using Observer = std::function<void(const Block& block, std::size_t rows)>;
+
+  struct Ends {
+    Reader& reader;
+    const Formatter& formatter;
+    OutputFile& output;
+    Observer observer;
+  };
+
+  Pump(Ends ends, const Program& program, const RuntimeOptions& options, std::size_t batch);
+
+  /// Until the inputs end, or Ctrl-C. An error is thrown after the earlier rows' results are out.
+  void run();
+
+  [[nodiscard]] Counters counters() const { return feeder_.runtime().counters(); }
+  [[nodiscard]] std::uint64_t rows_out() const noexcept { return rows_out_; }
+
+ private:
+  struct Job {
+    Block block;
+    Feeder::Outcome outcome;
+    bool unreadable = false;  // There is no block, only outcome.error.
+
+    std::mutex mutex;  // For the two below, which spill() may take from another stage.
+    Tape results;
+    Buffer text;
+  };
+
+  void run_in_parallel();
+  Job* take();
+  void feed(Job& job);
+  void collect(const Results& results);
+  void spill();
+  void format(Job& job) const;
+  void write(Job& job);
+  void deliver(Job& job);
+
+  Ends ends_;
+  std::vector<Job> jobs_;  // A ring. No more are in flight, and they leave in order.
+  std::size_t taken_ = 0;
+  Job* feeding_ = nullptr;
+  bool failed_ = false;  // Belongs to the feed stage.
+  // Relaxed: it only saves reading on. Blocks that are taken regardless meet failed_.
+  std::atomic<bool> stop_taking_{false};
+  std::uint64_t rows_out_ = 0;
+  Feeder feeder_;  // Last, so that its threads end first.
+};
+
+}  // namespace weir::tools

@@ -1,0 +1,101 @@
+#include "tools/text/names.hpp"
+
+#include <fmt/core.h>
+#include <simdjson.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+namespace weir::tools {
+namespace {
+
+constexpr char lower(char c) noexcept {
+  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t replace = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({replace, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string folded(std::string_view name) {
+  std::string result(trimmed(name));
+  std::transform(result.begin(), result.end(), result.begin(), lower);
+  return result;
+}
+
+bool same_name(std::string_view a, std::string_view b) noexcept {
+  a = trimmed(a);
+  b = trimmed(b);
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [](char x, char y) { return lower(x) == lower(y); });
+}
+
+std::string suggestion(std::string_view name, std::span<const std::string> candidates) {
+  constexpr std::size_t kLongestName = 100;
+  constexpr std::size_t kMostSuggestions = 3;
+  const std::string wanted = folded(name.substr(0, kLongestName));
+
+  std::vector<std::pair<std::size_t, std::string_view>> near;
+  for (const std::string& candidate : candidates) {
+    const std::string other = folded(std::string_view(candidate).substr(0, kLongestName));
+    const std::size_t distance = edit_distance(wanted, other);
+    const bool is_part = wanted.size() >= 3 && other.find(wanted) != std::string::npos;
+    if (is_part || distance <= (wanted.size() + 2) / 3) near.emplace_back(distance, candidate);
+  }
+  std::sort(near.begin(), near.end());
+
+  std::string text;
+  for (std::size_t i = 0; i < std::min(near.size(), kMostSuggestions); ++i) {
+    text += (i == 0 ? "; did you mean " : " or ") + shown(near[i].second);
+  }
+  return text.empty() ? text : text + '?';
+}
+
+std::string shown(std::string_view text) {
+  std::size_t length = std::min<std::size_t>(text.size(), 60);
+  while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;
+  const std::string_view start = text.substr(0, length);
+  const bool readable = is_utf8(start);
+
+  std::string result = "'";
+  for (const char c : start) {
+    const auto byte = static_cast<unsigned char>(c);
+    const bool safe = byte >= 0x20 && byte != 0x7F && (readable || byte < 0x80);
+    result += safe ? std::string(1, c) : fmt::format("\\x{:02x}", byte);
+  }
+  return result + (length < text.size() ? "...'" : "'");
+}
+
+std::string listed(std::span<const std::string> names) {
+  constexpr std::size_t kMostNames = 24;
+  std::string text;
+  for (std::size_t i = 0; i < std::min(names.size(), kMostNames); ++i) {
+    text += (i == 0 ? "" : ", ") + shown(names[i]);
+  }
+  return names.size() > kMostNames ? text + ", ..." : text;
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  std::string digits = std::to_string(count);
+  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
+  return fmt::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
+}
+
+bool is_utf8(std::string_view text) noexcept {
+  return simdjson::validate_utf8(text.data(), text.size());
+}
+
+}  // namespace weir::tools

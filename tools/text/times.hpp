@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "tools/text/zone.hpp"
+#include "weir/schema.hpp"
+
+namespace weir::tools {
+
+enum class TimeForm : std::uint8_t {
+  kTicks,    ///< 1700000000123
+  kSeconds,  ///< 1700000000.123
+  kDate,     ///< 2023-11-14T22:13:20.123Z
+};
+
+/// How a column spells its times. Results are spelt the same way.
+struct TimeStyle {
+  TimeForm form = TimeForm::kTicks;
+  /// 1 s, 1 ms, 1 us or 1 ns. It may be zero, for no unit, only with kTicks.
+  std::chrono::nanoseconds tick{0};
+};
+
+/// The form that one cell has, if it is a time at all.
+[[nodiscard]] std::optional<TimeForm> time_form(std::string_view text);
+
+/// Reads times exactly, never through a double. Digits finer than a tick are rounded.
+class TimeParser {
+ public:
+  /// `zone` is for dates that name none.
+  TimeParser(TimeStyle style, Zone zone);
+
+  /// Returns null, or the end of a sentence that begins with the cell and says what is wrong.
+  [[nodiscard]] const char* parse(std::string_view text, Time& time);
+
+ private:
+  const char* parse_date(std::string_view text, Time& time);
+  const char* explain(std::string_view text) const;
+
+  TimeForm form_;
+  int tick_digits_;
+  Zone zone_;
+};
+
+/// Writes times so that they read back the same; dates are in UTC.
+class TimeWriter {
+ public:
+  static constexpr std::size_t kMostBytes = 48;
+
+  explicit TimeWriter(TimeStyle style);
+
+  /// Returns the end. `out` has room for kMostBytes.
+  char* write(char* out, Time time);
+
+ private:
+  char* write_seconds(char* out, Time time) const;
+  char* write_date(char* out, Time time);
+  void remember_day(std::int64_t day);
+
+  TimeForm form_;
+  int tick_digits_;
+  std::int64_t day_ = INT64_MIN;
+  std::array<char, 24> day_text_{};
+  std::size_t day_length_ = 0;
+};
+
+}  // namespace weir::tools

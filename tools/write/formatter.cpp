@@ -1,0 +1,243 @@
+#include "tools/write/formatter.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "tools/read/layout.hpp"
+#include "tools/text/numbers.hpp"
+
+namespace weir::tools {
+namespace {
+
+enum class CellType : std::uint8_t { kNumber, kBoolean, kInt64, kText, kMixed };
+
+CellType cell_type(const ResultShape& shape, std::size_t output, std::size_t column) {
+  switch (shape.outputs[output].columns[column].kind) {
+    case Kind::kText:
+      return shape.mixed[output][column] ? CellType::kMixed : CellType::kText;
+    case Kind::kInt64:
+      return CellType::kInt64;
+    default:
+      return is_boolean(shape.outputs[output].type) ? CellType::kBoolean : CellType::kNumber;
+  }
+}
+
+void append_number(Buffer& out, double value) {
+  out.end_at(write_number(out.room(kNumberBytes), value));
+}
+void append_integer(Buffer& out, std::int64_t value) {
+  out.end_at(write_integer(out.room(kNumberBytes), value));
+}
+void append_boolean(Buffer& out, double value) { out.append(value != 0 ? "true" : "false"); }
+
+/// The header of a table that several outputs share. A name that two outputs have is one column,
+/// where that keeps each output's cells in their order.
+class Heading {
+ public:
+  /// The place of a column called `name`, not before `earliest`.
+  std::size_t place(const std::string& name, std::size_t earliest) {
+    std::vector<std::size_t>& places = places_[name];
+    const auto found = std::lower_bound(places.begin(), places.end(), earliest);
+    if (found != places.end()) return *found;
+
+    std::string unique = name;
+    for (std::size_t n = std::max<std::size_t>(places.size(), 1); !taken_.insert(unique).second;) {
+      unique = fmt::format("{}_{}", name, ++n);
+    }
+    places.push_back(names_.size());
+    names_.push_back(unique);
+    return places.back();
+  }
+
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+
+ private:
+  std::vector<std::string> names_;
+  std::set<std::string> taken_;
+  std::map<std::string, std::vector<std::size_t>> places_;
+};
+
+class CsvFormatter final : public Formatter {
+ public:
+  CsvFormatter(const ResultShape& shape, CsvStyle style) : time_(shape.time), style_(style) {
+    const bool labelled = shape.outputs.size() > 1;
+    std::size_t labels_end = heading_.place(shape.time_name.empty() ? "time" : shape.time_name, 0);
+    if (labelled) labels_end = heading_.place("port", heading_.place("operator", 1) + 1);
+
+    for (std::size_t o = 0; o < shape.outputs.size(); ++o) {
+      const Output& output = shape.outputs[o];
+      Line& line = lines_.emplace_back();
+      if (labelled) line.label = label_of(output);
+      line.last_place = labels_end;
+      for (std::size_t i = 0; i < output.columns.size(); ++i) {
+        const std::size_t place = heading_.place(output.columns[i].name, line.last_place + 1);
+        line.cells.push_back({cell_type(shape, o, i), place - line.last_place});
+        line.last_place = place;
+      }
+    }
+  }
+
+  [[nodiscard]] std::string header() const override {
+    Buffer out;
+    for (const std::string& name : heading_.names()) {
+      if (!out.empty()) out.append(style_.delimiter);
+      append_csv_text(out, name, style_);
+    }
+    out.append('\n');
+    return std::string(out.view());
+  }
+
+  void append(const Tape& results, Buffer& out) const override {
+    TimeWriter times(time_);
+    Tape::Player in(results);
+    const std::size_t last_place = heading_.names().size() - 1;
+    for (std::size_t row = 0; row < results.rows(); ++row) {
+      out.end_at(times.write(out.room(TimeWriter::kMostBytes), in.time()));
+      const Line& line = lines_[in.output()];
+      out.append(line.label);
+      for (const Slot& cell : line.cells) {
+        out.append(style_.delimiter);
+        append_delimiters(out, cell.step - 1);
+        if (in.present()) append_cell(in, cell.type, out);
+      }
+      append_delimiters(out, last_place - line.last_place);
+      out.append('\n');
+    }
+  }
+
+ private:
+  struct Slot {
+    CellType type;
+    std::size_t step;  // From the place of the cell before.
+  };
+  struct Line {
+    std::string label;
+    std::vector<Slot> cells;
+    std::size_t last_place = 0;
+  };
+
+  [[nodiscard]] std::string label_of(const Output& output) const {
+    Buffer id;
+    append_csv_text(id, output.operator_id, style_);
+    return fmt::format("{0}{1}{0}o{2}", style_.delimiter, id.view(), output.port + 1);
+  }
+
+  void append_delimiters(Buffer& out, std::size_t count) const {
+    for (; count > 0; --count) out.append(style_.delimiter);
+  }
+
+  void append_cell(Tape::Player& in, CellType type, Buffer& out) const {
+    switch (type) {
+      case CellType::kNumber:
+        return append_number(out, in.number());
+      case CellType::kBoolean:
+        return append_boolean(out, in.number());
+      case CellType::kInt64:
+        return append_integer(out, in.int64());
+      default:
+        return append_csv_text(out, in.text(), style_);
+    }
+  }
+
+  TimeStyle time_;
+  CsvStyle style_;
+  Heading heading_;
+  std::vector<Line> lines_;
+};
+
+class JsonLinesFormatter final : public Formatter {
+ public:
+  explicit JsonLinesFormatter(const ResultShape& shape) : time_(shape.time) {
+    for (std::size_t o = 0; o < shape.outputs.size(); ++o) {
+      const Output& output = shape.outputs[o];
+      Line& line = lines_.emplace_back();
+      line.before_value = fmt::format(R"({},"operator":{},"port":"o{}","value":{})", time_quote(),
+                                      json_text(output.operator_id), output.port + 1,
+                                      is_vector(output.type) ? "[" : "");
+      line.after_value = is_vector(output.type) ? "]}\n" : "}\n";
+      for (std::size_t i = 0; i < output.columns.size(); ++i) {
+        line.cells.push_back(cell_type(shape, o, i));
+      }
+    }
+  }
+
+  [[nodiscard]] std::string header() const override { return {}; }
+
+  void append(const Tape& results, Buffer& out) const override {
+    const std::string before_time = fmt::format(R"({{"time":{})", time_quote());
+    TimeWriter times(time_);
+    Tape::Player in(results);
+    for (std::size_t row = 0; row < results.rows(); ++row) {
+      out.append(before_time);
+      out.end_at(times.write(out.room(TimeWriter::kMostBytes), in.time()));
+      const Line& line = lines_[in.output()];
+      out.append(line.before_value);
+      for (std::size_t i = 0; i < line.cells.size(); ++i) {
+        if (i > 0) out.append(',');
+        append_cell(in, line.cells[i], out);
+      }
+      out.append(line.after_value);
+    }
+  }
+
+ private:
+  struct Line {
+    std::string before_value;
+    std::string_view after_value;
+    std::vector<CellType> cells;
+  };
+
+  [[nodiscard]] std::string_view time_quote() const {
+    return time_.form == TimeForm::kDate ? "\"" : "";
+  }
+
+  static void append_cell(Tape::Player& in, CellType type, Buffer& out) {
+    if (!in.present()) return out.append("null");
+    switch (type) {
+      case CellType::kNumber:
+        return append_json_number(out, in.number());
+      case CellType::kBoolean:
+        return append_boolean(out, in.number());
+      case CellType::kInt64:
+        return append_integer(out, in.int64());
+      case CellType::kText:
+        return append_json_text(out, in.text());
+      case CellType::kMixed:
+        return append_mixed(out, in.text());
+    }
+  }
+
+  static void append_json_number(Buffer& out, double value) {
+    if (std::isfinite(value)) return append_number(out, value);
+    out.append('"');
+    append_number(out, value);
+    out.append('"');
+  }
+
+  static void append_mixed(Buffer& out, std::string_view text) {
+    double value = 0;
+    const Spelling spelling = classify(text, value);
+    const bool is_number =
+        spelling == Spelling::kInteger || (spelling == Spelling::kReal && std::isfinite(value));
+    is_number ? out.append(text) : append_json_text(out, text);
+  }
+
+  TimeStyle time_;
+  std::vector<Line> lines_;
+};
+
+}  // namespace
+
+std::unique_ptr<Formatter> csv_formatter(const ResultShape& shape, CsvStyle style) {
+  return std::make_unique<CsvFormatter>(shape, style);
+}
+
+std::unique_ptr<Formatter> json_lines_formatter(const ResultShape& shape) {
+  return std::make_unique<JsonLinesFormatter>(shape);
+}
+
+}  // namespace weir::tools

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tools/io/buffer.hpp"
+#include "tools/text/times.hpp"
+#include "tools/write/quoting.hpp"
+#include "tools/write/tape.hpp"
+#include "weir/schema.hpp"
+
+namespace weir::tools {
+
+/// The results that a run will give.
+struct ResultShape {
+  std::string time_name;
+  TimeStyle time;
+  std::vector<Output> outputs;
+  /// By output and column: whether its text is canonical(), and so may stand for a number.
+  std::vector<std::vector<bool>> mixed;
+};
+
+/// Turns results into text. Any number of threads may use one at once.
+class Formatter {
+ public:
+  virtual ~Formatter() = default;
+
+  /// What comes before the first row.
+  [[nodiscard]] virtual std::string header() const = 0;
+  virtual void append(const Tape& results, Buffer& out) const = 0;
+};
+
+[[nodiscard]] std::unique_ptr<Formatter> csv_formatter(const ResultShape& shape, CsvStyle style);
+[[nodiscard]] std::unique_ptr<Formatter> json_lines_formatter(const ResultShape& shape);
+
+}  // namespace weir::tools

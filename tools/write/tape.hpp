@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <string_view>
+
+#include "tools/io/buffer.hpp"
+#include "weir/results.hpp"
+#include "weir/schema.hpp"
+
+namespace weir::tools {
+
+/// A copy of results, which are only views, that another thread can format later. It is written
+/// and read from end to end: for each row its time and output, then for each cell whether it is
+/// there and its value. Text is its length and its bytes.
+class Tape {
+ public:
+  void append(const Results& results, std::span<const Output> outputs);
+
+  void clear() noexcept {
+    bytes_.clear();
+    rows_ = 0;
+  }
+  [[nodiscard]] std::size_t rows() const noexcept { return rows_; }
+  [[nodiscard]] std::size_t bytes() const noexcept { return bytes_.size(); }
+
+  class Player {
+   public:
+    explicit Player(const Tape& tape) noexcept : at_(tape.bytes_.view().data()) {}
+
+    [[nodiscard]] Time time() noexcept { return take<Time>(); }
+    [[nodiscard]] std::size_t output() noexcept { return take<std::uint32_t>(); }
+    /// If true, the cell's value is next.
+    [[nodiscard]] bool present() noexcept { return take<bool>(); }
+    [[nodiscard]] double number() noexcept { return take<double>(); }
+    [[nodiscard]] std::int64_t int64() noexcept { return take<std::int64_t>(); }
+    [[nodiscard]] std::string_view text() noexcept {
+      const auto size = take<std::size_t>();
+      at_ += size;
+      return {at_ - size, size};
+    }
+
+   private:
+    template <class T>
+    T take() noexcept {
+      T value;
+      std::memcpy(&value, at_, sizeof value);
+      at_ += sizeof value;
+      return value;
+    }
+
+    const char* at_;
+  };
+
+ private:
+  Buffer bytes_;
+  std::size_t rows_ = 0;
+};
+
+}  // namespace weir::tools
