@@ -108,8 +108,8 @@ std::vector<Json> smaller_programs(const Json& program) {
     for (std::size_t i = original["operators"].size(); i-- > 0;) {
       const std::string id = original["operators"].items()[i]["id"].text();
       const std::vector<Json>& connections = original["connections"].items();
-      const bool feeds = std::any_of(connections.begin(), connections.end(),
-                                     [&](const Json& c) { return c["from"].text() == id; });
+      const bool feeds =
+          std::ranges::any_of(connections, [&](const Json& c) { return c["from"].text() == id; });
       remove_operator(graph, i, feeds);
       smaller.push_back(scratch);
       graph = original;
@@ -147,7 +147,7 @@ Scenario shrink(Scenario scenario) {
     for (bool again = true; again;) {
       const std::vector<Json> programs = smaller_programs(scenario.program);
       Scenario smaller = scenario;
-      again = std::any_of(programs.begin(), programs.end(), [&](const Json& program) {
+      again = std::ranges::any_of(programs, [&](const Json& program) {
         smaller.program = program;
         return attempt(smaller);
       });

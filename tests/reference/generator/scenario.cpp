@@ -120,7 +120,7 @@ InputPort make_port(Draft& draft, PortType type, std::size_t rows, weir::Schema&
 std::vector<InputRow> make_rows(Draft& draft, const std::vector<InputPort>& ports,
                                 std::size_t count) {
   Random& random = draft.random;
-  const std::vector<Time> steps =
+  const auto steps =
       random.one_of<std::vector<Time>>({{1}, {0, 0, 1}, {0, 1, 1, 1}, {0, 1, 1, 2, 3, 8}});
   const std::size_t late_percent = random.one_of({0U, 3U, 15U});
   const std::size_t odd_percent = random.one_of({0U, 0U, 1U, 6U});

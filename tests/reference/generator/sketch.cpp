@@ -60,8 +60,8 @@ const Stream* Sketch::find(PortType type, Need need, const Stream* beside) {
   for (std::size_t i = visible_from_; i < pool_.size(); ++i) {
     const Stream& stream = pool_[i];
     if (stream.type != type || (beside != nullptr && stream.clock != beside->clock)) continue;
-    if (std::none_of(stream.columns.begin(), stream.columns.end(),
-                     [&](const Column& column) { return fits(column, need); })) {
+    if (std::ranges::none_of(stream.columns,
+                             [&](const Column& column) { return fits(column, need); })) {
       continue;
     }
     const bool is_beside = beside != nullptr && stream.sources == beside->sources;
@@ -155,7 +155,7 @@ Stream& Sketch::add(const std::string& type, Json fields, const std::vector<Stre
     out.bursts = out.bursts || input.bursts;
     if (input.bursts && all.size() > 1) draft_.allows_missing = false;
   }
-  if (std::any_of(all.begin(), all.end(), [&](const Stream& s) { return s.clock != out.clock; })) {
+  if (std::ranges::any_of(all, [&](const Stream& s) { return s.clock != out.clock; })) {
     out.clock = draft_.fresh_number();
     out.bursts = true;
   }

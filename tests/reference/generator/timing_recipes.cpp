@@ -92,8 +92,8 @@ void keyed_variable(Sketch& sketch, Type type) {
 
 bool same_shape(const Stream& a, const Stream& b) {
   return a.type == b.type &&
-         std::equal(a.columns.begin(), a.columns.end(), b.columns.begin(), b.columns.end(),
-                    [](const Column& x, const Column& y) { return x.kind == y.kind; });
+         std::ranges::equal(a.columns, b.columns,
+                            [](const Column& x, const Column& y) { return x.kind == y.kind; });
 }
 
 Stream merge(Sketch& sketch, const Stream& a, const Stream& b) {

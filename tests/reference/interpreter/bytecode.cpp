@@ -80,12 +80,12 @@ Machine::Machine(const Json& bytecode, const Json& constants, const Json& coeffi
 }
 
 bool Machine::is_stateless() const {
-  return std::none_of(code_.begin(), code_.end(),
-                      [](const Instruction& next) { return is_stateful(next.opcode); });
+  return std::ranges::none_of(code_,
+                              [](const Instruction& next) { return is_stateful(next.opcode); });
 }
 
 bool Machine::can_read(const Cells& inputs) const {
-  return std::none_of(code_.begin(), code_.end(), [&](const Instruction& next) {
+  return std::ranges::none_of(code_, [&](const Instruction& next) {
     return next.opcode == kInput && is_missing(inputs.at(next.operands[0]));
   });
 }

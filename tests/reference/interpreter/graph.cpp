@@ -181,7 +181,7 @@ class Loader {
 }  // namespace
 
 bool Node::is(std::initializer_list<std::string_view> types) const {
-  return std::find(types.begin(), types.end(), type) != types.end();
+  return std::ranges::find(types, type) != types.end();
 }
 
 const Json& Node::either(std::string_view name, std::string_view alias) const {

@@ -121,7 +121,7 @@ Interpreter::Interpreter(const Json& program, Order order)
 }
 
 bool Interpreter::needs_ordered_time() const {
-  return std::any_of(graph_.nodes.begin(), graph_.nodes.end(), needs_order);
+  return std::ranges::any_of(graph_.nodes, needs_order);
 }
 
 void Interpreter::push(const InputRow& row) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 #include <span>
 #include <utility>
 
@@ -32,9 +33,8 @@ bool discard_earlier_step(std::span<Queue> queues, std::span<const Clock> clocks
 }
 
 bool discard_earliest_time(std::span<Queue> queues) {
-  const auto [least, greatest] = std::minmax_element(
-      queues.begin(), queues.end(),
-      [](const Queue& a, const Queue& b) { return a.front().time < b.front().time; });
+  const auto [least, greatest] = std::ranges::minmax_element(
+      queues, [](const Queue& a, const Queue& b) { return a.front().time < b.front().time; });
   const Time earliest = least->front().time;
   if (earliest == greatest->front().time) return false;
   for (Queue& queue : queues) {
@@ -45,7 +45,7 @@ bool discard_earliest_time(std::span<Queue> queues) {
 
 /// Takes the next row from the queues, if it is all there.
 std::optional<Row> match(std::span<Queue> queues, std::span<const Clock> clocks) {
-  while (std::none_of(queues.begin(), queues.end(), [](const Queue& q) { return q.empty(); })) {
+  while (std::ranges::none_of(queues, [](const Queue& q) { return q.empty(); })) {
     if (discard_earlier_step(queues, clocks) || discard_earliest_time(queues)) continue;
     Row row{.time = queues[0].front().time};
     for (Queue& queue : queues) {
@@ -94,7 +94,7 @@ class Multiplexer {
   std::optional<std::size_t> selected() const {
     const std::vector<double> flags = control_->numbers();
     if (std::count(flags.begin(), flags.end(), 1.0) != 1) return std::nullopt;
-    return std::find(flags.begin(), flags.end(), 1.0) - flags.begin();
+    return std::ranges::find(flags, 1.0) - flags.begin();
   }
 
   /// Where a data message stands against the control row.
@@ -121,8 +121,9 @@ class Variable {
     while (answered_ < queries_.size() && !values_.empty() &&
            queries_[answered_].time <= values_.back().time) {
       Message answer = queries_[answered_++];
-      const auto latest = std::find_if(values_.rbegin(), values_.rend(),
-                                       [&](const Message& m) { return m.time <= answer.time; });
+      const auto latest =
+          std::ranges::find_if(std::ranges::reverse_view(values_),
+                               [&](const Message& m) { return m.time <= answer.time; });
       answer.value = latest == values_.rend() ? Cells{default_} : latest->value;
       send(0, answer);
     }

@@ -19,7 +19,7 @@ Result keep(double x, bool condition) { return condition ? Result(x) : std::null
 Result interpolate(const Json& fields, double x) {
   std::vector<std::vector<double>> points;
   for (const Json& point : fields["points"].items()) points.push_back(point.numbers());
-  std::sort(points.begin(), points.end());
+  std::ranges::sort(points);
   std::size_t first = 0;
   while (first + 2 < points.size() && points[first + 1][0] <= x) ++first;
   const double x1 = points[first][0], y1 = points[first][1];
