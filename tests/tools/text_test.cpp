@@ -1,4 +1,5 @@
 #include <doctest/doctest.h>
+#include <fmt/core.h>
 
 #include <array>
 #include <bit>
@@ -76,6 +77,22 @@ TEST_CASE("numbers are written in the shortest digits that read back") {
     double back = 0;
     REQUIRE(parse_number(written(value), back));
     REQUIRE((back == value || std::isnan(value)));
+  }
+}
+
+TEST_CASE("numbers of every length are laid out as fmt does") {
+  std::mt19937_64 random(3);
+  std::array<char, kNumberBytes> text{};
+  for (int i = 0; i < 50'000; ++i) {
+    const std::int64_t integer = static_cast<std::int64_t>(random()) >> (random() % 64);
+    REQUIRE(std::string(text.data(), write_integer(text.data(), integer)) ==
+            std::to_string(integer));
+    const double value = static_cast<double>(integer) / std::pow(10.0, i % 25);
+    REQUIRE(written(value) == fmt::format("{}", value));
+  }
+  for (const double value :
+       {0.0, -0.0, 1e-4, 9.9e-5, 1e8, 1e15, 1e16, 9999999999999998.0, 5e-324}) {
+    CHECK(written(value) == fmt::format("{}", value));
   }
 }
 

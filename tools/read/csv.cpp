@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+#include <bit>
 #include <cstring>
 #include <deque>
 
@@ -17,12 +17,29 @@
 namespace weir::tools {
 namespace {
 
+/// The first delimiter or line end, or else `end`. It looks at eight bytes at once, so that cells
+/// of varying length cost no mispredicted branch.
+const char* find_cell_end(const char* at, const char* end, char delimiter) noexcept {
+  static_assert(std::endian::native == std::endian::little);
+  constexpr std::uint64_t kEachByte = 0x0101010101010101;
+  for (; at < end; at += sizeof(std::uint64_t)) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, at, sizeof word);
+    // The first byte that equals c has its top bit set, and none before it has.
+    const auto mark = [word](unsigned char c) {
+      const std::uint64_t differences = word ^ (kEachByte * c);
+      return (differences - kEachByte) & ~differences;
+    };
+    const std::uint64_t found = (mark(delimiter) | mark('\n') | mark('\r')) & (kEachByte << 7);
+    if (found != 0) return std::min(at + std::countr_zero(found) / 8, end);
+  }
+  return end;
+}
+
 class CsvCursor final : public Cursor {
  public:
   CsvCursor(char delimiter, std::string_view text)
-      : at_(text.data()), end_(at_ + text.size()), delimiter_(delimiter) {
-    for (const char c : {'\n', '\r', delimiter}) ends_cell_[static_cast<unsigned char>(c)] = true;
-  }
+      : at_(text.data()), end_(at_ + text.size()), delimiter_(delimiter) {}
 
   const Record* next() override {
     while (at_ != end_) {
@@ -57,9 +74,7 @@ class CsvCursor final : public Cursor {
 
   std::string_view plain_cell() {
     const char* const begin = at_;
-    const char* end = begin;
-    while (end != end_ && !ends_cell_[static_cast<unsigned char>(*end)]) ++end;
-    at_ = end;
+    const char* end = at_ = find_cell_end(begin, end_, delimiter_);
     while (end != begin && (end[-1] == ' ' || end[-1] == '\t')) --end;
     return {begin, end};
   }
@@ -96,7 +111,7 @@ class CsvCursor final : public Cursor {
   const char* at_;
   const char* end_;
   char delimiter_;
-  std::array<bool, 256> ends_cell_{};
+
   std::vector<Cell> cells_;
   std::deque<std::string> unescaped_;
   Record record_;

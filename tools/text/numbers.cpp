@@ -1,12 +1,14 @@
 #include "tools/text/numbers.hpp"
 
 #include <fast_float/fast_float.h>
-#include <fmt/compile.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 
 #include "tools/text/names.hpp"
 
@@ -29,6 +31,67 @@ bool spells_non_finite(std::string_view text) noexcept {
   return std::find(kSpellings.begin(), kSpellings.end(), text) != kSpellings.end();
 }
 
+constexpr std::uint64_t kEightDigits = 100'000'000;
+constexpr std::uint64_t kEightZeros = 0x3030303030303030;
+
+/// The digits of a value below 10^8, one in each byte, with the first in the lowest. Each step
+/// halves all the groups at once, dividing by multiplication.
+constexpr std::uint64_t spread_digits(std::uint64_t value) noexcept {
+  static_assert(std::endian::native == std::endian::little);
+  const std::uint64_t fours = value / 10'000 | (value % 10'000) << 32;
+  const std::uint64_t hundreds = (fours * 10'486 >> 20) & 0x0000007F0000007F;
+  const std::uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+  const std::uint64_t tens = (twos * 103 >> 10) & 0x000F000F000F000F;
+  return tens | (twos - 10 * tens) << 8;
+}
+
+char* write_eight(char* out, std::uint64_t digits) noexcept {
+  digits |= kEightZeros;
+  std::memcpy(out, &digits, sizeof digits);
+  return out + sizeof digits;
+}
+
+/// A value below 10^8, without leading zeros. It may scribble on the rest of eight bytes.
+char* write_short(char* out, std::uint64_t value) noexcept {
+  const std::uint64_t digits = spread_digits(value);
+  const int zeros = std::countr_zero(digits | std::uint64_t{1} << 56) / 8;
+  return write_eight(out, digits >> (8 * zeros)) - zeros;
+}
+
+char* write_digits(char* out, std::uint64_t value) noexcept {
+  if (value < kEightDigits) return write_short(out, value);
+  const std::uint64_t high = value / kEightDigits;
+  out = high < kEightDigits ? write_short(out, high)
+                            : write_eight(write_short(out, high / kEightDigits),
+                                          spread_digits(high % kEightDigits));
+  return write_eight(out, spread_digits(value % kEightDigits));
+}
+
+/// As fmt's "{}", from the same digits. Its own layout, which handles every format, would be the
+/// largest cost of a run; here all copies have fixed sizes.
+char* write_plain_decimal(char* out, double value) noexcept {
+  constexpr std::size_t kMostDigits = 17;
+  *out = '-';
+  out += value < 0 ? 1 : 0;
+  const auto [significand, exponent] = fmt::detail::dragonbox::to_decimal(value);
+  if (std::abs(value) < 1) {
+    std::array<char, 24> digits{};
+    const auto count = write_digits(digits.data(), significand) - digits.data();
+    std::copy_n("0.000", 5, out);
+    std::memcpy(out + 2 - exponent - count, digits.data(), kMostDigits);
+    return out + 2 - exponent;
+  }
+  char* const end = write_digits(out, significand);
+  if (exponent >= 0) {
+    std::memset(end, '0', kMostDigits - 1);
+    return end + exponent;
+  }
+  char* const point = end + exponent;
+  std::memmove(point + 1, point, kMostDigits - 1);
+  *point = '.';
+  return end + 1;
+}
+
 }  // namespace
 
 bool parse_number(std::string_view text, double& value) noexcept {
@@ -41,6 +104,16 @@ bool parse_number(std::string_view text, double& value) noexcept {
 }
 
 bool parse_integer(std::string_view text, std::int64_t& value) noexcept {
+  // Up to 18 digits cannot overflow, which spares the usual time a check for each.
+  if (!text.empty() && text.size() <= 18 && is_digit(text[0])) {
+    std::int64_t sum = 0;
+    for (const char c : text) {
+      if (!is_digit(c)) return false;
+      sum = sum * 10 + (c - '0');
+    }
+    value = sum;
+    return true;
+  }
   text = without_plus(text);
   const char* const end = text.data() + text.size();
   const auto result = std::from_chars(text.data(), end, value);
@@ -81,13 +154,19 @@ std::string_view canonical(std::string_view text, char* scratch) noexcept {
 }
 
 char* write_number(char* out, double value) noexcept {
-  if (std::isfinite(value)) return fmt::format_to(out, FMT_COMPILE("{}"), value);
+  const double size = std::abs(value);
+  if (size >= 1e-4 && size < 1e16) return write_plain_decimal(out, value);
+  if (size == 0)
+    return std::copy_n(std::signbit(value) ? "-0" : "0", std::signbit(value) ? 2 : 1, out);
+  if (std::isfinite(value)) return fmt::format_to(out, "{}", value);
   const std::string_view word = std::isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity";
   return std::copy(word.begin(), word.end(), out);
 }
 
 char* write_integer(char* out, std::int64_t value) noexcept {
-  return std::to_chars(out, out + kNumberBytes, value).ptr;
+  const auto bits = static_cast<std::uint64_t>(value);
+  if (value < 0) *out++ = '-';
+  return write_digits(out, value < 0 ? -bits : bits);
 }
 
 }  // namespace weir::tools

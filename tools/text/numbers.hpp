@@ -9,8 +9,8 @@ namespace weir::tools {
 /// Up to here, a double holds every integer.
 inline constexpr double kExactIntegers = 9007199254740992.0;
 
-/// The most that write_number() and write_integer() write.
-inline constexpr std::size_t kNumberBytes = 32;
+/// The room that write_number() and write_integer() need. They may scribble past what they write.
+inline constexpr std::size_t kNumberBytes = 40;
 
 constexpr bool is_digit(char c) noexcept { return c >= '0' && c <= '9'; }
 

@@ -19,6 +19,7 @@ constexpr auto kNeedsQuotes = [] {
 }();
 
 bool looks_like_formula(std::string_view text) {
+  if (text[0] > '@' || is_digit(text[0])) return false;
   if (text[0] == '\t' || text[0] == '\r') return true;
   const std::string_view bare = trimmed(text);
   if (bare.starts_with('=') || bare.starts_with('@')) return true;
@@ -31,11 +32,17 @@ bool looks_like_formula(std::string_view text) {
 
 void append_csv_text(Buffer& out, std::string_view text, CsvStyle style) {
   if (text.empty()) return;
-  const bool guarded = !style.raw_text && looks_like_formula(text);
+  char* const begin = out.room(2 * text.size() + 3);
+  char* end = begin;
   bool quoted = text.front() == ' ' || text.back() == ' ';
-  for (const char c : text) quoted |= kNeedsQuotes[static_cast<unsigned char>(c)];
+  for (const char c : text) {
+    quoted |= kNeedsQuotes[static_cast<unsigned char>(c)];
+    *end++ = c;
+  }
+  const bool guarded = !style.raw_text && looks_like_formula(text);
+  if (!quoted && !guarded) return out.end_at(end);
 
-  char* end = out.room(2 * text.size() + 3);
+  end = begin;
   if (quoted) *end++ = '"';
   if (guarded) *end++ = '\'';
   for (const char c : text) {
