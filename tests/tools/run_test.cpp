@@ -148,7 +148,7 @@ TEST_CASE_FIXTURE(Workspace, "--order") {
   const std::string rows = "2,a,1\n2,b,1\n1,c,1\n1,a,1\n";
   const auto results = [&](const std::string& order) {
     const std::string out = weir("run sum.json --order " + order, rows).out;
-    return std::count(out.begin(), out.end(), '\n') - 1;
+    return std::ranges::count(out, '\n') - 1;
   };
   CHECK(results("strict") == 1);
   CHECK(results("per-key") == 3);
@@ -158,7 +158,7 @@ TEST_CASE_FIXTURE(Workspace, "--order") {
 TEST_CASE_FIXTURE(Workspace, "a bad row stops the run after all earlier results") {
   const Trades trades(40'000);
   write("in.csv", trades.input + "99999,a,1O\n" + trades.input);
-  const auto line = std::count(trades.input.begin(), trades.input.end(), '\n') + 1;
+  const auto line = std::ranges::count(trades.input, '\n') + 1;
   for (const char* workers : {"0", "3"}) {
     const Exit run = weir(fmt::format("run sum.json in.csv --workers {}", workers));
     CHECK(run.status == 1);

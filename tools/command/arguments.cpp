@@ -98,8 +98,7 @@ std::vector<std::string> parse_columns(const std::string& list) {
   const auto rows = csv_cursor(',', text.view());
   const Record* const row = rows->next();
   const auto is_empty = [](const Cell& cell) { return cell.text.empty(); };
-  if (row == nullptr || !row->fault.empty() ||
-      std::any_of(row->cells.begin(), row->cells.end(), is_empty)) {
+  if (row == nullptr || !row->fault.empty() || std::ranges::any_of(row->cells, is_empty)) {
     throw usage_failure("--columns takes names between commas, not " + shown(list));
   }
   std::vector<std::string> names;

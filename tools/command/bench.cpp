@@ -126,7 +126,7 @@ class FileRows final : public HeldRows {
   template <class Visit>
   void for_each_time(const Visit& visit) {
     for (Block& block : blocks_) {
-      for (PortRows& port : block.ports) std::for_each(port.times.begin(), port.times.end(), visit);
+      for (PortRows& port : block.ports) std::ranges::for_each(port.times, visit);
     }
   }
 

@@ -67,7 +67,7 @@ std::size_t parse_amount(const Limit& limit, std::string_view text) {
 
 std::string spell_amount(std::size_t amount) {
   const auto divides = [amount](const Unit& unit) { return amount % unit.size == 0; };
-  const Unit& unit = *std::find_if(kUnits.begin(), kUnits.end(), divides);
+  const Unit& unit = *std::ranges::find_if(kUnits, divides);
   return fmt::format("{}{}", amount / unit.size, unit.suffix);
 }
 

@@ -25,9 +25,7 @@ class Buffer {
   }
   void end_at(const char* end) noexcept { size_ = static_cast<std::size_t>(end - bytes_.get()); }
 
-  void append(std::string_view text) {
-    end_at(std::copy(text.begin(), text.end(), room(text.size())));
-  }
+  void append(std::string_view text) { end_at(std::ranges::copy(text, room(text.size())).out); }
   void append(char byte) {
     *room(1) = byte;
     ++size_;

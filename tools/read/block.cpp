@@ -32,7 +32,7 @@ const char* check_spelling(std::string_view text, double value, Use use) {
 }
 
 const char* why_no_number(std::string_view text, Use use) {
-  const bool has_digits = std::any_of(text.begin(), text.end(), is_digit);
+  const bool has_digits = std::ranges::any_of(text, is_digit);
   if (has_digits && text.find_first_not_of("0123456789+-.,' ") == std::string_view::npos) {
     return "is not a number: write it with a decimal point, and no separators of thousands";
   }
@@ -140,8 +140,7 @@ class BlockParser {
     const auto is_other_type = [&](const Cell& cell) {
       return cell.type != Cell::kAbsent && (cell.type == Cell::kBoolean) != is_boolean(port.type);
     };
-    if (record.is_vector != is_vector(port.type) ||
-        std::any_of(values.begin(), values.end(), is_other_type)) {
+    if (record.is_vector != is_vector(port.type) || std::ranges::any_of(values, is_other_type)) {
       constexpr std::array kTypes{"a number", "true or false", "an array of numbers",
                                   "an array of true and false"};
       return refuse(fmt::format("the value has the wrong type: port i{} takes {}", number,

@@ -45,7 +45,7 @@ class CsvCursor final : public Cursor {
     while (at_ != end_) {
       split_record();
       const auto is_empty = [](const Cell& cell) { return cell.text.empty(); };
-      if (!record_.fault.empty() || !std::all_of(cells_.begin(), cells_.end(), is_empty)) {
+      if (!record_.fault.empty() || !std::ranges::all_of(cells_, is_empty)) {
         return &record_;
       }
     }
@@ -159,8 +159,8 @@ bool is_data(std::span<const Cell> cells) {
     double value = 0;
     return parse_number(cell.text, value);
   };
-  return time_form(first) || (std::any_of(first.begin(), first.end(), is_digit) &&
-                              cells.size() > 1 && is_number(cells.back()));
+  return time_form(first) ||
+         (std::ranges::any_of(first, is_digit) && cells.size() > 1 && is_number(cells.back()));
 }
 
 }  // namespace
@@ -192,7 +192,7 @@ Opening open_csv(std::string_view text, std::string_view delimiters) {
 
   // One name alone, over a row that has several cells and no time, is not their header.
   const auto is_named = [](const std::string& name) { return !name.empty(); };
-  if (std::count_if(syntax.names.begin(), syntax.names.end(), is_named) == 1) {
+  if (std::ranges::count_if(syntax.names, is_named) == 1) {
     const std::string_view rest = text.substr(opening.preamble_bytes);
     CsvCursor below(choose_delimiter(rest, delimiters), rest);
     const Record* const second = below.next();

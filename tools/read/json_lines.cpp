@@ -80,9 +80,9 @@ class ObjectCursor : public Cursor {
  private:
   std::string_view take_line() {
     // Looking for LF again after each CR would make a file of CR alone quadratic.
-    if (next_lf_ <= rest_.data())
-      next_lf_ = rest_.data() + std::min(rest_.find('\n'), rest_.size());
-    std::string_view line(rest_.data(), next_lf_);
+    if (from_lf_ >= rest_.size())
+      from_lf_ = rest_.size() - std::min(rest_.find('\n'), rest_.size());
+    std::string_view line = rest_.substr(0, rest_.size() - from_lf_);
     line = line.substr(0, line.find('\r'));
     rest_.remove_prefix(line.size());
     while (!rest_.empty() && is_line_end(rest_[0])) rest_.remove_prefix(1);
@@ -111,7 +111,7 @@ class ObjectCursor : public Cursor {
   }
 
   std::string_view rest_;
-  const char* next_lf_ = rest_.data();
+  std::size_t from_lf_ = SIZE_MAX;  // From the next LF to the end.
   json::parser parser_;
   Record record_;
 };
@@ -288,7 +288,7 @@ Opening open_json_lines(std::string_view text, Syntax::Kind bare_value) {
       if (names.size() == kMostNames) break;
       // Names that differ only in case are two columns if they start out side by side.
       const auto [entry, is_new] = first_seen_in.emplace(folded(name), count);
-      if (is_new || (entry->second == count && std::count(names.begin(), names.end(), name) == 0)) {
+      if (is_new || (entry->second == count && std::ranges::count(names, name) == 0)) {
         names.push_back(name);
       }
     }

@@ -51,8 +51,7 @@ std::size_t RecordCutter::cut(std::string_view text) noexcept {
 bool RecordCutter::opens_cell(std::string_view before) const noexcept {
   for (; !before.empty(); before.remove_suffix(1)) {
     const char c = before.back();
-    if (is_line_end(c) ||
-        std::find(delimiters_.begin(), delimiters_.end(), c) != delimiters_.end()) {
+    if (is_line_end(c) || std::ranges::find(delimiters_, c) != delimiters_.end()) {
       return true;
     }
     if (c != ' ' && c != '\t') return false;

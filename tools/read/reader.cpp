@@ -13,7 +13,7 @@ Reader::Reader(std::vector<std::string> paths, ReadOptions options, const Consum
       options_(std::move(options)),
       bare_value_(bare_value_kind(consumer, options_)) {
   if (paths_.empty()) paths_.emplace_back("-");
-  if (std::count(paths_.begin(), paths_.end(), "-") > 1) {
+  if (std::ranges::count(paths_, "-") > 1) {
     throw usage_failure("standard input can be read only once");
   }
   // A misspelt last input is better found now than after hours on the others.

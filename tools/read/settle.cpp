@@ -23,7 +23,7 @@ std::optional<std::size_t> find_field(const Input& input, const Names& names,
     const auto matches = [&](std::string_view other) {
       return exactly ? other == name : same_name(other, name);
     };
-    const auto found = std::find_if(names.begin(), names.end(), matches);
+    const auto found = std::ranges::find_if(names, matches);
     if (found == names.end()) continue;
     if (std::any_of(found + 1, names.end(), matches)) {
       throw run_failure(fmt::format("{} has several columns named {}", input.name(), shown(name)));
@@ -105,6 +105,7 @@ class Survey {
       if (i != time && !syntax.names[i].empty()) fields.push_back(i);
     }
     Names names;
+    names.reserve(fields.size());
     for (const std::size_t field : fields) names.push_back(syntax.names[field]);
     if (names.empty()) throw run_failure(input.name() + " has no column besides its time");
     layout_.time_name = syntax.names[time];
@@ -199,7 +200,7 @@ class Survey {
   }
 
   [[nodiscard]] bool widths_known() const {
-    return std::none_of(layout_.ports.begin(), layout_.ports.end(), [](const PortLayout& port) {
+    return std::ranges::none_of(layout_.ports, [](const PortLayout& port) {
       return is_vector(port.type) && port.columns.empty();
     });
   }
@@ -258,7 +259,7 @@ void bind_table(const Input& input, Binding& binding) {
       return same_name(column.name, syntax.names[i]);
     };
     if (i != binding.time_field && !syntax.names[i].empty() &&
-        std::none_of(columns.begin(), columns.end(), has_name)) {
+        std::ranges::none_of(columns, has_name)) {
       throw run_failure(fmt::format(
           "{} has a column {} that the first input lacks; name the columns to read with --columns",
           input.name(), shown(syntax.names[i])));

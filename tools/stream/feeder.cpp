@@ -75,8 +75,7 @@ void Feeder::note_skips(Block& block, std::size_t rows) {
     if (row < rows) block.rejected.push_back({records[row], reason});
   }
   skips_.clear();
-  std::sort(block.rejected.begin(), block.rejected.end(),
-            [](const Rejected& a, const Rejected& b) { return a.record.offset < b.record.offset; });
+  std::ranges::sort(block.rejected, {}, [](const Rejected& row) { return row.record.offset; });
 }
 
 void Feeder::finish() {

@@ -38,7 +38,7 @@ void Ledger::add_gaps(const Block& block, std::size_t port) {
   for (std::size_t i = 0; i < rows.columns.size(); ++i) {
     const ColumnLayout& column = block.binding->layout.ports[port].columns[i];
     const std::vector<std::uint8_t>& present = rows.columns[i].present;
-    const auto first = std::find(present.begin(), present.end(), 0);
+    const auto first = std::ranges::find(present, 0);
     if (first == present.end() || column.use.key) continue;
 
     Gaps& gaps = gaps_[{port, i}];

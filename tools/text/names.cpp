@@ -32,15 +32,12 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::string folded(std::string_view name) {
   std::string result(trimmed(name));
-  std::transform(result.begin(), result.end(), result.begin(), lower);
+  std::ranges::transform(result, result.begin(), lower);
   return result;
 }
 
 bool same_name(std::string_view a, std::string_view b) noexcept {
-  a = trimmed(a);
-  b = trimmed(b);
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [](char x, char y) { return lower(x) == lower(y); });
+  return std::ranges::equal(trimmed(a), trimmed(b), {}, lower, lower);
 }
 
 std::string suggestion(std::string_view name, std::span<const std::string> candidates) {
@@ -55,7 +52,7 @@ std::string suggestion(std::string_view name, std::span<const std::string> candi
     const bool is_part = wanted.size() >= 3 && other.find(wanted) != std::string::npos;
     if (is_part || distance <= (wanted.size() + 2) / 3) near.emplace_back(distance, candidate);
   }
-  std::sort(near.begin(), near.end());
+  std::ranges::sort(near);
 
   std::string text;
   for (std::size_t i = 0; i < std::min(near.size(), kMostSuggestions); ++i) {

@@ -20,15 +20,14 @@ std::string_view without_plus(std::string_view text) noexcept {
 }
 
 std::size_t count_digits(std::string_view text) noexcept {
-  return static_cast<std::size_t>(std::find_if_not(text.begin(), text.end(), is_digit) -
-                                  text.begin());
+  return static_cast<std::size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
 }
 
 /// Only the spellings that programs write: `INF` and `Nan` are more likely names.
 bool spells_non_finite(std::string_view text) noexcept {
   constexpr std::array<std::string_view, 9> kSpellings{
       "NaN", "nan", "-nan", "inf", "-inf", "-Inf", "Inf", "Infinity", "-Infinity"};
-  return std::find(kSpellings.begin(), kSpellings.end(), text) != kSpellings.end();
+  return std::ranges::find(kSpellings, text) != kSpellings.end();
 }
 
 constexpr std::uint64_t kEightDigits = 100'000'000;
@@ -96,8 +95,9 @@ char* write_plain_decimal(char* out, double value) noexcept {
 
 bool parse_number(std::string_view text, double& value) noexcept {
   text = without_plus(text);
-  const char* const end = text.data() + text.size();
-  const auto result = fast_float::from_chars(text.data(), end, value);
+  const char* const begin = text.data();
+  const char* const end = begin + text.size();
+  const auto result = fast_float::from_chars(begin, end, value);
   if (result.ec != std::errc() || result.ptr != end) return false;
   // 1e999 is not infinity, and nan(1) is nobody's number.
   return std::isfinite(value) || text.find_first_of("0123456789(") == std::string_view::npos;
@@ -115,8 +115,9 @@ bool parse_integer(std::string_view text, std::int64_t& value) noexcept {
     return true;
   }
   text = without_plus(text);
-  const char* const end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, value);
+  const char* const begin = text.data();
+  const char* const end = begin + text.size();
+  const auto result = std::from_chars(begin, end, value);
   return result.ec == std::errc() && result.ptr == end;
 }
 
@@ -160,7 +161,7 @@ char* write_number(char* out, double value) noexcept {
     return std::copy_n(std::signbit(value) ? "-0" : "0", std::signbit(value) ? 2 : 1, out);
   if (std::isfinite(value)) return fmt::format_to(out, "{}", value);
   const std::string_view word = std::isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity";
-  return std::copy(word.begin(), word.end(), out);
+  return std::ranges::copy(word, out).out;
 }
 
 char* write_integer(char* out, std::int64_t value) noexcept {

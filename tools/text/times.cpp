@@ -39,7 +39,7 @@ class Scanner {
   std::string_view take_digits() {
     std::size_t count = 0;
     while (count < rest_.size() && is_digit(rest_[count])) ++count;
-    const std::string_view digits(rest_.data(), count);
+    const std::string_view digits = rest_.substr(0, count);
     rest_.remove_prefix(count);
     return digits;
   }

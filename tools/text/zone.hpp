@@ -4,7 +4,7 @@
 #include <string>
 
 namespace date {
-class time_zone;
+class time_zone;  // NOLINT(readability-identifier-naming): it is theirs.
 }
 
 namespace weir::tools {

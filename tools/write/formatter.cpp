@@ -41,7 +41,7 @@ class Heading {
   /// The place of a column called `name`, not before `earliest`.
   std::size_t place(const std::string& name, std::size_t earliest) {
     std::vector<std::size_t>& places = places_[name];
-    const auto found = std::lower_bound(places.begin(), places.end(), earliest);
+    const auto found = std::ranges::lower_bound(places, earliest);
     if (found != places.end()) return *found;
 
     std::string unique = name;

@@ -55,7 +55,7 @@ void append_csv_text(Buffer& out, std::string_view text, CsvStyle style) {
 
 void append_json_text(Buffer& out, std::string_view text) {
   const auto beyond_ascii = [](char c) { return static_cast<unsigned char>(c) >= 0x80; };
-  const bool valid = std::none_of(text.begin(), text.end(), beyond_ascii) || is_utf8(text);
+  const bool valid = std::ranges::none_of(text, beyond_ascii) || is_utf8(text);
   char* end = out.room(6 * text.size() + 2);
   *end++ = '"';
   for (const char c : text) {
