@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <ranges>
 #include <span>
 #include <utility>
 
@@ -121,10 +120,10 @@ class Variable {
     while (answered_ < queries_.size() && !values_.empty() &&
            queries_[answered_].time <= values_.back().time) {
       Message answer = queries_[answered_++];
-      const auto latest =
-          std::ranges::find_if(std::ranges::reverse_view(values_),
-                               [&](const Message& m) { return m.time <= answer.time; });
-      answer.value = latest == values_.rend() ? Cells{default_} : latest->value;
+      answer.value = {default_};
+      for (const Message& set : values_) {
+        if (set.time <= answer.time) answer.value = set.value;
+      }
       send(0, answer);
     }
   }
