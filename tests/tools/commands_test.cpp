@@ -11,7 +11,7 @@ namespace weir::test {
 namespace {
 
 TEST_CASE_FIXTURE(Workspace, "every --help has an example") {
-  for (const char* command : {"", "run", "check", "operators", "generate", "bench"}) {
+  for (const std::string command : {"", "run", "check", "operators", "generate", "bench"}) {
     CAPTURE(command);
     const Exit help = weir(fmt::format("{} --help", command));
     CHECK(help.status == 0);
@@ -23,7 +23,7 @@ TEST_CASE_FIXTURE(Workspace, "a bad command line or program is status 2, with it
   write("bad.json", R"({"operators": [{"id": "m", "type": "MovingAverage", "window_size": 0}],
                         "connections": [], "entryOperator": "m", "output": {}})");
   write("in.csv", "time,key,value\n1,a,1\n");
-  const std::pair<const char*, const char*> cases[] = {
+  const std::pair<std::string, std::string> cases[] = {
       {"", "subcommand"},
       {"rnu sum.json", "did you mean 'run'?"},
       {"run", "PROGRAM"},

@@ -92,7 +92,7 @@ std::string many(std::string_view line) {
 }
 
 TEST_CASE("a table reads the same however it was saved") {
-  for (const char* file : {
+  for (const std::string file : {
            "time,key,value\n1,a,1.5\n2,b,2\n",
            "time,key,value\r\n1,a,1.5\r\n2,b,2",
            "time,key,value\r1,a,1.5\r2,b,2\r",
@@ -147,7 +147,9 @@ TEST_CASE("columns are picked by name, and the others may hold anything") {
   CHECK(read("time,a,b\n1,2,3\n", {.ports = {{PortType::kNumber}}}) == Containing{"pick one"});
 }
 
-TEST_CASE("columns of one name are still told apart by their places") {
+TEST_CASE("a column keeps its place though its name is repeated or left out") {
+  CHECK(read("time,,v\n1,a,2\n") == "1 'a' 2;");
+  CHECK(read("time,,k,v\n1,,a,2\n") == "1 'a' 2;");
   CHECK(read("time,v,v\n1,a,2\n") == "1 'a' 2;");
 }
 

@@ -211,7 +211,7 @@ TEST_CASE_FIXTURE(Workspace, "no output replaces a file in use") {
   write("in.csv", rows);
   write("old.csv", "kept");
   REQUIRE(symlink("in.csv", path("link.csv").c_str()) == 0);
-  for (const char* options :
+  for (const std::string options :
        {"--output ./in.csv", "--output link.csv", "--output old.csv --rejects in.csv",
         "--stats sum.json", "--output old.csv --stats old.csv"}) {
     CAPTURE(options);

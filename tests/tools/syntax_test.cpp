@@ -80,6 +80,14 @@ TEST_CASE("records are the same however the text arrives") {
   }
 }
 
+TEST_CASE("a row of endless cells is refused, and the next is read") {
+  std::string cells = "1";
+  for (std::size_t i = 0; i < kMostCells; ++i) cells += ",1";
+  const std::string refusal = "<!the row has more than 1000000 cells>";
+  CHECK(records(cells + "\na,b") == refusal + "<a|b>");
+  CHECK(records("{\"value\":[" + cells + "]}", {.kind = Syntax::kMessages}) == refusal);
+}
+
 TEST_CASE("line ends are counted once each") {
   CHECK(count_line_ends("a\nb\r\nc\rd\n\r") == 5);
   std::string many;
@@ -115,7 +123,7 @@ TEST_CASE("flat objects are rows of a table") {
 
 TEST_CASE("a line that is not one whole object is refused") {
   for (const auto kind : {Syntax::kObjects, Syntax::kMessages}) {
-    for (const char* line :
+    for (const std::string line :
          {R"({"time":1)", R"({"time":1}{"time":2})", R"({"time":1},)", R"({"time":one})", "[1]",
           "7", R"({"time":})", R"({"time":1,})", R"({'time':1})", R"({"time":1 "value":2})",
           R"({"value":[1,2})", R"({"other":{"time":1})", R"({"time":"1})", R"({"other":[[[})"}) {

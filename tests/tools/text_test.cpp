@@ -55,11 +55,11 @@ constexpr TimeStyle kDateNanoseconds{TimeForm::kDate, 1ns};
 
 TEST_CASE("a number is the whole cell, or is not one") {
   double value = 0;
-  for (const char* text : {"1500", "+1500", "1.5E3", "1500.", "01500", ".15e+4"}) {
+  for (const std::string text : {"1500", "+1500", "1.5E3", "1500.", "01500", ".15e+4"}) {
     CAPTURE(text);
     CHECK((parse_number(text, value) && value == 1500));
   }
-  for (const char* text :
+  for (const std::string text :
        {"", "+", "+-1", "1,5", "1 5", "1.2.3", "0x10", "5%", "1e", "1e999", "nan(1)"}) {
     CAPTURE(text);
     CHECK_FALSE(parse_number(text, value));
@@ -125,7 +125,7 @@ TEST_CASE("digits finer than a tick are rounded") {
 }
 
 TEST_CASE("dates") {
-  for (const char* text :
+  for (const std::string text :
        {"2023-11-14T22:13:20Z", "2023-11-14 22:13:20", "2023/11/14 22:13:20 UTC",
         "2023-11-15T03:43:20+05:30", "2023-11-14 17:13:20 -0500", "2023-11-14T23:13:20+01"}) {
     CAPTURE(text);
@@ -136,7 +136,7 @@ TEST_CASE("dates") {
   CHECK(ticks(kDateSeconds, "2023-02-29") == Containing{"calendar"});
   CHECK(ticks(kDateSeconds, "2023-02-01 24:01") == Containing{"time of day"});
   CHECK(ticks(kDateNanoseconds, "2263-01-01") == Containing{"--time-unit"});
-  for (const char* text :
+  for (const std::string text :
        {"03/04/2024", "2024-01-31 9:30 PM", "2024-01-31 09:30 EST", "2024-01-311"}) {
     CAPTURE(text);
     CHECK(ticks(kDateSeconds, text) == Containing{"is not a time"});

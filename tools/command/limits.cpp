@@ -65,8 +65,10 @@ std::size_t parse_amount(const Limit& limit, std::string_view text) {
                   limit.name, limit.most, shown(text)));
 }
 
-std::string spell_amount(std::size_t amount) {
-  const auto divides = [amount](const Unit& unit) { return amount % unit.size == 0; };
+std::string spell_amount(std::size_t amount, bool is_bytes) {
+  const auto divides = [=](const Unit& unit) {
+    return amount % unit.size == 0 && (is_bytes || !unit.suffix.ends_with('B'));
+  };
   const Unit& unit = *std::ranges::find_if(kUnits, divides);
   return fmt::format("{}{}", amount / unit.size, unit.suffix);
 }
@@ -84,7 +86,7 @@ void set_limit(CommandLimits& limits, std::string_view assignment) {
     }
     names.emplace_back(limit.name);
   }
-  throw usage_failure(fmt::format("there is no limit {}{}\n  (the limits are {})", shown(name),
+  throw usage_failure(fmt::format("there is no limit {}{} (the limits are {})", shown(name),
                                   suggestion(name, names), listed(names)));
 }
 
@@ -92,7 +94,8 @@ std::string describe_limits() {
   const CommandLimits defaults;
   std::string text;
   for (const Limit& limit : kLimits) {
-    text += fmt::format("  {:<17}{:>7}  {}\n", limit.name, spell_amount(defaults.*limit.member),
+    text += fmt::format("  {:<17}{:>7}  {}\n", limit.name,
+                        spell_amount(defaults.*limit.member, limit.name.ends_with("bytes")),
                         limit.meaning);
   }
   return text;

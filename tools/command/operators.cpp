@@ -116,7 +116,7 @@ void operators(const OperatorsOptions& options) {
     }
     types.push_back(entry.type);
   }
-  throw usage_failure(fmt::format("there is no operator type {}{}\n  (`weir operators` lists them)",
+  throw usage_failure(fmt::format("there is no operator type {}{} (`weir operators` lists them)",
                                   shown(*options.type), suggestion(*options.type, types)));
 }
 

@@ -34,7 +34,7 @@ inline std::string describe_errno(int code) { return std::generic_category().mes
 /// The library's message, with what a user of the command can do about it.
 inline std::string explain(const Error& error) {
   const bool is_limit = error.code() == ErrorCode::kLimit;
-  return error.what() + std::string(is_limit ? "\n  (--limit NAME=VALUE changes a limit)" : "");
+  return error.what() + std::string(is_limit ? " (--limit NAME=VALUE changes a limit)" : "");
 }
 
 /// Ends the command quietly: whoever read its output has seen enough.

@@ -61,7 +61,7 @@ class BlockParser {
       }
       if (fatal_ || !binding_.options.skip_bad_rows) {
         block_.fault = block_.place(extent_of(*record)) + cause_;
-        if (!fatal_) block_.fault += "\n  (--skip-bad-rows goes on past such rows)";
+        if (!fatal_) block_.fault += " (--skip-bad-rows goes on past such rows)";
         break;
       }
       if (block_.first_malformed.empty()) {

@@ -62,6 +62,10 @@ class CsvCursor final : public Cursor {
       skip_spaces();
       cells_.emplace_back(at_ != end_ && *at_ == '"' ? quoted_cell() : plain_cell(), Cell::kPlain);
       if (at_ == end_ || *at_ != delimiter_) break;
+      if (cells_.size() == kMostCells) {
+        if (record_.fault.empty()) record_.fault = too_many_cells();
+        cells_.pop_back();
+      }
     }
     record_.text = {begin, at_};
     record_.cells = cells_;
@@ -163,6 +167,37 @@ bool is_data(std::span<const Cell> cells) {
          (std::ranges::any_of(first, is_digit) && cells.size() > 1 && is_number(cells.back()));
 }
 
+/// One name alone, over a row that does not begin with a time, is not that row's header.
+std::string why_no_header(const Syntax& syntax, std::string_view rows,
+                          std::string_view delimiters) {
+  const auto is_named = [](const std::string& name) { return !name.empty(); };
+  if (std::ranges::count_if(syntax.names, is_named) != 1) return {};
+  CsvCursor below(choose_delimiter(rows, delimiters), rows);
+  const Record* const second = below.next();
+  if (second == nullptr || is_data(second->cells)) return {};
+  if (second->cells.size() > 1) {
+    return shown(syntax.header) + " looks like a title; remove the lines above the header";
+  }
+  if (syntax.names.size() > 1 || second->text.find(' ') == std::string_view::npos) return {};
+  return shown(syntax.header) +
+         " has no comma, semicolon, tab or bar; the header must be the first line, with one of "
+         "those between its names";
+}
+
+/// Columns without a name are left out of a row, so one that holds values must get a name. The
+/// first is the exception: unnamed, it holds the time or the number of the row.
+void name_filled_columns(Syntax& syntax, std::string_view rows) {
+  std::vector<std::string>& names = syntax.names;
+  if (std::find(names.begin() + 1, names.end(), "") == names.end()) return;
+  CsvCursor records(syntax.delimiter, rows);
+  while (const Record* record = records.next()) {
+    for (std::size_t i = 1; i < std::min(names.size(), record->cells.size()); ++i) {
+      if (names[i].empty() && !record->cells[i].text.empty())
+        names[i] = fmt::format("column{}", i + 1);
+    }
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<Cursor> csv_cursor(char delimiter, std::string_view text) {
@@ -190,20 +225,9 @@ Opening open_csv(std::string_view text, std::string_view delimiters) {
   opening.preamble_bytes =
       static_cast<std::size_t>(first->text.data() - text.data()) + first->text.size();
 
-  // One name alone, over a row that has several cells and no time, is not their header.
-  const auto is_named = [](const std::string& name) { return !name.empty(); };
-  if (std::ranges::count_if(syntax.names, is_named) == 1) {
-    const std::string_view rest = text.substr(opening.preamble_bytes);
-    CsvCursor below(choose_delimiter(rest, delimiters), rest);
-    const Record* const second = below.next();
-    if (second != nullptr && second->cells.size() > 1 && !is_data(second->cells)) {
-      opening.fault =
-          shown(syntax.header) + " looks like a title; remove the lines above the header";
-    } else if (second != nullptr && syntax.names.size() == 1 && second->cells.size() == 1 &&
-               second->text.find(' ') != std::string_view::npos && !is_data(second->cells)) {
-      opening.fault = "found no comma, semicolon, tab or bar between the columns";
-    }
-  }
+  const std::string_view rows = text.substr(opening.preamble_bytes);
+  if (opening.fault.empty()) opening.fault = why_no_header(syntax, rows, delimiters);
+  name_filled_columns(syntax, rows);
   return opening;
 }
 

@@ -19,6 +19,9 @@ namespace json = simdjson::ondemand;
 
 static_assert(Buffer::kPadding >= simdjson::SIMDJSON_PADDING);
 
+/// Every block costs an index of the names, so a line of endless fields must not teach them all.
+constexpr std::size_t kMostNames = 10'000;
+
 /// Walks over lines that each hold an object, and hands its fields to a subclass.
 class ObjectCursor : public Cursor {
  public:
@@ -120,13 +123,15 @@ class FlatCursor final : public ObjectCursor {
  public:
   FlatCursor(const std::vector<std::string>& names, std::string_view text)
       : ObjectCursor(text), names_(names) {
+    cells.resize(names.size());
     for (std::size_t i = 0; i < names.size(); ++i) indices_.emplace(names[i], i);
     for (std::size_t i = 0; i < names.size(); ++i) indices_.emplace(folded(names[i]), i);
   }
 
  private:
   void begin_object() override {
-    cells.assign(names_.size(), Cell{});
+    for (const std::size_t field : filled_) cells[field] = {};
+    filled_.clear();
     record().unknown_field.reset();
     expected_ = 0;
   }
@@ -142,6 +147,7 @@ class FlatCursor final : public ObjectCursor {
       }
       expected_ = found->second;
     }
+    filled_.push_back(expected_);
     Cell& cell = cells[expected_++];
     if (cell.type != Cell::kAbsent) note_repeated(name);
     return read_cell(value, cell);
@@ -150,6 +156,7 @@ class FlatCursor final : public ObjectCursor {
   const std::vector<std::string>& names_;
   std::unordered_map<std::string, std::size_t> indices_;
   std::size_t expected_ = 0;
+  std::vector<std::size_t> filled_;  // So that a sparse row costs only what it holds.
 };
 
 class MessageCursor final : public ObjectCursor {
@@ -186,6 +193,10 @@ class MessageCursor final : public ObjectCursor {
     json::array array;
     if (auto error = value.get_array().get(array)) return error;
     for (auto entry : array) {
+      if (cells.size() == kMostCells) {
+        if (record().fault.empty()) record().fault = too_many_cells();
+        cells.pop_back();
+      }
       json::value element;
       if (auto error = std::move(entry).get(element)) return error;
       if (auto error = read_cell(element, cells.emplace_back())) return error;
@@ -232,7 +243,7 @@ class SurveyCursor final : public ObjectCursor {
   simdjson::error_code read_field(std::string_view name, json::value value) override {
     Cell cell;
     if (auto error = read_cell(value, cell)) return error;
-    fields_.emplace_back(name);
+    if (fields_.size() < kMostNames) fields_.emplace_back(name);
     if (same_name(name, "time")) {
       traits_.has_time = true;
     } else if (same_name(name, "value")) {
@@ -264,8 +275,6 @@ std::unique_ptr<Cursor> json_cursor(const Syntax& syntax, std::string_view text)
 }
 
 Opening open_json_lines(std::string_view text, Syntax::Kind bare_value) {
-  // Every row costs a cell for each name, so a line of endless fields must not teach them all.
-  constexpr std::size_t kMostNames = 10'000;
   Opening opening{.syntax = {.kind = Syntax::kObjects}};
   std::vector<std::string>& names = opening.syntax.names;
   std::unordered_map<std::string, std::size_t> first_seen_in;  // By folded name: which object.

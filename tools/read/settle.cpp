@@ -35,7 +35,7 @@ std::optional<std::size_t> find_field(const Input& input, const Names& names,
 
 Failure no_such_column(ExitStatus status, const Input& input, std::string_view name) {
   const Names& names = input.syntax().names;
-  return {status, fmt::format("{} has no column {}{}\n  (it has {})", input.name(), shown(name),
+  return {status, fmt::format("{} has no column {}{} (it has {})", input.name(), shown(name),
                               suggestion(name, names), listed(names))};
 }
 
@@ -144,7 +144,7 @@ class Survey {
   Layout finish() && {
     layout_.time = times_.style(options_.tick);
     const Schema numbers = layout_.schema();
-    const std::vector<std::vector<Use>> uses = consumer_.uses(numbers);
+    const std::vector<std::vector<Use>> uses = uses_of(numbers);
     for (std::size_t p = 0; p < layout_.ports.size(); ++p) {
       PortLayout& port = layout_.ports[p];
       for (std::size_t i = 0; i < port.columns.size(); ++i) {
@@ -210,6 +210,17 @@ class Survey {
       if (!layout_.ports[port].columns.empty()) continue;
       number_columns(port, std::max<std::size_t>(consumer_.ports[port].fewest_columns, 1));
       layout_.ports[port].width_guessed = true;
+    }
+  }
+
+  [[nodiscard]] std::vector<std::vector<Use>> uses_of(const Schema& schema) const {
+    try {
+      return consumer_.uses(schema);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kSchema || schema.ports.size() > 1) throw;
+      Names names;
+      for (const Column& column : schema.ports[0]) names.push_back(column.name);
+      throw usage_failure(fmt::format("{} (the columns are {})", error.what(), listed(names)));
     }
   }
 

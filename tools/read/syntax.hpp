@@ -43,6 +43,13 @@ struct Cell {
   Type type = kAbsent;
 };
 
+/// A cell takes far more memory than the byte that it may be written in, so the length of a line
+/// is not bound enough.
+inline constexpr std::size_t kMostCells = 1'000'000;
+[[nodiscard]] inline std::string too_many_cells() {
+  return "the row has more than " + std::to_string(kMostCells) + " cells";
+}
+
 /// One row of input. Its cells last until the Cursor moves on.
 struct Record {
   std::string_view text;  ///< As it was written, without the line end.

@@ -50,7 +50,7 @@ std::string suggestion(std::string_view name, std::span<const std::string> candi
     const std::string other = folded(std::string_view(candidate).substr(0, kLongestName));
     const std::size_t distance = edit_distance(wanted, other);
     const bool is_part = wanted.size() >= 3 && other.find(wanted) != std::string::npos;
-    if (is_part || distance <= (wanted.size() + 2) / 3) near.emplace_back(distance, candidate);
+    if (is_part || distance <= wanted.size() / 3 + 1) near.emplace_back(distance, candidate);
   }
   std::ranges::sort(near);
 
