@@ -97,6 +97,7 @@ class Survey {
                                  ? chosen_field(input, paths, syntax, *options_.time_column)
                                  : usual_time_field(input, syntax.names);
     std::vector<std::size_t> fields;
+    fields.reserve(options_.columns.size());
     for (const std::string& name : options_.columns) {
       fields.push_back(chosen_field(input, paths, syntax, name));
     }
