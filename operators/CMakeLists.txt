@@ -1,0 +1,14 @@
+find_package(nlohmann_json REQUIRED)
+find_package(date REQUIRED)
+find_package(hwy CONFIG REQUIRED)
+pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET sleef)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(weir-operators STATIC ${sources})
+target_link_libraries(weir-operators
+  PUBLIC weir-support
+  PRIVATE nlohmann_json::nlohmann_json date::date-tz hwy::hwy PkgConfig::SLEEF)
+
+# What runs only while a program is loaded is optimised less, which builds much faster.
+file(GLOB loading program/*.cpp formula/*.cpp plan/*.cpp)
+set_source_files_properties(${loading} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)

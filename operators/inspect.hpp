@@ -30,6 +30,8 @@ struct PlanSummary {
   std::vector<Output> outputs;
   /// By output and column: the input column that it is a copy of.
   std::vector<std::vector<std::optional<InputColumn>>> copies;
+  /// By output and column: whether it is a time in ticks, such as a bar's start.
+  std::vector<std::vector<bool>> times;
   /// By port: whether a row is late against its key's last row, rather than its port's.
   std::vector<bool> ordered_per_key;
 };
@@ -37,7 +39,8 @@ struct PlanSummary {
 /// Compiles the program, and throws as Engine's constructor does.
 PlanSummary summarize(const Program& program, const Schema& schema, Order order = Order::kPerKey);
 
-/// The narrowest schema that the program accepts: number columns named x0, x1, ...
+/// The narrowest schema that the program accepts: number columns named x0, x1, ..., or as the
+/// program names them, and ticks of a nanosecond.
 Schema narrowest_schema(const Program& program);
 
 /// The plan for a person to read: order checks, stages, steps, outputs, and the bytes a key.

@@ -71,7 +71,8 @@ class ProgramBuilder {
  private:
   using Pairs = std::vector<std::pair<std::string, std::string>>;
 
-  [[nodiscard]] std::string graph_members() const;
+  ProgramBuilder& append(std::string_view id, std::string json);
+  [[nodiscard]] std::vector<std::string> graph_members() const;
   [[nodiscard]] Pairs outputs_or_last() const;
 
   std::vector<std::string> operators_;

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -38,6 +39,8 @@ struct NewKey {
 
 struct EngineOptions {
   Order order = Order::kPerKey;
+  /// If set, each row is followed by an advance() to the highest time so far, less these ticks.
+  std::optional<Time> lateness;
   /// Up to this many keys in each KeyedPipeline, a new key allocates nothing.
   std::size_t reserve_keys = 0;
   /// Called once for each key, before its first row is processed, on the thread that holds the
@@ -50,7 +53,8 @@ struct EngineOptions {
 struct Counters {
   std::uint64_t offered = 0;
   std::uint64_t processed = 0;
-  std::uint64_t refused = 0;  ///< Not accepted, or accepted but behind the error that ended the run.
+  std::uint64_t refused =
+      0;  ///< Not accepted, or accepted but behind the error that ended the run.
   std::uint64_t late = 0;
   std::uint64_t missing_key = 0;
   std::uint64_t malformed = 0;  ///< Wrong kind, width or port.
@@ -82,7 +86,13 @@ class Engine {
     return push(Port{}, time, std::array<Value, sizeof...(Cells)>{Value(cells)...});
   }
 
-  /// What the last push() produced.
+  /// Declares that time has reached `time`: bars that end by then are emitted at it, by start and
+  /// then key, and earlier rows are late from now on.
+  const Results& advance(Time time);
+  /// Declares the end of input: an advance() to the end of the last bar, which closes them all.
+  const Results& finish();
+
+  /// What the last push(), advance() or finish() produced.
   [[nodiscard]] const Results& results() const noexcept;
   /// The reported ports, by operator id and then in the program's order.
   [[nodiscard]] std::span<const Output> outputs() const noexcept;

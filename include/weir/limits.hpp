@@ -17,6 +17,12 @@ struct Limits {
   std::size_t window = 10'000'000;
   /// Columns of one vector, and ports of one operator.
   std::size_t width = 4096;
+  /// Memory for the compiled plan, and for its columns on one thread.
+  std::size_t plan_bytes = std::size_t{256} << 20;
+  /// Messages that one input row may cause in a cycle or in operators that emit several.
+  std::size_t messages_per_row = 1'000'000;
+  /// Messages that wait, for one key, on one input of an operator.
+  std::size_t queue = 1'000'000;
   /// Keys of one Engine or Runtime.
   std::size_t keys = 1'000'000'000;
   /// Memory for their state.

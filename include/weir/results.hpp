@@ -13,7 +13,7 @@ namespace weir {
 
 /// Why a row was turned away on entry. Such a row changes no state.
 enum class SkipReason : std::uint8_t {
-  kLate,         ///< Earlier than the last row of its key or port; see Order.
+  kLate,         ///< Earlier than the last row of its key or port, or than an advance().
   kMissingKey,   ///< A column that is a key has no value.
   kWrongKind,    ///< A value is not of its column's kind.
   kWrongWidth,   ///< Not as many values as the port has columns.
@@ -27,7 +27,7 @@ struct Skip {
 };
 
 /// Result rows in the order of the input rows that caused them, and the input rows that were
-/// skipped. Results of one input row are in the order of outputs().
+/// skipped. Each output's rows are in the order of their emission.
 ///
 /// It is a view, text included: valid until the next push or poll, or until the sink returns.
 class Results {

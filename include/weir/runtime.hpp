@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -38,12 +39,13 @@ struct RuntimeOptions {
   /// Worker i is pinned to `cpus[i % cpus.size()]`; if empty, none is.
   std::vector<int> cpus;
   /// Batches of up to 256 rows in flight between one Inlet and one worker; rounded up to a power
-  /// of two.
+  /// of two, from 4 to 65,536.
   std::size_t lane_batches = 64;
 
-  /// These three are as in EngineOptions. on_new_key is called on the worker that owns the key, so
+  /// These four are as in EngineOptions. on_new_key is called on the worker that owns the key, so
   /// on several at once; for a KeyedPipeline that is not sharded, wherever the merge runs.
   Order order = Order::kPerKey;
+  std::optional<Time> lateness;
   std::size_t reserve_keys = 0;
   std::function<void(const NewKey&)> on_new_key;
 };
@@ -109,6 +111,11 @@ class Inlet {
   [[nodiscard]] Offer try_push(const Batch& rows);
   [[nodiscard]] Offer try_push(Port port, Time time, std::span<const Value> row);
 
+  /// As in Engine. They close the bars of every key, but make rows late on this Inlet alone: with
+  /// several, call Runtime::flush() first, and name a time that all have passed.
+  void advance(Time time);
+  void finish();
+
   /// Inlets count from 0, in the order in which their names were first used.
   [[nodiscard]] std::size_t index() const noexcept;
 
@@ -136,7 +143,8 @@ class Runtime {
   ~Runtime();
 
   /// One for each producer thread, up to 256 names. Throws an Error (kUsage) if the name is in
-  /// use, or for a second name if operators before the shards hold state.
+  /// use, or for a second name if operators before the shards hold state or
+  /// `lateness` is set.
   [[nodiscard]] Inlet inlet(std::string_view name = "main");
 
   /// Results that are ready, valid until the next poll(), or null. Never waits for rows.

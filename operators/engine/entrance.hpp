@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "operators/exec/chunk.hpp"
+#include "operators/exec/frame.hpp"
+#include "operators/plan/compile.hpp"
+#include "weir/batch.hpp"
+
+namespace weir {
+
+/// One row that is pushed by itself.
+struct SingleRow {
+  Port port;
+  Time time;
+  std::span<const Value> values;
+};
+
+/// The start of a plan: moves one producer's rows into a frame, a chunk at a time, and turns away
+/// those that must not change any state.
+class Entrance {
+ public:
+  Entrance(const CompiledProgram& program, Frame& frame, std::optional<Time> lateness);
+
+  /// Throws an Error (kUsage) if the batch's arrays disagree in length.
+  static void check(const Batch& rows);
+
+  /// Loads the first rows of a checked batch that is not empty; `chunk.rows` says how many.
+  void load(const Batch& rows, Chunk& chunk);
+  void load(const SingleRow& row, Chunk& chunk);
+
+  // Loading rows, and each of these two, may make advances due. They come before any more rows.
+  void advance(Time time);
+  void finish();
+  [[nodiscard]] bool advance_is_due() const noexcept { return advances_due_ != 0; }
+  void load_advance(Chunk& chunk);
+
+ private:
+  struct Column {
+    Kind kind;
+    bool read;
+    Cell* cells;    // Null if the plan never looks at them,
+    Mask* present;  // or at these.
+  };
+  struct InputPort {
+    Mask* mask;
+    std::vector<Column> columns;
+    std::vector<const Mask*> keys;
+    bool scalar;
+    KeyOrder order;
+    Time last = kEarliest;
+  };
+
+  InputPort* begin(Port port, std::size_t width, std::size_t rows, Chunk& chunk);
+  void refuse(SkipReason reason, Chunk& chunk) noexcept;
+  void silence(const InputPort* except) noexcept;
+  void admit(InputPort& port, Chunk& chunk);
+  void check_times(InputPort& port, Chunk& chunk);
+  /// Returns whether that makes an advance due.
+  bool raise_floor(Time time);
+
+  const CompiledProgram& program_;
+  Frame& frame_;
+  std::vector<InputPort> ports_;
+  std::vector<Mask> spare_masks_;
+  Frame::Storage spare_times_{};
+  Cell* times_;
+  Cell* highest_times_;
+  Mask* advances_;
+  Cell* horizons_ = nullptr;
+  bool shares_frame_;  // With other ports, or advances.
+  bool watches_time_;
+
+  std::uint64_t accepted_ = 0;
+  std::optional<Time> lateness_;
+  Time highest_ = kEarliest;
+  Time floor_ = kEarliest;          // Earlier rows are late.
+  Time next_boundary_ = kEarliest;  // No bar ends between the floor and this.
+  Time horizon_ = kEarliest;
+  std::size_t advances_due_ = 0;
+};
+
+}  // namespace weir

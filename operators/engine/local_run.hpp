@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "operators/engine/emitter.hpp"
+#include "operators/engine/entrance.hpp"
+#include "operators/exec/runner.hpp"
+
+namespace weir {
+
+/// A whole plan on one thread: for an Engine, and for a Runtime without workers.
+class LocalRun {
+ public:
+  LocalRun(const CompiledProgram& program, StoreBudget& budget, std::size_t reserve_keys,
+           std::optional<Time> lateness)
+      : store_(budget, reserve_keys),
+        emitter_(program.plan),
+        runner_(program.plan, {0, program.plan.nodes.size()}, store_, emitter_),
+        entrance_(program, runner_.input(), lateness) {
+    emitter_.bind(runner_.output());
+  }
+
+  [[nodiscard]] Entrance& entrance() noexcept { return entrance_; }
+  [[nodiscard]] Emitter& emitter() noexcept { return emitter_; }
+
+  /// Runs a chunk that the entrance has just loaded. It may leave an error in it.
+  void run(Chunk& chunk) {
+    runner_.run(chunk);
+    emitter_.settle(chunk);
+    store_.collect();
+  }
+
+  void add_to(Counters& counters) const noexcept {
+    emitter_.add_to(counters);
+    store_.add_to(counters);
+  }
+
+ private:
+  Store store_;
+  Emitter emitter_;
+  Runner runner_;
+  Entrance entrance_;
+};
+
+}  // namespace weir

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <exception>
+#include <new>
+
+#include "operators/exec/frame.hpp"
+
+namespace weir {
+
+/// Of the open bars in a slot, the earliest start and the earliest end.
+struct OpenBars {
+  Time start = kLatest;
+  Time end = kLatest;
+  bool any = false;
+
+  void add(const OpenBars& other) noexcept {
+    *this = {std::min(start, other.start), std::min(end, other.end), any || other.any};
+  }
+};
+
+/// One step of a plan, bound to one thread's frame and state.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+
+  /// Handles the frame's first `rows`. It may fail only by throwing RowFailure.
+  virtual void run(std::size_t rows) = 0;
+  /// Frees what its state in `slot` holds outside the slot.
+  virtual void release(Slot /*slot*/) noexcept {}
+  [[nodiscard]] virtual OpenBars open_bars(Slot /*slot*/) const noexcept { return {}; }
+};
+
+/// A kernel has finished the rows before `row`, and cannot go on.
+struct RowFailure {
+  std::size_t row;
+  std::exception_ptr cause;
+};
+
+/// Calls `step(row)` for each row of `mask` in order, so a key that repeats in the frame sees its
+/// own earlier rows.
+template <class Step>
+[[gnu::always_inline]] inline void for_rows(const Mask& mask, std::size_t rows, Step step) {
+  mask.for_each(rows, [&](std::size_t row) __attribute__((always_inline)) {
+    try {
+      step(row);
+    } catch (...) {
+      throw RowFailure{row, std::current_exception()};
+    }
+  });
+}
+
+/// As for_rows(), and leaves in `emitted` the rows for which `step` returns true.
+template <class Step>
+[[gnu::always_inline]] inline void filter_rows(const Mask& mask, Mask& emitted, std::size_t rows,
+                                               Step step) {
+  for (std::size_t w = 0; w < Mask::words_for(rows); ++w) emitted.words[w] = mask.words[w];
+  for_rows(mask, rows, [&](std::size_t row) __attribute__((always_inline)) {
+    if (!step(row)) emitted.reset(row);
+  });
+}
+
+/// A T that lies at the same offset in every slot.
+template <class T>
+struct InSlot {
+  std::size_t offset = 0;
+
+  T& operator()(Slot slot) const noexcept { return *reinterpret_cast<T*>(slot + offset); }
+  /// For the first of an array.
+  [[nodiscard]] T* array(Slot slot) const noexcept { return reinterpret_cast<T*>(slot + offset); }
+};
+
+}  // namespace weir

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+namespace weir {
+
+/// The most rows that move through the kernels together. Their columns stay in the L1 cache.
+inline constexpr std::size_t kFrameRows = 256;
+
+/// One bit for each row of a frame. In a frame of n rows only the first words_for(n) words mean
+/// anything, and their bits from n on are zero. So one row costs one word.
+struct Mask {
+  static constexpr std::size_t words_for(std::size_t rows) noexcept { return (rows + 63) / 64; }
+
+  /// Word `word` of the mask that has the first `rows` bits.
+  static constexpr std::uint64_t full_word(std::size_t word, std::size_t rows) noexcept {
+    if (rows <= word * 64) return 0;
+    const std::size_t bits = rows - word * 64;
+    return bits >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << bits) - 1;
+  }
+
+  [[nodiscard]] bool test(std::size_t row) const noexcept {
+    return ((words[row / 64] >> (row % 64)) & 1) != 0;
+  }
+  void set(std::size_t row) noexcept { words[row / 64] |= std::uint64_t{1} << (row % 64); }
+  void reset(std::size_t row) noexcept { words[row / 64] &= ~(std::uint64_t{1} << (row % 64)); }
+
+  void clear() noexcept { words = {}; }
+  void fill(std::size_t rows) noexcept {
+    for (std::size_t w = 0; w < words_for(rows); ++w) words[w] = full_word(w, rows);
+  }
+  void keep_first(std::size_t rows) noexcept {
+    for (std::size_t w = 0; w < words.size(); ++w) words[w] &= full_word(w, rows);
+  }
+  void add(const Mask& other, std::size_t rows) noexcept {
+    for (std::size_t w = 0; w < words_for(rows); ++w) words[w] |= other.words[w];
+  }
+  void remove(const Mask& other) noexcept {
+    for (std::size_t w = 0; w < words.size(); ++w) words[w] &= ~other.words[w];
+  }
+
+  [[nodiscard]] bool all(std::size_t rows) const noexcept {
+    for (std::size_t w = 0; w < words_for(rows); ++w) {
+      if (words[w] != full_word(w, rows)) return false;
+    }
+    return true;
+  }
+  [[nodiscard]] bool covers(const Mask& other, std::size_t rows) const noexcept {
+    for (std::size_t w = 0; w < words_for(rows); ++w) {
+      if ((other.words[w] & ~words[w]) != 0) return false;
+    }
+    return true;
+  }
+  [[nodiscard]] std::size_t count(std::size_t rows) const noexcept {
+    std::size_t total = 0;
+    for (std::size_t w = 0; w < words_for(rows); ++w) total += std::popcount(words[w]);
+    return total;
+  }
+
+  /// Calls `visit(row)` for each set row, in order.
+  template <class Visit>
+  void for_each(std::size_t rows, Visit visit) const {
+    for (std::size_t first = 0; first < rows; first += 64) {
+      for (std::uint64_t bits = words[first / 64]; bits != 0; bits &= bits - 1) {
+        visit(first + static_cast<unsigned>(std::countr_zero(bits)));
+      }
+    }
+  }
+
+  std::array<std::uint64_t, kFrameRows / 64> words{};
+};
+
+}  // namespace weir

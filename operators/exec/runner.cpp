@@ -1,0 +1,115 @@
+#include "operators/exec/runner.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "operators/exec/expansion.hpp"
+
+namespace weir {
+namespace {
+
+/// Empties text columns before a kernel writes some of their rows.
+class BlankText final : public Kernel {
+ public:
+  explicit BlankText(std::vector<Cell*> columns) : columns_(std::move(columns)) {}
+
+  void run(std::size_t rows) override {
+    for (Cell* column : columns_) std::fill_n(column, rows, 0.0);
+  }
+
+ private:
+  std::vector<Cell*> columns_;
+};
+
+}  // namespace
+
+Runner::Runner(const Plan& plan, Range range, Store& store, FrameSink& sink, std::size_t* messages)
+    : plan_(plan), store_(store), sink_(sink), messages_(messages) {
+  for (const PlanScope& scope : plan.scopes) pools_.emplace_back(scope.image, store);
+  root_slots_ = &pools_.front();
+  first_ = &segments_.emplace_back(plan);
+
+  auto carried = plan.carried.begin();
+  bool uses_root_slot = false;
+  for (std::size_t i = 0; i < range.end; ++i) {
+    const Node& node = plan.nodes[i];
+    const Cut* cut = node.expands ? &*carried++ : nullptr;
+    if (i < range.begin) continue;
+
+    Segment& segment = segments_.back();
+    Segment& target = node.expands ? segments_.emplace_back(plan) : segment;
+    std::vector<Mask*> masks;
+    std::vector<Cell*> texts;
+    for (const ValueId id : node.writes) {
+      const auto [type, at] = plan.values[id];
+      if (type == ValueClass::kMask) masks.push_back(target.frame.mask(at));
+      if (type == ValueClass::kText) texts.push_back(target.frame.column(at));
+    }
+    if (node.expands) {
+      segment.expansion = std::make_unique<Expansion>(*this, segment, target, *cut,
+                                                      std::move(masks), std::move(texts));
+    } else if (!texts.empty()) {
+      segment.kernels.push_back(std::make_unique<BlankText>(std::move(texts)));
+    }
+    Binding binding(*this, node, segment.frame, target.frame, segment.expansion.get());
+    Kernel& kernel = *segment.kernels.emplace_back(node.make(binding));
+    if (node.scope != kNone) pools_[node.scope].add_owner(kernel);
+    uses_root_slot |= node.scope == 0;
+  }
+
+  if (messages == nullptr && uses_root_slot) {
+    const Cell root = to_cell(root_slots().create());
+    for (Segment& segment : segments_) {
+      std::fill_n(segment.frame.column(Frame::kRootSlots), kFrameRows, root);
+    }
+  }
+}
+
+Runner::~Runner() = default;
+
+Runner::Segment::Segment(const Plan& plan) : frame(plan.column_registers, plan.mask_registers) {}
+Runner::Segment::~Segment() = default;
+
+void Runner::run_segment(Segment& segment) {
+  Frame& frame = segment.frame;
+  Expansion* expansion = segment.expansion.get();
+  const std::size_t rows = frame.rows;
+  if (expansion != nullptr) {
+    expansion->start();
+    expansion->next_ = 0;
+  }
+
+  for (const auto& kernel : segment.kernels) {
+    try {
+      kernel->run(rows);
+    } catch (const RowFailure& failure) {
+      try {
+        std::rethrow_exception(failure.cause);
+      } catch (const Expansion::Halt&) {
+        return;
+      } catch (...) {
+        cancel(segment, failure);
+      }
+    }
+  }
+
+  if (expansion == nullptr) return sink_.take(frame);
+  try {
+    expansion->flush_before(rows);
+  } catch (const Expansion::Halt&) {
+    return;  // The failure is already noted in the chunk.
+  }
+}
+
+void Runner::cancel(Segment& segment, const RowFailure& failure) noexcept {
+  Frame& frame = segment.frame;
+  const std::uint32_t input_row = frame.origin(failure.row).row;
+  std::size_t first = failure.row;
+  while (first > 0 && frame.origin(first - 1).row == input_row) --first;
+  frame.cancel_from(first);
+  if (segment.expansion) segment.expansion->drop_from(first);
+  chunk_->note().fail(input_row, failure.cause);
+  ++failures_;
+}
+
+}  // namespace weir

@@ -1,0 +1,135 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "operators/exec/chunk.hpp"
+#include "operators/exec/frame.hpp"
+#include "operators/exec/kernel.hpp"
+#include "operators/plan/plan.hpp"
+#include "operators/state/slot_pool.hpp"
+#include "operators/state/store.hpp"
+
+namespace weir {
+
+class Expansion;
+
+/// Runs a range of a plan's nodes on one thread. Fill input(), call run(), and the sink is given
+/// the frames that result.
+class Runner {
+ public:
+  struct Range {
+    std::size_t begin;
+    std::size_t end;
+  };
+
+  /// `messages` is given only when the plan runs inside another's node, a row at a time: it counts
+  /// the messages of that node's step, and the caller supplies the root slot.
+  Runner(const Plan& plan, Range range, Store& store, FrameSink& sink,
+         std::size_t* messages = nullptr);
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+  ~Runner();
+
+  [[nodiscard]] Frame& input() noexcept { return first_->frame; }
+  /// The frame that the sink is given.
+  [[nodiscard]] Frame& output() noexcept { return segments_.back().frame; }
+  [[nodiscard]] SlotPool& root_slots() const noexcept { return *root_slots_; }
+  /// For a plan inside a node: whose state the next run() uses.
+  void use_root_slot(Slot slot) noexcept { input().column(Frame::kRootSlots)[0] = to_cell(slot); }
+
+  /// Notes late rows and any error in `chunk`. After an error the state is not fit to run again.
+  void run(Chunk& chunk) noexcept {
+    chunk_ = &chunk;
+    try {
+      run_segment(*first_);
+    } catch (...) {
+      chunk.note().fail(0, std::current_exception());  // From the sink.
+    }
+  }
+
+  /// For kernels: the chunk that is running.
+  [[nodiscard]] Chunk& chunk() noexcept { return *chunk_; }
+
+ private:
+  friend class Binding;
+  friend class Expansion;
+
+  /// Kernels that share a frame. The last of them fills the next segment's frame, if there is one.
+  struct Segment {
+    explicit Segment(const Plan& plan);
+    ~Segment();
+
+    Frame frame;
+    std::vector<std::unique_ptr<Kernel>> kernels;
+    std::unique_ptr<Expansion> expansion;
+  };
+
+  void run_segment(Segment& segment);
+  void cancel(Segment& segment, const RowFailure& failure) noexcept;
+
+  const Plan& plan_;
+  Store& store_;
+  FrameSink& sink_;
+  std::size_t* messages_;
+  std::deque<SlotPool> pools_;
+  std::deque<Segment> segments_;
+  SlotPool* root_slots_;
+  Segment* first_;
+  Chunk* chunk_ = nullptr;
+  std::size_t failures_ = 0;
+};
+
+/// What a node's factory sees: its operands, by their place in the node's lists.
+class Binding {
+ public:
+  Binding(Runner& runner, const Node& node, Frame& reads, Frame& writes,
+          Expansion* expansion) noexcept
+      : runner_(runner), node_(node), reads_(reads), writes_(writes), expansion_(expansion) {}
+
+  /// Null where the node reads kNone.
+  [[nodiscard]] const Cell* in(std::size_t i) const noexcept { return column(node_.reads[i]); }
+  [[nodiscard]] const Mask* in_mask(std::size_t i) const noexcept { return mask(node_.reads[i]); }
+  [[nodiscard]] Cell* out(std::size_t i) const noexcept { return out_column(node_.writes[i]); }
+  [[nodiscard]] Mask* out_mask(std::size_t i) const noexcept { return new_mask(node_.writes[i]); }
+  template <class T>
+  [[nodiscard]] InSlot<T> state(std::size_t i) const noexcept {
+    return {node_.states[i] == kNone ? 0 : plan().states[node_.states[i]].offset};
+  }
+
+  /// The same by id, for a node with many operands. The node must list them all.
+  [[nodiscard]] const Cell* column(ValueId id) const noexcept {
+    return reads_.column(plan().at(id));
+  }
+  [[nodiscard]] const Mask* mask(ValueId id) const noexcept { return reads_.mask(plan().at(id)); }
+  [[nodiscard]] Cell* out_column(ValueId id) const noexcept {
+    return writes_.column(plan().at(id));
+  }
+  [[nodiscard]] Mask* new_mask(ValueId id) const noexcept { return writes_.mask(plan().at(id)); }
+
+  [[nodiscard]] const Node& node() const noexcept { return node_; }
+  [[nodiscard]] Runner& runner() const noexcept { return runner_; }
+  [[nodiscard]] const Plan& plan() const noexcept { return runner_.plan_; }
+  [[nodiscard]] Frame& frame() const noexcept { return reads_; }
+  /// Another frame only if the node expands.
+  [[nodiscard]] Frame& out_frame() const noexcept { return writes_; }
+  [[nodiscard]] Store& store() const noexcept { return runner_.store_; }
+  /// The slots of the scope that the node opens.
+  [[nodiscard]] SlotPool& opened_slots() const noexcept { return runner_.pools_[node_.opens]; }
+  /// Null unless the node expands.
+  [[nodiscard]] Expansion* expansion() const noexcept { return expansion_; }
+  /// Null unless the plan runs inside another's node.
+  [[nodiscard]] std::size_t* outer_messages() const noexcept { return runner_.messages_; }
+
+ private:
+  Runner& runner_;
+  const Node& node_;
+  Frame& reads_;
+  Frame& writes_;
+  Expansion* expansion_;
+};
+
+}  // namespace weir

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "operators/exec/runner.hpp"
+#include "operators/plan/lowering.hpp"
+
+namespace weir {
+
+/// A stateful operator's numbers. `value` is there in every row of its input, but is a warm-up
+/// value outside `ready`.
+struct Computed {
+  ValueId value;
+  ValueId ready;
+};
+
+/// The one loop for operators from a number to a number. `Op` is made from the Binding and its
+/// settings, and has `bool step(Slot, double x, double& y) const`, which says if y is ready.
+template <class Op>
+class RowKernel final : public Kernel {
+ public:
+  template <class... Settings>
+  explicit RowKernel(Binding& binding, const Settings&... settings)
+      : op_(binding, settings...),
+        mask_(*binding.in_mask(0)),
+        slots_(binding.in(1)),
+        in_(binding.in(2)),
+        out_(binding.out(0)),
+        ready_(Op::kWarmsUp ? binding.out_mask(1) : nullptr) {}
+
+  void run(std::size_t rows) override {
+    // Copies: a store to `out` could alias the members, and force a reload for each row.
+    const auto step = [op = op_, slots = slots_, in = in_, out = out_](std::size_t row) {
+      return op.step(slot_of(slots[row]), in[row], out[row]);
+    };
+    if constexpr (Op::kWarmsUp) {
+      filter_rows(mask_, *ready_, rows, step);
+    } else {
+      for_rows(mask_, rows, step);
+    }
+  }
+
+  void release(Slot slot) noexcept override {
+    if constexpr (requires { op_.release(slot); }) op_.release(slot);
+  }
+
+ private:
+  Op op_;
+  const Mask& mask_;
+  const Cell* slots_;
+  const Cell* in_;
+  Cell* out_;
+  Mask* ready_;
+};
+
+/// Adds a RowKernel over `x`, unless there is one with the same label and `identity`.
+template <class Op, class... Settings>
+Computed add_row_kernel(Lowering& lowering, std::string label, ValueId mask, ValueId x,
+                        std::vector<StateId> states, const std::optional<std::string>& identity,
+                        Settings... settings) {
+  Node node = lowering.stateful(std::move(label), mask, {x});
+  node.states = std::move(states);
+  node.make = make<RowKernel<Op>>(std::move(settings)...);
+  std::vector<ValueClass> writes{ValueClass::kNumber};
+  if (Op::kWarmsUp) writes.push_back(ValueClass::kMask);
+  const std::size_t index = lowering.add(std::move(node), writes, identity);
+  if (!Op::kWarmsUp) return {lowering.written(index), mask};
+  lowering.declare_within(lowering.written(index, 1), mask);
+  return {lowering.written(index), lowering.written(index, 1)};
+}
+
+}  // namespace weir

@@ -1,0 +1,128 @@
+#include "operators/kernels/running.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace weir {
+namespace {
+
+template <Running Kind>
+struct RunningStep {
+  static constexpr bool kWarmsUp = Kind == Running::kDifference;
+
+  explicit RunningStep(Binding& binding)
+      : first(binding.state<double>(0)), second(binding.state<double>(1)) {}
+
+  bool step(Slot slot, double x, double& y) const noexcept {
+    double& cell = first(slot);
+    if constexpr (Kind == Running::kSum) {
+      y = compensated_add(cell, second(slot), x);
+    } else if constexpr (Kind == Running::kDifference) {
+      const bool ready = std::exchange(second(slot), 1) != 0;
+      y = ready ? x - cell : 0;
+      cell = x;
+      return ready;
+    } else {
+      if constexpr (Kind == Running::kCount) cell += 1;
+      if constexpr (Kind == Running::kMin) cell = x < cell ? x : cell;
+      if constexpr (Kind == Running::kMax) cell = x > cell ? x : cell;
+      y = cell;
+    }
+    return true;
+  }
+
+  InSlot<double> first;
+  InSlot<double> second;
+};
+
+Computed add_running(Lowering& lowering, Running kind, ValueId mask, ValueId x,
+                     const std::vector<StateId>& cells,
+                     const std::optional<std::string>& identity) {
+  const auto add = [&]<Running Kind>(const char* label, ValueId input) {
+    return add_row_kernel<RunningStep<Kind>>(lowering, label, mask, input, cells, identity);
+  };
+  // The loop reads a column even if the step does not; the origins are always there.
+  switch (kind) {
+    case Running::kSum:
+      return add.operator()<Running::kSum>("running sum", x);
+    case Running::kCount:
+      return add.operator()<Running::kCount>("count", Plan::kOrigins);
+    case Running::kMin:
+      return add.operator()<Running::kMin>("running min", x);
+    case Running::kMax:
+      return add.operator()<Running::kMax>("running max", x);
+    case Running::kDifference:
+      return add.operator()<Running::kDifference>("difference", x);
+    case Running::kRead:
+      break;
+  }
+  return add.operator()<Running::kRead>("read state", Plan::kOrigins);
+}
+
+struct RelativeStrength {
+  static constexpr bool kWarmsUp = true;
+
+  struct State {
+    double previous = 0;
+    double gain = 0;  // Sums until the period is full, then means.
+    double loss = 0;
+    std::uint64_t seen = 0;
+  };
+
+  RelativeStrength(Binding& binding, std::size_t length)
+      : state(binding.state<State>(0)), period(length) {}
+
+  bool step(Slot slot, double x, double& y) const noexcept {
+    State& s = state(slot);
+    const std::uint64_t changes = s.seen++;
+    const double change = x - std::exchange(s.previous, x);
+    y = 0;
+    if (changes == 0) return false;
+
+    const auto n = static_cast<double>(period);
+    const double weight = changes > period ? n - 1 : 1;
+    s.gain = s.gain * weight + (change > 0 ? change : 0);
+    s.loss = s.loss * weight + (change < 0 ? -change : 0);
+    if (changes < period) return false;
+    s.gain /= n;
+    s.loss /= n;
+    y = s.loss > 0 ? 100 - 100 / (1 + s.gain / s.loss) : 100;
+    return true;
+  }
+
+  InSlot<State> state;
+  std::size_t period;
+};
+
+}  // namespace
+
+std::size_t cells_of(Running kind) noexcept {
+  return kind == Running::kSum || kind == Running::kDifference ? 2 : 1;
+}
+
+double first_value_of(Running kind) noexcept {
+  if (kind == Running::kMin) return kInfinity;
+  return kind == Running::kMax ? -kInfinity : 0;
+}
+
+Computed running(Lowering& lowering, Running kind, ValueId mask, ValueId x) {
+  const StateId first = lowering.state(first_value_of(kind));
+  const StateId second = cells_of(kind) == 2 ? lowering.state(0.0) : kNone;
+  return add_running(lowering, kind, mask, x, {first, second}, "");
+}
+
+Computed running_on(Lowering& lowering, Running kind, ValueId mask, ValueId x, StateId first,
+                    StateId second) {
+  const Computed result = add_running(lowering, kind, mask, x, {first, second}, std::nullopt);
+  lowering.plan.nodes.back().kept = true;  // Another node may see what it writes to its cells.
+  return result;
+}
+
+Computed relative_strength(Lowering& lowering, ValueId mask, ValueId x, std::size_t period) {
+  return add_row_kernel<RelativeStrength>(lowering,
+                                          fmt::format("relative strength over {}", period), mask, x,
+                                          {lowering.state<RelativeStrength::State>()}, "", period);
+}
+
+}  // namespace weir

@@ -1,0 +1,275 @@
+#include "operators/kernels/vector_math.hpp"
+
+#include <cmath>
+
+// Highway includes this file once for each instruction set.
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "operators/kernels/vector_math.cpp"
+#include <hwy/foreach_target.h>  // Before highway.h.
+
+#include <hwy/highway.h>
+
+// SLEEF's "finz" and "cinz" functions are its deterministic ones: the others choose a method for
+// a whole vector, so a lane's result would depend on its neighbours. <sleef.h> declares them only
+// for the instruction set of the whole translation unit, hence the declarations here.
+#undef WEIR_SLEEF
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL
+#define WEIR_SLEEF(name) Sleef_finz_##name##d8_u10avx512f
+#elif HWY_TARGET == HWY_AVX2
+#define WEIR_SLEEF(name) Sleef_finz_##name##d4_u10avx2
+#elif HWY_TARGET == HWY_SSE4
+#define WEIR_SLEEF(name) Sleef_cinz_##name##d2_u10sse4
+#endif
+
+HWY_BEFORE_NAMESPACE();
+namespace weir::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Wide = hn::CappedTag<double, 8>;
+using OneLane = hn::CappedTag<double, 1>;
+constexpr std::size_t kLanes = hn::MaxLanes(Wide());
+
+#ifdef WEIR_SLEEF
+using Raw = decltype(hn::Zero(Wide()).raw);
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" {
+Raw WEIR_SLEEF(sin)(Raw);
+Raw WEIR_SLEEF(cos)(Raw);
+Raw WEIR_SLEEF(tan)(Raw);
+Raw WEIR_SLEEF(exp)(Raw);
+Raw WEIR_SLEEF(log)(Raw);
+}
+// NOLINTEND(readability-identifier-naming)
+#endif
+
+constexpr bool is_elementary(Math f) {
+  return f == Math::kSin || f == Math::kCos || f == Math::kTan || f == Math::kExp ||
+         f == Math::kLog;
+}
+
+/// The C library's pow and log10 are exact where the result is an integer; SLEEF's are not.
+constexpr bool uses_c_library(Math f) {
+#ifndef WEIR_SLEEF
+  if (is_elementary(f)) return true;
+#endif
+  return f == Math::kPow || f == Math::kLog10 || f == Math::kRemainder;
+}
+
+template <Math F>
+double from_c_library(double a, double b) {
+  if constexpr (F == Math::kSin) return std::sin(a);
+  if constexpr (F == Math::kCos) return std::cos(a);
+  if constexpr (F == Math::kTan) return std::tan(a);
+  if constexpr (F == Math::kExp) return std::exp(a);
+  if constexpr (F == Math::kLog) return std::log(a);
+  if constexpr (F == Math::kLog10) return std::log10(a);
+  if constexpr (F == Math::kPow) return std::pow(a, b);
+  return std::fmod(a, b);
+}
+
+template <Math F, class D, class V>
+HWY_INLINE V apply(D d, V a, V b, V c) {
+  const V zero = hn::Zero(d);
+  const V one = hn::Set(d, 1.0);
+  if constexpr (F == Math::kNegate) return hn::Neg(a);
+  if constexpr (F == Math::kAbs) return hn::Abs(a);
+  if constexpr (F == Math::kSqrt) return hn::Sqrt(a);
+  if constexpr (F == Math::kFloor) return hn::CopySign(hn::Floor(a), a);
+  if constexpr (F == Math::kCeil) return hn::CopySign(hn::Ceil(a), a);
+  if constexpr (F == Math::kRound) {
+    // The double just below a half: a half itself would carry that very double up to 1.
+    return hn::CopySign(hn::Floor(hn::Add(hn::Abs(a), hn::Set(d, 0x1.fffffffffffffp-2))), a);
+  }
+  if constexpr (F == Math::kSign) {
+    return hn::Sub(hn::IfThenElseZero(hn::Gt(a, zero), one),
+                   hn::IfThenElseZero(hn::Lt(a, zero), one));
+  }
+  if constexpr (F == Math::kNot) return hn::IfThenElseZero(hn::Eq(a, zero), one);
+  if constexpr (F == Math::kIsFinite) {
+    return hn::IfThenElseZero(hn::Lt(hn::Abs(a), hn::Set(d, kInfinity)), one);
+  }
+#ifdef WEIR_SLEEF
+  if constexpr (F == Math::kSin) return V{WEIR_SLEEF(sin)(a.raw)};
+  if constexpr (F == Math::kCos) return V{WEIR_SLEEF(cos)(a.raw)};
+  if constexpr (F == Math::kTan) return V{WEIR_SLEEF(tan)(a.raw)};
+  if constexpr (F == Math::kExp) return V{WEIR_SLEEF(exp)(a.raw)};
+  if constexpr (F == Math::kLog) return V{WEIR_SLEEF(log)(a.raw)};
+#endif
+  if constexpr (F == Math::kAdd) return hn::Add(a, b);
+  if constexpr (F == Math::kSubtract) return hn::Sub(a, b);
+  if constexpr (F == Math::kMultiply) return hn::Mul(a, b);
+  if constexpr (F == Math::kDivide) return hn::Div(a, b);
+  if constexpr (F == Math::kSumFromZero) return hn::Add(hn::Add(zero, a), b);
+  if constexpr (F == Math::kDistance) return hn::Abs(hn::Sub(a, b));
+  if constexpr (F == Math::kGreater) return hn::IfThenElseZero(hn::Gt(a, b), one);
+  if constexpr (F == Math::kGreaterEqual) return hn::IfThenElseZero(hn::Ge(a, b), one);
+  if constexpr (F == Math::kLess) return hn::IfThenElseZero(hn::Lt(a, b), one);
+  if constexpr (F == Math::kLessEqual) return hn::IfThenElseZero(hn::Le(a, b), one);
+  if constexpr (F == Math::kEqual) return hn::IfThenElseZero(hn::Eq(a, b), one);
+  if constexpr (F == Math::kNotEqual) return hn::IfThenZeroElse(hn::Eq(a, b), one);
+  if constexpr (F == Math::kAnd) {
+    return hn::IfThenZeroElse(hn::Or(hn::Eq(a, zero), hn::Eq(b, zero)), one);
+  }
+  if constexpr (F == Math::kOr) {
+    return hn::IfThenZeroElse(hn::And(hn::Eq(a, zero), hn::Eq(b, zero)), one);
+  }
+  if constexpr (F == Math::kAddProduct) return hn::Add(a, hn::Mul(b, c));
+  if constexpr (F == Math::kSelect) return hn::IfThenElse(hn::Eq(a, zero), c, b);
+  return a;
+}
+
+/// A constant is a column of one vector, whose index is masked to 0.
+struct Source {
+  const Cell* cells;
+  std::size_t index_mask;
+
+  [[nodiscard]] HWY_INLINE const Cell* at(std::size_t row) const {
+    return cells + (row & index_mask);
+  }
+};
+
+class MathKernelBase : public Kernel {
+ public:
+  MathKernelBase(const std::array<MathOperand, 3>& operands, Cell* out) : out_(out) {
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      constants_[i].fill(operands[i].constant);
+      sources_[i] = operands[i].column != nullptr ? Source{operands[i].column, ~std::size_t{0}}
+                                                  : Source{constants_[i].data(), 0};
+    }
+  }
+
+ protected:
+  std::array<Source, 3> sources_{};
+  Cell* out_;
+  std::array<std::array<double, kLanes>, 3> constants_{};
+};
+
+template <Math F>
+class MathKernel final : public MathKernelBase {
+ public:
+  using MathKernelBase::MathKernelBase;
+
+  void run(std::size_t rows) override {
+    const auto [a, b, c] = sources_;
+    Cell* const out = out_;
+    const Wide wide;
+    const OneLane lane;
+    if constexpr (uses_c_library(F)) {
+      for (std::size_t i = 0; i < rows; ++i) out[i] = from_c_library<F>(*a.at(i), *b.at(i));
+    } else if (rows > 1) {
+      for (std::size_t i = 0; i < rows; i += kLanes) {
+        hn::Store(apply<F>(wide, hn::LoadU(wide, a.at(i)), hn::LoadU(wide, b.at(i)),
+                           hn::LoadU(wide, c.at(i))),
+                  wide, out + i);
+      }
+    } else if constexpr (is_elementary(F)) {
+      const auto x = hn::Set(wide, *a.cells);
+      *out = hn::GetLane(apply<F>(wide, x, x, x));
+    } else {
+      // A wide load of a cell that was just stored would wait for the store to reach the cache.
+      *out = hn::GetLane(apply<F>(lane, hn::LoadU(lane, a.cells), hn::LoadU(lane, b.cells),
+                                  hn::LoadU(lane, c.cells)));
+    }
+  }
+};
+
+class FilterKernel final : public Kernel {
+ public:
+  FilterKernel(const Mask* in, const Cell* condition, Mask* out)
+      : in_(in), condition_(condition), out_(out) {}
+
+  void run(std::size_t rows) override {
+    if (rows == 1) {
+      out_->words[0] = *condition_ == 0 ? 0 : in_->words[0];
+      return;
+    }
+    const Wide wide;
+    for (std::size_t first = 0; first < rows; first += 64) {
+      std::uint64_t zeros = 0;
+      for (std::size_t i = 0; i < 64 && first + i < rows; i += kLanes) {
+        std::uint8_t bits[8] = {};
+        hn::StoreMaskBits(wide, hn::Eq(hn::Load(wide, condition_ + first + i), hn::Zero(wide)),
+                          bits);
+        zeros |= std::uint64_t{bits[0]} << i;
+      }
+      out_->words[first / 64] = in_->words[first / 64] & ~zeros;
+    }
+  }
+
+ private:
+  const Mask* in_;
+  const Cell* condition_;
+  Mask* out_;
+};
+
+Kernel* new_math_kernel(Math function, const std::array<MathOperand, 3>& operands, Cell* out) {
+  switch (function) {
+#undef WEIR_CASE
+#define WEIR_CASE(name) \
+  case Math::k##name:   \
+    return new MathKernel<Math::k##name>(operands, out);
+    WEIR_MATH_FUNCTIONS(WEIR_CASE)
+  }
+  return nullptr;
+}
+
+Kernel* new_filter_kernel(const Mask* in, const Cell* condition, Mask* out) {
+  return new FilterKernel(in, condition, out);
+}
+
+double dot_product(const double* a, const double* b, std::size_t count) {
+  const Wide wide;
+  constexpr std::size_t kVectors = kDotLanes / kLanes;
+  hn::Vec<Wide> sums[kVectors];
+  for (auto& sum : sums) sum = hn::Zero(wide);
+  for (std::size_t i = 0; i < count; i += kDotLanes) {
+    for (std::size_t v = 0; v < kVectors; ++v) {
+      const std::size_t at = i + v * kLanes;
+      sums[v] = hn::Add(sums[v], hn::Mul(hn::LoadU(wide, a + at), hn::LoadU(wide, b + at)));
+    }
+  }
+  // Fold the upper half onto the lower until one is left: first whole vectors, then lanes.
+  for (std::size_t half = kVectors / 2; half > 0; half /= 2) {
+    for (std::size_t v = 0; v < half; ++v) sums[v] = hn::Add(sums[v], sums[v + half]);
+  }
+  alignas(64) double lanes[kLanes];
+  hn::Store(sums[0], wide, lanes);
+  for (std::size_t half = kLanes / 2; half > 0; half /= 2) {
+    for (std::size_t i = 0; i < half; ++i) lanes[i] += lanes[i + half];
+  }
+  return lanes[0];
+}
+
+DotProduct dot_product_address() { return dot_product; }
+
+}  // namespace weir::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace weir {
+
+HWY_EXPORT(new_math_kernel);
+HWY_EXPORT(new_filter_kernel);
+HWY_EXPORT(dot_product_address);
+
+std::unique_ptr<Kernel> make_math_kernel(Math function, const std::array<MathOperand, 3>& operands,
+                                         Cell* out) {
+  return std::unique_ptr<Kernel>(HWY_DYNAMIC_DISPATCH(new_math_kernel)(function, operands, out));
+}
+
+std::unique_ptr<Kernel> make_filter_kernel(const Mask* in, const Cell* condition, Mask* out) {
+  return std::unique_ptr<Kernel>(HWY_DYNAMIC_DISPATCH(new_filter_kernel)(in, condition, out));
+}
+
+DotProduct best_dot_product() { return HWY_DYNAMIC_DISPATCH(dot_product_address)(); }
+
+const char* name_of(Math function) noexcept {
+#define WEIR_NAME(name) #name,
+  constexpr const char* kNames[] = {WEIR_MATH_FUNCTIONS(WEIR_NAME)};
+  return kNames[static_cast<int>(function)];
+}
+
+}  // namespace weir
+#endif

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "operators/exec/kernel.hpp"
+
+namespace weir {
+
+/// Functions of up to three numbers a, b and c. Tests give 1 or 0, and anything but 0 is true.
+// clang-format off
+#define WEIR_MATH_FUNCTIONS(X)                                                                   \
+  X(Copy) X(Negate) X(Abs) X(Sqrt) X(Floor) X(Ceil) X(Round) X(Sign)     \
+  X(Not) X(IsFinite) X(Sin) X(Cos) X(Tan) X(Exp) X(Log) X(Log10)         \
+  X(Add) X(Subtract) X(Multiply) X(Divide) X(Pow) X(Remainder)                 \
+  X(SumFromZero) /* 0 + a + b, which is never -0 */                                           \
+  X(Distance)    /* abs(a - b) */                                                             \
+  X(Greater) X(GreaterEqual) X(Less) X(LessEqual) X(Equal) X(NotEqual)         \
+  X(And) X(Or)                                                                             \
+  X(AddProduct) /* a + b * c, rounded twice */                                                \
+  X(Select)     /* a ? b : c */
+// clang-format on
+
+enum class Math : std::uint8_t {
+#define WEIR_ENUMERATOR(name) k##name,
+  WEIR_MATH_FUNCTIONS(WEIR_ENUMERATOR)
+#undef WEIR_ENUMERATOR
+};
+
+const char* name_of(Math function) noexcept;
+
+/// A column, or if that is null a constant.
+struct MathOperand {
+  const Cell* column = nullptr;
+  double constant = 0;
+};
+
+// These kernels use the widest vectors that the processor has. They compute every row, masked out
+// or not, and a row's result does not depend on its neighbours or its place.
+
+std::unique_ptr<Kernel> make_math_kernel(Math function, const std::array<MathOperand, 3>& operands,
+                                         Cell* out);
+/// Keeps the rows of `in` where `condition` is not 0.
+std::unique_ptr<Kernel> make_filter_kernel(const Mask* in, const Cell* condition, Mask* out);
+
+/// The sum of a[i] * b[i] for a `count` that is a multiple of kDotLanes. It is formed in that many
+/// partial sums whatever the vector width, so every processor gives the same bits.
+inline constexpr std::size_t kDotLanes = 16;
+using DotProduct = double (*)(const double* a, const double* b, std::size_t count);
+DotProduct best_dot_product();
+
+}  // namespace weir

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "operators/plan/lowering.hpp"
+
+namespace weir {
+
+struct KeyRequest {
+  ValueId mask;
+  ValueId time;
+  std::vector<StreamColumn> key;
+
+  /// The rows of one input, each of which is late if it is behind that input's last of its key.
+  struct OrderCheck {
+    ValueId mask;
+    KeyOrder order;
+  };
+  std::vector<OrderCheck> checks;
+
+  Time ttl = 0;              ///< 0 if keys are kept for ever.
+  bool closes_bars = false;  ///< Whether an advance must reach the keys whose bars are due.
+  bool announces = true;
+  std::vector<ValueId> inputs;  ///< See PlanScope.
+};
+
+struct FoundKeys {
+  ScopeId scope;
+  ValueId slots;
+  /// If it closes bars: the rows that an advance becomes, one for each key that is due, and there
+  /// the key's columns.
+  ValueId due = kNone;
+  std::vector<ValueId> due_key;
+};
+
+/// Opens a scope with a slot for each key, and finds each row's. Late rows lose all their messages.
+FoundKeys find_keys(Lowering& lowering, const KeyRequest& request);
+
+}  // namespace weir

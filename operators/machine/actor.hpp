@@ -1,0 +1,128 @@
+#pragma once
+
+// An actor is an operator that takes and emits whole messages, one key at a time.
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "operators/machine/message.hpp"
+#include "operators/program/graph.hpp"
+
+namespace weir {
+
+class Machine;
+class Runner;
+
+/// The messages that wait on one input of an actor, for the key that is running.
+class Inbox {
+ public:
+  [[nodiscard]] const MessageShape& shape() const noexcept { return shape_; }
+  [[nodiscard]] std::size_t clock() const noexcept { return clock_; }
+
+  [[nodiscard]] bool empty() const noexcept { return ring().size == 0; }
+  [[nodiscard]] std::size_t size() const noexcept { return ring().size; }
+  /// Valid until the actor emits; text stays valid until the end of the chunk.
+  [[nodiscard]] const Cell* at(std::size_t index) const noexcept {
+    return ring().at(index, shape_.cells);
+  }
+  [[nodiscard]] const Cell* front() const noexcept {
+    return ring().cells + ring().head * shape_.cells;
+  }
+  [[nodiscard]] const Cell* back() const noexcept { return at(size() - 1); }
+  /// The first value of the first message.
+  [[nodiscard]] double number() const noexcept { return number_of(front()[kValueCell], kind_); }
+
+  void pop() noexcept {
+    if (owns_text_) shape_.drop_text(front(), *store_);
+    ring().pop();
+  }
+
+ private:
+  friend class Machine;
+
+  [[nodiscard]] MessageRing& ring() const noexcept {
+    return *reinterpret_cast<MessageRing*>(*base_ + offset_);
+  }
+
+  MessageShape shape_;
+  Kind kind_ = Kind::kNumber;
+  std::size_t clock_ = kNoClock;
+  // The ring is in the running key's slot if the actor holds messages, and else in the machine.
+  const Slot* base_ = nullptr;
+  std::size_t offset_ = 0;
+  bool held_ = false;
+  bool owns_text_ = false;
+  Store* store_ = nullptr;
+};
+
+/// Drops first messages that can never be matched (section 2.3 of the specification), and returns
+/// whether the inboxes now begin with a row. Messages of one clock pair only within their step.
+bool match(std::span<Inbox> inboxes) noexcept;
+/// The tag of a matched row.
+std::int64_t latest_tag(std::span<const Inbox> inboxes) noexcept;
+
+/// An actor's place in its machine.
+struct Seat {
+  Machine& machine;
+  std::size_t member;
+  std::span<Inbox> inboxes;
+  Store& store;
+};
+
+class Actor {
+ public:
+  explicit Actor(const Seat& seat) noexcept : seat_(seat) {}
+  virtual ~Actor() = default;
+
+  /// Handles all that is waiting. `state` is the running key's copy of ActorPlan::image.
+  virtual void run(std::byte* state) = 0;
+  virtual void release(std::byte* /*state*/) noexcept {}
+  [[nodiscard]] virtual OpenBars open_bars(std::byte* /*state*/) const noexcept { return {}; }
+
+ protected:
+  [[nodiscard]] std::span<Inbox> inboxes() const noexcept { return seat_.inboxes; }
+  [[nodiscard]] Inbox& in(std::size_t port) const noexcept { return seat_.inboxes[port]; }
+  [[nodiscard]] Store& store() const noexcept { return seat_.store; }
+  [[nodiscard]] Machine& machine() const noexcept { return seat_.machine; }
+
+  /// `message` must not lie in an inbox, which this may move.
+  void emit(std::size_t port, const Cell* message) const;
+  void emit_number(Time time, std::int64_t tag, double value) const {
+    const Cell message[] = {to_cell(time), to_cell(tag), value};
+    emit(0, message);
+  }
+
+ private:
+  Seat seat_;
+};
+
+/// What an operator's `act` gives. Its inputs and outputs are shapes: their values mean nothing.
+struct ActorPlan {
+  using Factory = std::function<std::unique_ptr<Actor>(const Seat&)>;
+
+  Streams outputs;
+  std::vector<bool> holds;  ///< By input: whether messages may still wait there after run().
+  Factory make;
+  std::vector<std::byte> image;
+  bool reads_highest_time = false;
+
+  template <class State>
+  void keep(const State& first) {
+    const auto bytes = std::as_bytes(std::span(&first, 1));
+    image.assign(bytes.begin(), bytes.end());
+  }
+};
+
+/// An ActorPlan's factory, for an actor whose constructor takes the Seat and then `settings`.
+template <class ActorType, class... Settings>
+auto cast(Settings... settings) {
+  return [=](const Seat& seat) -> std::unique_ptr<Actor> {
+    return std::make_unique<ActorType>(seat, settings...);
+  };
+}
+
+}  // namespace weir

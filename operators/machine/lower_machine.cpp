@@ -1,0 +1,316 @@
+#include "operators/machine/lower_machine.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "operators/machine/machine.hpp"
+#include "operators/machine/subplan.hpp"
+#include "operators/plan/lower_graph.hpp"
+#include "support/pages.hpp"
+
+namespace weir {
+namespace {
+
+/// Passes each input to its own output, as it comes or in matched rows.
+class Relay final : public Actor {
+ public:
+  Relay(const Seat& seat, bool matched) : Actor(seat), matched_(matched) {
+    for (const Inbox& inbox : inboxes()) {
+      message_.resize(std::max(message_.size(), inbox.shape().cells));
+    }
+  }
+
+  void run(std::byte* /*state*/) override {
+    const std::size_t ports = inboxes().size();
+    while (matched_ && match(inboxes())) {
+      const std::int64_t tag = latest_tag(inboxes());
+      for (std::size_t port = 0; port < ports; ++port) pass(port, tag);
+    }
+    for (std::size_t port = 0; !matched_ && port < ports; ++port) {
+      while (!in(port).empty()) pass(port, tag_of(in(port).front()));
+    }
+  }
+
+ private:
+  void pass(std::size_t port, std::int64_t tag) {
+    in(port).shape().copy(in(port).front(), message_.data());
+    in(port).pop();
+    message_[kTagCell] = to_cell(tag);
+    emit(port, message_.data());
+  }
+
+  bool matched_;
+  std::vector<Cell> message_;
+};
+
+ActorPlan relay(Inputs inputs, bool matched) {
+  return {{inputs.begin(), inputs.end()},
+          std::vector<bool>(inputs.size(), matched),
+          cast<Relay>(matched)};
+}
+
+/// For an operator that can never emit, because an input that it needs has nothing.
+class Drain final : public Actor {
+ public:
+  using Actor::Actor;
+
+  void run(std::byte* /*state*/) override {
+    for (Inbox& inbox : inboxes()) {
+      while (!inbox.empty()) inbox.pop();
+    }
+  }
+};
+
+bool is_silent(const Stream& stream) { return stream.silent(); }
+
+ActorPlan actor_of_operator(Lowering& lowering, Inputs inputs) {
+  const Operator& op = *lowering.context.op;
+  if (op.intake == Intake::kMatched ? std::any_of(inputs.begin(), inputs.end(), is_silent)
+                                    : std::all_of(inputs.begin(), inputs.end(), is_silent)) {
+    return {Streams(op.outputs.size()), std::vector<bool>(inputs.size()), cast<Drain>()};
+  }
+  if (op.intake == Intake::kThrough) return relay(inputs, false);
+  return op.act ? op.act(lowering, inputs) : kernels_as_actor(lowering, inputs);
+}
+
+MachinePlan::Member seat(Lowering& lowering, const OperatorFlow& flow, Inputs inputs,
+                         ActorPlan actor) {
+  const Operator& op = *lowering.context.op;
+  MachinePlan::Member member{lowering.place(), std::move(actor)};
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const bool control = i >= op.data_inputs();
+    member.inputs.push_back(
+        {inputs[i], is_vector(op.inputs[i]), flow.input_clocks[i], 0,
+         fmt::format("{}{}", control ? 'c' : 'i', i + 1 - (control ? op.data_inputs() : 0))});
+  }
+  if (member.actor.holds.size() > inputs.size())
+    member.inputs.push_back({lowering.context.advance});
+  lowering.charge((member.inputs.size() + op.outputs.size()) * sizeof(Frame::Storage));
+  return member;
+}
+
+/// Lays out the state, makes the outputs' values and adds the node.
+Streams add_machine(Lowering& lowering, MachinePlan plan, std::string label, bool expands,
+                    bool tagged) {
+  std::vector<std::byte> image;
+  for (MachinePlan::Member& member : plan.members) {
+    member.state_offset = image.size();
+    image.insert(image.end(), member.actor.image.begin(), member.actor.image.end());
+    image.resize(round_up(image.size(), sizeof(Cell)));
+    for (std::size_t port = 0; port < member.inputs.size(); ++port) {
+      member.inputs[port].ring_offset = image.size();
+      if (member.actor.holds[port]) image.resize(image.size() + sizeof(MessageRing));
+    }
+    if (member.actor.reads_highest_time) plan.highest_time = lowering.context.highest_time;
+  }
+
+  ValueId rows = kNone;
+  std::vector<ValueId> reads{plan.highest_time};
+  for (const MachinePlan::Port& input : plan.inputs) {
+    rows = lowering.either(rows, input.stream.mask);
+    list_values(input.stream, reads);
+  }
+  Streams outputs(plan.outputs.size());
+  if (rows == kNone) return outputs;
+
+  Node node = lowering.stateful(std::move(label), rows, std::move(reads));
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    MachinePlan::Port& port = plan.outputs[i];
+    port.stream = lowering.fresh_stream(port.stream, port.is_vector, node.writes);
+    outputs[i] = port.stream;
+    if (!tagged) outputs[i].tag = kNone;
+  }
+  node.states = {lowering.state(std::move(image))};
+  node.expands = expands;
+  node.make = make<Machine>(std::make_shared<const MachinePlan>(std::move(plan)));
+  lowering.add(std::move(node), {});
+  return outputs;
+}
+
+bool emits_several(const OperatorFlow& flow) {
+  return std::any_of(flow.output_paces.begin(), flow.output_paces.end(),
+                     [](Pace pace) { return pace != Pace::kSingle; });
+}
+
+Streams lower_alone(Lowering& lowering, const OperatorFlow& flow, Inputs inputs, ActorPlan actor,
+                    const std::vector<PortType>& output_types, std::string label) {
+  MachinePlan plan;
+  plan.members.push_back(seat(lowering, flow, inputs, std::move(actor)));
+  bool tagged = false;
+  for (std::size_t port = 0; port < inputs.size(); ++port) {
+    if (inputs[port].silent()) continue;
+    plan.events.push_back({plan.inputs.size(), {0, port}, false});
+    plan.inputs.push_back({inputs[port], plan.members[0].inputs[port].is_vector});
+    tagged |= inputs[port].tag != kNone;
+  }
+  plan.events.push_back({MachinePlan::Event::kAnyStream, {0, 0}, true});
+  for (std::size_t port = 0; port < output_types.size(); ++port) {
+    plan.outputs.push_back(
+        {plan.members[0].actor.outputs[port], is_vector(output_types[port]), {0, port}});
+  }
+  return add_machine(lowering, std::move(plan), std::move(label), emits_several(flow), tagged);
+}
+
+/// Finds the shapes on a machine's connections, and with them its actors.
+class MemberLowering {
+ public:
+  MemberLowering(Lowering& lowering, const Graph& graph, const MachineFlow& machine,
+                 bool input_times, std::vector<Streams>& streams)
+      : lowering_(lowering), graph_(graph), input_times_(input_times), streams_(streams) {
+    for (const std::size_t op : machine.members) {
+      places_.emplace(op, places_.size());
+      streams_[op].resize(graph.operators[op].outputs.size());
+    }
+    members_.resize(places_.size());
+
+    // In a cycle a port's shape is known only once something before it has been lowered, so a
+    // member is lowered again whenever one more of its ports gets one.
+    std::set<std::size_t> pending;
+    for (std::size_t place = 0; place < members_.size(); ++place) pending.insert(place);
+    while (!pending.empty()) {
+      const std::size_t op = machine.members[pending.extract(pending.begin()).value()];
+      if (!lower(op)) continue;
+      for (const std::size_t connection : graph.flow.operators[op].targets) {
+        const auto place = places_.find(graph.connections[connection].to.op);
+        if (place != places_.end()) pending.insert(place->second);
+      }
+    }
+    for (const std::size_t op : machine.members) check_shapes(op);
+  }
+
+  /// Of a member, among the members.
+  [[nodiscard]] std::optional<std::size_t> place(std::size_t op) const {
+    const auto found = places_.find(op);
+    return found == places_.end() ? std::nullopt : std::optional(found->second);
+  }
+  std::vector<MachinePlan::Member> take() { return std::move(members_); }
+
+ private:
+  [[nodiscard]] const Stream& carried_by(std::size_t connection) const {
+    const Endpoint from = graph_.connections[connection].from;
+    return streams_[from.op][from.port];
+  }
+
+  /// Returns whether anything changed.
+  bool lower(std::size_t op) {
+    const OperatorFlow& flow = graph_.flow.operators[op];
+    MachinePlan::Member& member = members_[places_.at(op)];
+    bool changed = !member.actor.make;
+    Streams inputs(flow.sources.size());
+    for (std::size_t port = 0; port < inputs.size(); ++port) {
+      if (member.actor.make) inputs[port] = member.inputs[port].shape;
+      for (const std::size_t connection : flow.sources[port]) {
+        if (!inputs[port].silent() || carried_by(connection).silent()) continue;
+        inputs[port] = carried_by(connection);
+        changed = true;
+      }
+    }
+    if (!changed) return false;
+    enter_operator(lowering_, graph_, op, input_times_);
+    member = seat(lowering_, flow, inputs, actor_of_operator(lowering_, inputs));
+    streams_[op] = member.actor.outputs;
+    return true;
+  }
+
+  void check_shapes(std::size_t op) {
+    enter_operator(lowering_, graph_, op, input_times_);
+    const auto& sources = graph_.flow.operators[op].sources;
+    for (std::size_t port = 0; port < sources.size(); ++port) {
+      for (const std::size_t connection : sources[port]) {
+        if (sources[port].size() == 1 || carried_by(connection).silent()) continue;
+        lowering_.unite(members_[places_.at(op)].inputs[port].shape, carried_by(connection));
+      }
+    }
+  }
+
+  Lowering& lowering_;
+  const Graph& graph_;
+  bool input_times_;
+  std::vector<Streams>& streams_;
+  std::map<std::size_t, std::size_t> places_;
+  std::vector<MachinePlan::Member> members_;
+};
+
+}  // namespace
+
+Streams lower_actor(Lowering& lowering, const OperatorFlow& flow, Inputs inputs) {
+  const Operator& op = *lowering.context.op;
+  return lower_alone(lowering, flow, inputs, actor_of_operator(lowering, inputs), op.outputs,
+                     op.type + ", row by row");
+}
+
+Streams lower_match(Lowering& lowering, const OperatorFlow& flow, Inputs inputs) {
+  // Whether it may emit several depends on its inputs, whatever the operator then does.
+  OperatorFlow matching = flow;
+  matching.output_paces = flow.input_paces;
+  Streams rows = lower_alone(lowering, matching, inputs, relay(inputs, true),
+                             lowering.context.op->inputs, "match by time, through queues");
+  for (Stream& stream : rows) stream.mask = rows.front().mask;
+  return rows;
+}
+
+void lower_machine(Lowering& lowering, const Graph& graph, std::size_t machine, bool input_times,
+                   std::vector<Streams>& streams) {
+  const MachineFlow& flow = graph.flow.machines[machine];
+  MemberLowering members(lowering, graph, flow, input_times, streams);
+  MachinePlan plan{members.take()};
+  bool tagged = false;
+
+  // Advances come first, as they do in the kernels.
+  for (const bool runs : {false, true}) {
+    for (std::size_t place = 0; place < plan.members.size(); ++place) {
+      const std::size_t port = plan.members[place].inputs.size() - 1;
+      if (port < graph.operators[flow.members[place]].inputs.size()) continue;
+      if (plan.inputs.empty()) plan.inputs.push_back({lowering.context.advance});
+      plan.events.push_back({0, {place, port}, runs});
+    }
+  }
+  std::map<std::pair<std::size_t, std::size_t>, std::size_t> inputs;
+  for (const auto [connection, runs] : flow.events) {
+    const auto [from, to] = graph.connections[connection];
+    const Stream& stream = streams[from.op][from.port];
+    if (stream.silent()) continue;
+    const auto [input, added] = inputs.emplace(std::pair(from.op, from.port), plan.inputs.size());
+    if (added) plan.inputs.push_back({stream, is_vector(graph.type_of(from))});
+    plan.events.push_back({input->second, {*members.place(to.op), to.port}, runs});
+    tagged |= stream.tag != kNone;
+  }
+
+  std::set<std::pair<std::size_t, std::size_t>> exported;
+  for (const Endpoint port : graph.outputs) exported.emplace(port.op, port.port);
+  std::vector<std::string_view> ids;
+  bool expands = false;
+  for (std::size_t place = 0; place < plan.members.size(); ++place) {
+    const std::size_t op = flow.members[place];
+    ids.emplace_back(graph.operators[op].id);
+    for (const std::size_t connection : graph.flow.operators[op].targets) {
+      const auto [from, to] = graph.connections[connection];
+      if (const auto target = members.place(to.op)) {
+        plan.members[place].links.push_back({{place, from.port}, {*target, to.port}});
+      } else {
+        exported.emplace(op, from.port);
+      }
+    }
+    for (std::size_t port = 0; port < streams[op].size(); ++port) {
+      const Stream shape = std::exchange(streams[op][port], {});
+      if (shape.silent() || !exported.contains({op, port})) continue;
+      plan.outputs.push_back({shape, is_vector(graph.type_of({op, port})), {place, port}});
+      expands |= graph.flow.operators[op].output_paces[port] != Pace::kSingle;
+    }
+  }
+
+  const std::vector<MachinePlan::Port> ports = plan.outputs;
+  enter_operator(lowering, graph, flow.members.front(), input_times);
+  const Streams outputs =
+      add_machine(lowering, std::move(plan), fmt::format("row by row: {}", fmt::join(ids, ", ")),
+                  expands, tagged);
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    streams[flow.members[ports[i].from.op]][ports[i].from.port] = outputs[i];
+  }
+}
+
+}  // namespace weir

@@ -1,0 +1,254 @@
+#include "operators/machine/machine.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "operators/exec/expansion.hpp"
+#include "operators/limit_error.hpp"
+
+namespace weir {
+namespace {
+
+/// Drops one first message that is from an earlier step than another of its clock.
+bool drop_earlier_step(std::span<Inbox> inboxes) noexcept {
+  for (std::size_t a = 0; a + 1 < inboxes.size(); ++a) {
+    if (inboxes[a].clock() == kNoClock) continue;
+    for (std::size_t b = a + 1; b < inboxes.size(); ++b) {
+      if (inboxes[b].clock() != inboxes[a].clock()) continue;
+      const std::int64_t first = tag_of(inboxes[a].front());
+      const std::int64_t second = tag_of(inboxes[b].front());
+      if (first == second) break;  // The others are compared with b.
+      inboxes[first < second ? a : b].pop();
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+bool match(std::span<Inbox> inboxes) noexcept {
+  for (;;) {
+    Time earliest = kLatest;
+    Time latest = kEarliest;
+    for (const Inbox& inbox : inboxes) {
+      if (inbox.empty()) return false;
+      earliest = std::min(earliest, time_of(inbox.front()));
+      latest = std::max(latest, time_of(inbox.front()));
+    }
+    if (drop_earlier_step(inboxes)) continue;
+    if (earliest == latest) return true;
+    for (Inbox& inbox : inboxes) {
+      if (time_of(inbox.front()) == earliest) inbox.pop();
+    }
+  }
+}
+
+std::int64_t latest_tag(std::span<const Inbox> inboxes) noexcept {
+  std::int64_t tag = 0;
+  for (const Inbox& inbox : inboxes) tag = std::max(tag, tag_of(inbox.front()));
+  return tag;
+}
+
+void Actor::emit(std::size_t port, const Cell* message) const {
+  seat_.machine.emit(seat_.member, port, message);
+}
+
+Machine::Machine(Binding& binding, std::shared_ptr<const MachinePlan> plan)
+    : plan_(std::move(plan)),
+      runner_(binding.runner()),
+      frame_(binding.frame()),
+      store_(binding.store()),
+      expansion_(binding.expansion()),
+      mask_(*binding.in_mask(0)),
+      slots_(binding.in(1)),
+      highest_times_(binding.column(plan_->highest_time)),
+      state_in_slot_(binding.state<std::byte>(0)),
+      messages_(binding.outer_messages() != nullptr ? binding.outer_messages() : &own_messages_),
+      most_messages_(store_.limits().messages_per_row),
+      longest_queue_(std::min<std::size_t>(store_.limits().queue, INT32_MAX)) {
+  for (const MachinePlan::Port& port : plan_->inputs) {
+    inputs_.emplace_back(port.stream, port.is_vector, binding.plan(), frame_);
+  }
+  for (const MachinePlan::Port& port : plan_->outputs) {
+    outputs_.push_back({{port.stream, port.is_vector, binding.plan(), binding.out_frame()}});
+  }
+  seat_members();
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    const Endpoint from = plan_->outputs[i].from;
+    members_[from.op].outlets[from.port].output = &outputs_[i];
+  }
+  for (const MachinePlan::Event& event : plan_->events) {
+    Member& member = members_[event.to.op];
+    const StreamAccess* stream =
+        event.stream == MachinePlan::Event::kAnyStream ? nullptr : &inputs_[event.stream];
+    events_.push_back({stream != nullptr ? &stream->mask() : &mask_, stream,
+                       event.runs ? nullptr : &member.inboxes[event.to.port], &member});
+  }
+}
+
+void Machine::seat_members() {
+  members_.resize(plan_->members.size());
+  for (std::size_t index = 0; index < members_.size(); ++index) {
+    const MachinePlan::Member& planned = plan_->members[index];
+    Member& member = members_[index];
+    member.state_offset = planned.state_offset;
+    for (std::size_t port = 0; port < planned.inputs.size(); ++port) {
+      const MachinePlan::Input& input = planned.inputs[port];
+      Inbox& inbox = member.inboxes.emplace_back();
+      inbox.shape_ = {input.shape, input.is_vector};
+      if (!input.shape.silent()) inbox.kind_ = input.shape.columns.front().kind;
+      inbox.clock_ = input.clock;
+      inbox.held_ = planned.actor.holds[port];
+      inbox.owns_text_ = inbox.held_ && !inbox.shape_.texts.empty();
+      inbox.store_ = &store_;
+      inbox.base_ = inbox.held_ ? &state_ : &passing_base_;
+      inbox.offset_ = inbox.held_ ? input.ring_offset : passing_.size() * sizeof(MessageRing);
+      if (!inbox.held_) passing_.emplace_back();
+    }
+    for (const Stream& output : planned.actor.outputs) {
+      // Wide messages count for more, so that the limit also bounds memory.
+      member.outlets.push_back({.cost = 1 + output.columns.size() / 32});
+    }
+    member.actor = planned.actor.make({*this, index, member.inboxes, store_});
+  }
+  passing_base_ = reinterpret_cast<Slot>(passing_.data());
+
+  for (std::size_t index = 0; index < members_.size(); ++index) {
+    Member& member = members_[index];
+    for (const auto& [from, to] : plan_->members[index].links) {
+      Outlet& outlet = member.outlets[from.port];
+      outlet.inboxes.push_back(&members_[to.op].inboxes[to.port]);
+      member.successors.emplace_back(&outlet, &members_[to.op]);
+    }
+    std::reverse(member.successors.begin(), member.successors.end());
+    for (Outlet& outlet : member.outlets) {
+      outlet.cost *= std::max<std::size_t>(1, outlet.inboxes.size());
+    }
+  }
+}
+
+void Machine::run(std::size_t rows) {
+  if (expansion_ == nullptr) {
+    for (const Output& output : outputs_) output.access.clear(rows);
+  }
+  for_rows(mask_, rows, [&](std::size_t row) { step(row); });
+}
+
+inline Cell* Machine::make_room(Inbox& inbox) {
+  MessageRing& ring = inbox.ring();
+  if (ring.size >= longest_queue_ && inbox.held_) refuse_queue(inbox);
+  return ring.push(inbox.shape_.cells, store_);
+}
+
+inline void Machine::cascade(Member& first) {
+  for (Member* member = &first;;) {
+    member->actor->run(state_ + member->state_offset);
+    for (const auto& [outlet, successor] : member->successors) {
+      if (outlet->emitted) stack_.push_back(successor);
+    }
+    for (Outlet& outlet : member->outlets) outlet.emitted = false;
+    if (stack_.empty()) return;
+    member = stack_.back();
+    stack_.pop_back();
+  }
+}
+
+void Machine::step(std::size_t row) {
+  row_ = row;
+  state_ = state_in_slot_.array(slot_of(slots_[row]));
+  if (messages_ == &own_messages_) {
+    // An advance may close the bars of any number of keys, so each counts by itself.
+    const Chunk& chunk = runner_.chunk();
+    const std::uint64_t input_row = chunk.first_row + frame_.origin(row).row;
+    if (input_row != counted_row_ || chunk.is_advance()) own_messages_ = 0;
+    counted_row_ = chunk.is_advance() ? ~input_row : input_row;
+  }
+  for (const Event& event : events_) {
+    if (!event.rows->test(row)) continue;
+    if (event.inbox == nullptr) {
+      cascade(*event.member);
+      continue;
+    }
+    Cell* message = make_room(*event.inbox);
+    event.stream->read(row, message);
+    if (event.inbox->owns_text_) event.inbox->shape_.keep_text(message, store_);
+  }
+  write_outputs(row);
+}
+
+void Machine::emit(std::size_t member, std::size_t port, const Cell* message) {
+  Outlet& outlet = members_[member].outlets[port];
+  outlet.emitted = true;
+  *messages_ += outlet.cost;
+  if (*messages_ > most_messages_) [[unlikely]] {
+    throw limit_error(plan_->members[member].place + ": one row causes too many messages",
+                      "messages_per_row", most_messages_);
+  }
+  for (Inbox* inbox : outlet.inboxes) {
+    Cell* copy = make_room(*inbox);
+    inbox->shape_.copy(message, copy);
+    if (inbox->owns_text_) inbox->shape_.keep_text(copy, store_);
+  }
+  if (Output* output = outlet.output) {
+    const MessageShape& shape = output->access.shape();
+    if (output->used == output->pending.size())
+      output->pending.resize(2 * output->used + shape.cells);
+    shape.copy(message, output->pending.data() + output->used);
+    output->used += shape.cells;
+  }
+}
+
+// Each port's n-th message goes in the n-th row, so a port with one a step stays in the step's row.
+void Machine::write_outputs(std::size_t row) {
+  std::size_t at = expansion_ != nullptr ? expansion_->first_row(row) : row;
+  for (std::size_t n = 0;; ++n) {
+    bool more = false;
+    for (Output& output : outputs_) {
+      const std::size_t cells = output.access.shape().cells;
+      if (n * cells >= output.used) continue;
+      output.access.write(output.pending.data() + n * cells, at);
+      if ((n + 1) * cells < output.used) {
+        more = true;
+      } else {
+        output.used = 0;
+      }
+    }
+    if (!more) return;
+    at = expansion_->extra_row(row);
+  }
+}
+
+void Machine::refuse_queue(const Inbox& inbox) const {
+  std::string what;
+  for (std::size_t index = 0; index < members_.size(); ++index) {
+    const MachinePlan::Member& member = plan_->members[index];
+    for (std::size_t port = 0; port < member.inputs.size(); ++port) {
+      if (&members_[index].inboxes[port] != &inbox) continue;
+      what = member.place + ": too many messages wait on " + member.inputs[port].name;
+    }
+  }
+  throw limit_error(what + " for its other inputs", "queue", longest_queue_);
+}
+
+void Machine::release(Slot slot) noexcept {
+  state_ = state_in_slot_.array(slot);
+  for (Member& member : members_) {
+    member.actor->release(state_ + member.state_offset);
+    for (Inbox& inbox : member.inboxes) {
+      if (!inbox.held_) continue;
+      while (inbox.owns_text_ && !inbox.empty()) inbox.pop();
+      inbox.ring().free(inbox.shape_.cells, store_);
+    }
+  }
+}
+
+OpenBars Machine::open_bars(Slot slot) const noexcept {
+  OpenBars bars;
+  for (const Member& member : members_) {
+    bars.add(member.actor->open_bars(state_in_slot_.array(slot) + member.state_offset));
+  }
+  return bars;
+}
+
+}  // namespace weir

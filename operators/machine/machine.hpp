@@ -1,0 +1,129 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "operators/exec/runner.hpp"
+#include "operators/machine/actor.hpp"
+
+namespace weir {
+
+struct MachinePlan {
+  struct Input {
+    Stream shape;
+    bool is_vector = false;
+    std::size_t clock = kNoClock;
+    std::size_t ring_offset = 0;  ///< In the machine's state, if the actor holds messages.
+    std::string name;             ///< "i2"
+  };
+
+  struct Member {
+    std::string place;
+    ActorPlan actor;
+    std::size_t state_offset = 0;
+    std::vector<Input> inputs;
+    /// From its output ports to other members, in the program's order.
+    std::vector<Connection> links;
+  };
+
+  /// If `stream` has a message in the row: gives it to `to`, or runs `to.op`.
+  struct Event {
+    static constexpr std::size_t kAnyStream = ~std::size_t{0};
+
+    std::size_t stream;
+    Endpoint to;
+    bool runs;
+  };
+
+  struct Port {
+    Stream stream;
+    bool is_vector = false;
+    Endpoint from{};  ///< For an output.
+  };
+
+  std::vector<Member> members;
+  std::vector<Port> inputs;
+  std::vector<Event> events;
+  std::vector<Port> outputs;
+  ValueId highest_time = kNone;
+};
+
+/// The kernel that runs actors: for each row, one step in the specification's depth-first order.
+/// It reads the rows' mask and slots, and then the values that its MachinePlan names.
+class Machine final : public Kernel {
+ public:
+  Machine(Binding& binding, std::shared_ptr<const MachinePlan> plan);
+
+  void run(std::size_t rows) override;
+  void release(Slot slot) noexcept override;
+  [[nodiscard]] OpenBars open_bars(Slot slot) const noexcept override;
+
+  // For actors.
+  void emit(std::size_t member, std::size_t port, const Cell* message);
+  [[nodiscard]] std::size_t* message_count() const noexcept { return messages_; }
+  [[nodiscard]] Cell highest_time() const noexcept { return highest_times_[row_]; }
+
+ private:
+  struct Output {
+    StreamAccess access;
+    std::vector<Cell> pending;  // This step's messages.
+    std::size_t used = 0;
+  };
+  struct Outlet {
+    std::vector<Inbox*> inboxes;
+    Output* output = nullptr;
+    std::size_t cost = 1;
+    bool emitted = false;
+  };
+  struct Member {
+    std::unique_ptr<Actor> actor;
+    std::size_t state_offset;
+    std::vector<Inbox> inboxes;
+    std::vector<Outlet> outlets;
+    /// Last first, as they go on the stack.
+    std::vector<std::pair<const Outlet*, Member*>> successors;
+  };
+  struct Event {
+    const Mask* rows;
+    const StreamAccess* stream;
+    Inbox* inbox;  // Null if it runs the member.
+    Member* member;
+  };
+
+  void seat_members();
+  void step(std::size_t row);
+  Cell* make_room(Inbox& inbox);
+  void cascade(Member& first);
+  void write_outputs(std::size_t row);
+  [[noreturn]] void refuse_queue(const Inbox& inbox) const;
+
+  std::shared_ptr<const MachinePlan> plan_;
+  Runner& runner_;
+  Frame& frame_;
+  Store& store_;
+  Expansion* expansion_;
+  const Mask& mask_;
+  const Cell* slots_;
+  const Cell* highest_times_;
+  InSlot<std::byte> state_in_slot_;
+
+  std::vector<StreamAccess> inputs_;
+  std::vector<Output> outputs_;
+  std::vector<Member> members_;
+  std::vector<Event> events_;
+  std::vector<MessageRing> passing_;  // For the inboxes that are empty between steps.
+  Slot passing_base_ = nullptr;
+  std::vector<Member*> stack_;
+
+  Slot state_ = nullptr;  // The running key's.
+  std::size_t row_ = 0;
+  std::uint64_t counted_row_ = 0;
+  std::size_t own_messages_ = 0;
+  std::size_t* messages_;
+  std::size_t most_messages_;
+  std::size_t longest_queue_;
+};
+
+}  // namespace weir

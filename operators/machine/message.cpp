@@ -1,0 +1,65 @@
+#include "operators/machine/message.hpp"
+
+#include <memory>
+
+namespace weir {
+
+MessageShape::MessageShape(const Stream& stream, bool is_vector) {
+  if (stream.silent()) return;
+  width = stream.columns.size();
+  cells = kValueCell + width + (is_vector ? (width + 63) / 64 : 0);
+  for (std::size_t i = 0; i < width; ++i) {
+    if (stream.columns[i].kind == Kind::kText) texts.push_back(kValueCell + i);
+  }
+}
+
+StreamAccess::StreamAccess(const Stream& stream, bool is_vector, const Plan& plan, Frame& frame)
+    : shape_(stream, is_vector) {
+  const auto spare = [&]() -> Spare& {
+    if (!spare_) spare_ = std::make_shared<Spare>();
+    return *spare_;
+  };
+  const auto column = [&](ValueId id) {
+    Cell* cells = frame.column(plan.at(id));
+    return cells != nullptr ? cells : spare().column.cells;
+  };
+  mask_ = frame.mask(plan.at(stream.mask));
+  if (mask_ == nullptr) mask_ = &spare().mask;
+  masks_.push_back(mask_);
+  time_ = column(stream.time);
+  tag_ = column(stream.tag);
+  for (const StreamColumn& source : stream.columns) {
+    columns_.push_back({column(source.value), frame.mask(plan.at(source.present))});
+    if (columns_.back().present != nullptr) masks_.push_back(columns_.back().present);
+  }
+}
+
+void StreamAccess::read_vector(std::size_t row, Cell* message) const noexcept {
+  Cell* gaps = message + kValueCell + shape_.width;
+  std::fill(gaps, message + shape_.cells, 0.0);
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    const auto [cells, present] = columns_[i];
+    const bool missing = present != nullptr && !present->test(row);
+    message[kValueCell + i] = missing ? 0.0 : cells[row];
+    if (missing) gaps[i / 64] = to_cell(bits_of(gaps[i / 64]) | std::uint64_t{1} << (i % 64));
+  }
+}
+
+void StreamAccess::write_vector(const Cell* message, std::size_t row) const noexcept {
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    const auto [cells, present] = columns_[i];
+    cells[row] = message[kValueCell + i];
+    if (present != nullptr && !shape_.is_missing(message, i)) present->set(row);
+  }
+}
+
+void MessageRing::grow(std::size_t stride, Store& store) {
+  const std::size_t message_bytes = stride * sizeof(Cell);
+  const std::size_t bytes = Store::block_bytes(std::max(2U, 2 * capacity) * message_bytes);
+  auto* larger = reinterpret_cast<Cell*>(store.allocate(bytes));
+  for (std::size_t i = 0; i < size; ++i) std::copy_n(at(i, stride), stride, larger + i * stride);
+  free(stride, store);
+  *this = {larger, static_cast<std::uint32_t>(bytes / message_bytes), 0, size};
+}
+
+}  // namespace weir

@@ -1,0 +1,137 @@
+#pragma once
+
+// A message outside a frame is a run of cells: its time, its tag, its values and, for a vector,
+// one bit for each value that is missing.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "operators/exec/frame.hpp"
+#include "operators/plan/plan.hpp"
+#include "operators/state/store.hpp"
+
+namespace weir {
+
+inline constexpr std::size_t kTimeCell = 0;
+inline constexpr std::size_t kTagCell = 1;
+inline constexpr std::size_t kValueCell = 2;
+
+inline Time time_of(const Cell* message) noexcept { return int_of(message[kTimeCell]); }
+inline std::int64_t tag_of(const Cell* message) noexcept { return int_of(message[kTagCell]); }
+
+struct MessageShape {
+  MessageShape() = default;
+  MessageShape(const Stream& stream, bool is_vector);
+
+  [[nodiscard]] bool is_missing(const Cell* message, std::size_t value) const noexcept {
+    return cells > kValueCell + width &&
+           ((bits_of(message[kValueCell + width + value / 64]) >> (value % 64)) & 1) != 0;
+  }
+
+  /// Most messages are three cells, for which a call to memcpy costs more than the copy.
+  void copy(const Cell* from, Cell* to) const noexcept {
+    to[kTimeCell] = from[kTimeCell];
+    to[kTagCell] = from[kTagCell];
+    to[kValueCell] = from[kValueCell];
+    if (cells > kValueCell + 1) std::copy(from + kValueCell + 1, from + cells, to + kValueCell + 1);
+  }
+
+  /// For a message that state will keep, and when it lets go of it.
+  void keep_text(Cell* message, Store& store) const {
+    for (const std::size_t at : texts) message[at] = store.keep_text(message[at]);
+  }
+  void drop_text(const Cell* message, Store& store) const noexcept {
+    for (const std::size_t at : texts) store.drop_text(message[at]);
+  }
+
+  std::size_t width = 1;
+  std::size_t cells = kValueCell + 1;
+  std::vector<std::size_t> texts;  ///< The cells that are text.
+};
+
+/// Moves messages between that form and a stream's place in a frame.
+class StreamAccess {
+ public:
+  StreamAccess(const Stream& stream, bool is_vector, const Plan& plan, Frame& frame);
+
+  [[nodiscard]] const MessageShape& shape() const noexcept { return shape_; }
+  [[nodiscard]] const Mask& mask() const noexcept { return *mask_; }
+
+  void read(std::size_t row, Cell* message) const noexcept {
+    message[kTimeCell] = time_[row];
+    message[kTagCell] = tag_[row];
+    message[kValueCell] = columns_[0].cells[row];
+    if (shape_.cells > kValueCell + 1) read_vector(row, message);
+  }
+
+  /// The row's bits must be clear.
+  void write(const Cell* message, std::size_t row) const noexcept {
+    mask_->set(row);
+    time_[row] = message[kTimeCell];
+    tag_[row] = message[kTagCell];
+    columns_[0].cells[row] = message[kValueCell];
+    if (shape_.cells > kValueCell + 1) write_vector(message, row);
+  }
+
+  /// Takes away the messages of a frame of `rows`.
+  void clear(std::size_t rows) const noexcept {
+    for (Mask* mask : masks_) {
+      for (std::size_t w = 0; w < Mask::words_for(rows); ++w) mask->words[w] = 0;
+    }
+  }
+
+ private:
+  struct Column {
+    Cell* cells;
+    Mask* present;
+  };
+  /// Stands in for values that the plan does not have, so that nothing here tests for null.
+  struct Spare {
+    Frame::Storage column{};
+    Mask mask;
+  };
+
+  void read_vector(std::size_t row, Cell* message) const noexcept;
+  void write_vector(const Cell* message, std::size_t row) const noexcept;
+
+  MessageShape shape_;
+  std::shared_ptr<Spare> spare_;
+  Mask* mask_;
+  Cell* time_;
+  Cell* tag_;
+  std::vector<Column> columns_;
+  std::vector<Mask*> masks_;
+};
+
+/// A ring of messages, in a block that grows on use. All zeros is an empty one.
+struct MessageRing {
+  Cell* cells;
+  std::uint32_t capacity;
+  std::uint32_t head;
+  std::uint32_t size;
+
+  [[nodiscard]] Cell* at(std::size_t index, std::size_t stride) const noexcept {
+    const std::size_t place = head + index;
+    return cells + (place >= capacity ? place - capacity : place) * stride;
+  }
+  Cell* push(std::size_t stride, Store& store) {
+    if (size == capacity) [[unlikely]] {
+      grow(stride, store);
+    }
+    return at(size++, stride);
+  }
+  void pop() noexcept {
+    head = head + 1 == capacity ? 0 : head + 1;
+    --size;
+  }
+  void free(std::size_t stride, Store& store) const noexcept {
+    store.free(cells, capacity * stride * sizeof(Cell));
+  }
+
+ private:
+  void grow(std::size_t stride, Store& store);
+};
+
+}  // namespace weir

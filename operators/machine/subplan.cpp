@@ -1,0 +1,135 @@
+#include "operators/machine/subplan.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "operators/machine/machine.hpp"
+#include "operators/plan/lower_graph.hpp"
+#include "operators/plan/schedule.hpp"
+
+namespace weir {
+namespace {
+
+/// Takes a row from all its data inputs together, or a message from each in turn.
+class KernelsActor final : public SubplanActor {
+ public:
+  KernelsActor(const Seat& seat, std::shared_ptr<const Subplan> subplan, std::size_t matched)
+      : SubplanActor(seat, std::move(subplan)), matched_(matched) {}
+
+  void run(std::byte* state) override {
+    const std::size_t ports = inboxes().size();
+    // The last input first: an advance before the rows that it caused, a value before its query.
+    for (std::size_t port = ports; port-- > matched_;) {
+      while (!in(port).empty()) {
+        const std::int64_t tag = tag_of(in(port).front());
+        for (std::size_t other = 0; other < ports; ++other) load_nothing(other);
+        load(port);
+        run_row(state, tag);
+      }
+    }
+    const std::span<Inbox> row = inboxes().first(matched_);
+    while (matched_ == 1 ? !in(0).empty() : matched_ != 0 && match(row)) {
+      const std::int64_t tag = latest_tag(row);
+      for (std::size_t port = 0; port < matched_; ++port) load(port);
+      for (std::size_t port = matched_; port < ports; ++port) load_nothing(port);
+      run_row(state, tag);
+    }
+  }
+
+ private:
+  std::size_t matched_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Subplan> Subplan::lower(
+    Lowering& outer, Inputs shapes, const std::vector<PortType>& input_types,
+    const std::vector<PortType>& output_types, bool advances,
+    const std::function<Streams(Lowering&, Streams)>& body) {
+  auto subplan = std::make_shared<Subplan>();
+  Lowering inner(outer.compilation, true);
+  inner.context = {.highest_time = inner.value(ValueClass::kBits),
+                   .input_times = outer.context.input_times,
+                   .path = outer.context.path,
+                   .op = outer.context.op};
+
+  std::vector<ValueId> values;
+  Streams inputs;
+  for (std::size_t i = 0; i < input_types.size(); ++i) {
+    subplan->vector_inputs.push_back(is_vector(input_types[i]));
+    inputs.push_back(inner.fresh_stream(shapes[i], is_vector(input_types[i]), values));
+  }
+  inner.plan.inputs = inputs;
+  if (advances) {
+    inner.context.advance = inner.fresh_stream(outer.context.advance, false, values);
+    inner.plan.inputs.push_back(inner.context.advance);
+    subplan->vector_inputs.push_back(false);
+  }
+  inner.plan.inputs.push_back({kNone, inner.context.highest_time});
+  // The actor carries the tag past the kernels.
+  for (Stream& input : inputs) input.tag = kNone;
+  inner.context.advance.tag = kNone;
+
+  inner.plan.outputs = body(inner, std::move(inputs));
+  for (Stream& output : inner.plan.outputs) output.tag = kNone;
+  for (const PortType type : output_types) subplan->vector_outputs.push_back(is_vector(type));
+  subplan->plan = schedule(std::move(inner), true);
+  return subplan;
+}
+
+ActorPlan Subplan::actor_plan() const {
+  return {.outputs = plan.outputs,
+          .holds = std::vector<bool>(vector_inputs.size()),
+          .image = plan.scopes.front().image,
+          .reads_highest_time = plan.at(plan.inputs.back().time) != kNoRegister};
+}
+
+SubplanActor::SubplanActor(const Seat& seat, std::shared_ptr<const Subplan> subplan)
+    : Actor(seat),
+      subplan_(std::move(subplan)),
+      runner_(subplan_->plan, {0, subplan_->plan.nodes.size()}, seat.store, *this,
+              seat.machine.message_count()) {
+  const Plan& plan = subplan_->plan;
+  chunk_.rows = 1;
+  runner_.input().rows = 1;
+  highest_time_ = runner_.input().column(plan.at(plan.inputs.back().time));
+  for (std::size_t i = 0; i < subplan_->vector_inputs.size(); ++i) {
+    inputs_.emplace_back(plan.inputs[i], subplan_->vector_inputs[i], plan, runner_.input());
+  }
+  for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
+    outputs_.emplace_back(plan.outputs[i], subplan_->vector_outputs[i], plan, runner_.output());
+    message_.resize(std::max(message_.size(), outputs_.back().shape().cells));
+  }
+}
+
+void SubplanActor::run_row(std::byte* state, std::int64_t tag) {
+  tag_ = tag;
+  if (highest_time_ != nullptr) *highest_time_ = machine().highest_time();
+  runner_.use_root_slot(state);
+  runner_.run(chunk_);
+  if (chunk_.troubled) std::rethrow_exception(chunk_.trouble.error);
+}
+
+void SubplanActor::take(Frame& frame) {
+  for (std::size_t row = 0; row < frame.rows; ++row) {
+    for (std::size_t port = 0; port < outputs_.size(); ++port) {
+      if (!outputs_[port].mask().test(row)) continue;
+      outputs_[port].read(row, message_.data());
+      message_[kTagCell] = to_cell(tag_);
+      result(port, message_.data());
+    }
+  }
+}
+
+ActorPlan kernels_as_actor(Lowering& lowering, Inputs shapes) {
+  const Operator& op = *lowering.context.op;
+  const bool advances = op.closes_bars && !lowering.context.advance.silent();
+  auto subplan = Subplan::lower(lowering, shapes, op.inputs, op.outputs, advances, lower_operator);
+  const std::size_t matched = op.intake == Intake::kMatched ? op.inputs.size() : 0;
+  ActorPlan actor = subplan->actor_plan();
+  if (matched > 1) std::fill_n(actor.holds.begin(), matched, true);
+  actor.make = cast<KernelsActor>(std::move(subplan), matched);
+  return actor;
+}
+
+}  // namespace weir

@@ -1,0 +1,162 @@
+#include "operators/plan/compile.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "operators/limit_error.hpp"
+#include "operators/plan/lower_graph.hpp"
+#include "operators/plan/schedule.hpp"
+
+namespace weir {
+namespace {
+
+std::vector<Column> port_columns(const Graph& graph, const Schema& schema, std::size_t port) {
+  std::vector<Column> columns =
+      port < schema.ports.size() ? schema.ports[port] : std::vector<Column>{};
+  const PortType type = graph.inputs()[port];
+  if (columns.size() > graph.limits.width) {
+    throw limit_error(fmt::format("input i{} has {} columns", port + 1, columns.size()), "width",
+                      graph.limits.width);
+  }
+  if (is_vector(type)) return columns;
+  if (columns.size() > 1) {
+    throw Error(ErrorCode::kSchema,
+                fmt::format("input i{} of '{}' takes one {}, but was given {} columns", port + 1,
+                            graph.operators[graph.entry].id, name_of(type), columns.size()));
+  }
+  return columns.empty() ? std::vector{number("value")} : columns;
+}
+
+void choose_order(const Graph& graph, Order order, std::size_t index,
+                  CompiledProgram::InputPort& port, KeyOrder& per_key) {
+  if (order == Order::kArrival) return;
+  const KeyOrder rule = order == Order::kStrict ? KeyOrder::kLater : KeyOrder::kNotEarlier;
+  const auto enters_by_input = [](const Graph& g) { return g.operators[g.entry].type == "Input"; };
+  const std::optional<Endpoint>& keyed = graph.flow.keyed_order[index];
+
+  // Only an Input checks times. Where the entry is none, a KeyedPipeline's own may be.
+  port.ordered_per_key =
+      keyed && (enters_by_input(graph) ? order == Order::kPerKey
+                                       : enters_by_input(*graph.operators[keyed->op].inner));
+  if (port.ordered_per_key) {
+    per_key = rule;
+  } else if (enters_by_input(graph)) {
+    port.order = rule;
+  }
+}
+
+Stream input_stream(Lowering& lowering, const std::vector<Column>& columns, PortType type,
+                    ValueId time) {
+  if (columns.empty()) return {};
+  Stream stream{lowering.value(ValueClass::kMask), time};
+  for (const Column& column : columns) {
+    const ValueId present = lowering.value(ValueClass::kMask);
+    lowering.declare_within(present, stream.mask);
+    stream.columns.push_back({column.name, column.kind, lowering.value(class_of(column.kind)),
+                              present,
+                              static_cast<std::uint32_t>(lowering.compilation.uses.size())});
+    lowering.compilation.uses.emplace_back();
+  }
+  lowering.plan.inputs.push_back(stream);
+  // A missing scalar is a message that was not sent.
+  if (!is_vector(type)) stream.mask = std::exchange(stream.columns.front().present, kNone);
+  if (type == PortType::kBoolean || type == PortType::kVectorBoolean) {
+    for (StreamColumn& column : stream.columns) {
+      column.value = lowering.math(Math::kNotEqual, lowering.number(column), lowering.constant(0));
+      column.kind = Kind::kNumber;
+    }
+  }
+  return stream;
+}
+
+Output describe_output(const Graph& graph, Endpoint port, const Stream& stream) {
+  Output output{graph.operators[port.op].id, port.port, graph.type_of(port)};
+  std::set<std::string> taken;
+  for (const StreamColumn& column : stream.columns) {
+    std::string name = column.name;
+    if (taken.contains(name)) name += fmt::format("_{}", output.columns.size() + 1);
+    while (!taken.insert(name).second) name += '_';
+    output.columns.push_back({name, column.kind});
+  }
+  return output;
+}
+
+void record_uses(Compilation& compilation, CompiledProgram& compiled) {
+  std::vector<ColumnUse>& uses = compilation.uses;
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (const auto& [a, b] : compilation.twins) {
+      changed |= uses[a].key != uses[b].key || uses[a].computed != uses[b].computed;
+      uses[a].key = uses[b].key = uses[a].key || uses[b].key;
+      uses[a].computed = uses[b].computed = uses[a].computed || uses[b].computed;
+    }
+  }
+  const Plan& plan = compiled.plan;
+  for (std::size_t port = 0; port < compiled.ports.size(); ++port) {
+    for (const StreamColumn& column : plan.inputs[port].columns) {
+      ColumnUse use = uses[column.copy_of];
+      use.read =
+          use.key || plan.at(column.value) != kNoRegister || plan.at(column.present) != kNoRegister;
+      compiled.ports[port].uses.push_back(use);
+    }
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const CompiledProgram> compile(const Program& program, const Schema& schema,
+                                               Order order, bool exploring) {
+  const Graph& graph = graph_of(program);
+  const std::size_t ports = graph.inputs().size();
+  if (schema.ports.size() > ports) {
+    throw Error(ErrorCode::kSchema,
+                fmt::format("the schema has {} ports, but the entry '{}' has {}",
+                            schema.ports.size(), graph.operators[graph.entry].id, ports));
+  }
+  if (order == Order::kArrival && graph.flow.needs_order) {
+    const Operator& op = graph.operators[*graph.flow.needs_order];
+    throw Error(ErrorCode::kSchema,
+                fmt::format("operator '{}' ({}) needs its rows in order of time, so the order "
+                            "'arrival' cannot be used",
+                            op.id, op.type));
+  }
+
+  CompiledProgram compiled{program};
+  Compilation compilation{graph.limits, schema, order, exploring};
+  Lowering lowering(compilation, false);
+  const ValueId time = lowering.value(ValueClass::kBits);
+  Streams inputs;
+  std::vector<KeyOrder> key_order(ports);
+  for (std::size_t i = 0; i < ports; ++i) {
+    auto& port =
+        compiled.ports.emplace_back(CompiledProgram::InputPort{port_columns(graph, schema, i)});
+    choose_order(graph, order, i, port, key_order[i]);
+    inputs.push_back(input_stream(lowering, port.columns, graph.inputs()[i], time));
+    lowering.plan.inputs.resize(i + 1);
+  }
+  Lowering::Context& context = lowering.context;
+  if (graph.flow.closes_bars) {
+    context.advance = {lowering.value(ValueClass::kMask),
+                       time,
+                       kNone,
+                       {{"horizon", Kind::kInt64, lowering.value(ValueClass::kBits)}}};
+  }
+  context.highest_time = lowering.value(ValueClass::kBits);
+  lowering.plan.inputs.push_back(context.advance);
+  lowering.plan.inputs.push_back({kNone, context.highest_time});
+
+  Streams outputs = lower_graph(lowering, graph, inputs, key_order);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    outputs[i].tag = kNone;
+    compiled.outputs.push_back(describe_output(graph, graph.outputs[i], outputs[i]));
+  }
+  lowering.plan.outputs = std::move(outputs);
+  compiled.plan = schedule(std::move(lowering), false);
+  record_uses(compilation, compiled);
+  compiled.grids = std::move(compilation.grids);
+  compiled.bars_follow_input = compilation.bars_follow_input;
+  return std::make_shared<const CompiledProgram>(std::move(compiled));
+}
+
+}  // namespace weir

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "operators/plan/lowering.hpp"
+#include "operators/plan/plan.hpp"
+#include "weir/program.hpp"
+
+namespace weir {
+
+/// A program compiled for one schema. Immutable.
+///
+/// The plan's inputs are the ports, then the advances of time, then a stream whose only value is
+/// the highest time so far.
+struct CompiledProgram {
+  struct InputPort {
+    std::vector<Column> columns;  ///< Empty if it takes no rows.
+    std::vector<ColumnUse> uses;
+    KeyOrder order = KeyOrder::kUnchecked;  ///< Against the port's last row.
+    bool ordered_per_key = false;
+  };
+
+  [[nodiscard]] const Stream& advance() const noexcept { return plan.inputs[ports.size()]; }
+  [[nodiscard]] ValueId highest_time() const noexcept { return plan.inputs.back().time; }
+  [[nodiscard]] const Limits& limits() const noexcept { return graph_of(program).limits; }
+
+  Program program;
+  Plan plan;
+  std::vector<InputPort> ports;
+  std::vector<Output> outputs;
+  std::vector<std::shared_ptr<const BarGrid>> grids;
+  bool bars_follow_input = true;
+};
+
+/// Throws an Error (kSchema) if the program does not fit the schema. While `exploring`, a vector
+/// that is too narrow throws Compilation::TooNarrow.
+std::shared_ptr<const CompiledProgram> compile(const Program& program, const Schema& schema,
+                                               Order order, bool exploring = false);
+
+}  // namespace weir

@@ -1,0 +1,167 @@
+#include "operators/plan/lower_graph.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "operators/exec/runner.hpp"
+#include "operators/machine/lower_machine.hpp"
+
+namespace weir {
+namespace {
+
+class NumberSteps final : public Kernel {
+ public:
+  explicit NumberSteps(Binding& binding)
+      : mask_(*binding.in_mask(0)),
+        slots_(binding.in(1)),
+        tags_(binding.out(0)),
+        steps_(binding.state<std::int64_t>(0)) {}
+
+  void run(std::size_t rows) override {
+    mask_.for_each(rows,
+                   [&](std::size_t row) { tags_[row] = to_cell(++steps_(slot_of(slots_[row]))); });
+  }
+
+ private:
+  const Mask& mask_;
+  const Cell* slots_;
+  Cell* tags_;
+  InSlot<std::int64_t> steps_;
+};
+
+/// Tags matter only where queues hold two streams of one clock.
+bool needs_tags(const Flow& flow) {
+  return std::any_of(flow.operators.begin(), flow.operators.end(), [](const OperatorFlow& op) {
+    std::set<std::size_t> seen;
+    return op.mode != Mode::kColumns &&
+           std::any_of(op.input_clocks.begin(), op.input_clocks.end(), [&](std::size_t clock) {
+             return clock != kNoClock && !seen.insert(clock).second;
+           });
+  });
+}
+
+ValueId number_steps(Lowering& lowering, Inputs inputs) {
+  ValueId steps = lowering.context.advance.mask;
+  for (const Stream& input : inputs) steps = lowering.either(steps, input.mask);
+  if (steps == kNone) return kNone;
+  Node node = lowering.stateful("number the steps", steps, {});
+  node.states = {lowering.state<std::int64_t>()};
+  node.make = make<NumberSteps>();
+  return lowering.written(lowering.add(std::move(node), {ValueClass::kBits}));
+}
+
+bool any_silent(Inputs inputs) {
+  return std::any_of(inputs.begin(), inputs.end(), [](const Stream& s) { return s.silent(); });
+}
+
+}  // namespace
+
+void enter_operator(Lowering& lowering, const Graph& graph, std::size_t op, bool input_times) {
+  const auto& outside = graph.flow.operators[Graph::kOutside].output_clocks;
+  const auto& clocks = graph.flow.operators[op].input_clocks;
+  lowering.context.op = &graph.operators[op];
+  lowering.context.key_order.clear();
+  lowering.context.input_times =
+      input_times && std::all_of(clocks.begin(), clocks.end(), [&](std::size_t clock) {
+        return std::find(outside.begin(), outside.end(), clock) != outside.end();
+      });
+}
+
+Streams lower_operator(Lowering& lowering, Streams inputs) {
+  const Operator& op = *lowering.context.op;
+  if (op.intake == Intake::kThrough) return inputs;
+  if (op.intake == Intake::kSeparate) {
+    const bool idle = std::all_of(inputs.begin(), inputs.end(), [](auto& s) { return s.silent(); });
+    return idle ? Streams(op.outputs.size()) : op.lower(lowering, inputs);
+  }
+  if (any_silent(inputs)) return Streams(op.outputs.size());
+
+  // A join on one clock is an AND of masks. A Multiplexer needs only some of its inputs.
+  ValueId mask = kNone;
+  for (const Stream& input : inputs) mask = lowering.both(mask, input.mask);
+  for (Stream& input : inputs) {
+    if (op.intake == Intake::kMatched) input.mask = mask;
+    input.time = inputs.front().time;
+    input.tag = inputs.front().tag;
+  }
+  return op.lower(lowering, inputs);
+}
+
+Streams lower_graph(Lowering& lowering, const Graph& graph, Inputs inputs,
+                    std::span<const KeyOrder> key_order) {
+  const SavedContext saved(lowering);
+  const Flow& flow = graph.flow;
+  const bool input_times = lowering.context.input_times;
+
+  std::vector<Streams> outputs(graph.operators.size());
+  outputs[Graph::kOutside].assign(inputs.begin(), inputs.end());
+  const ValueId tag = needs_tags(flow) ? number_steps(lowering, inputs) : kNone;
+  for (Stream& input : outputs[Graph::kOutside]) input.tag = tag;
+  lowering.context.advance.tag = tag;
+
+  const auto stream_into = [&](Endpoint input) {
+    const auto& sources = flow.operators[input.op].sources[input.port];
+    if (sources.empty()) return Stream{};
+    const Endpoint from = graph.connections[sources.front()].from;
+    return outputs[from.op][from.port];
+  };
+  const auto enter = [&](std::size_t op) {
+    enter_operator(lowering, graph, op, input_times);
+    for (std::size_t port = 0; port < key_order.size(); ++port) {
+      const std::optional<Endpoint>& keyed = flow.keyed_order[port];
+      if (!keyed || keyed->op != op) continue;
+      lowering.context.key_order.resize(graph.operators[op].inputs.size());
+      lowering.context.key_order[keyed->port] = key_order[port];
+    }
+  };
+
+  for (const std::size_t index : flow.order) {
+    if (index == Graph::kOutside || !outputs[index].empty()) continue;
+    const OperatorFlow& op = flow.operators[index];
+    if (op.mode == Mode::kMachine) {
+      for (const std::size_t member : flow.machines[op.machine].members) {
+        enter(member);
+        for (std::size_t port = 0; port < lowering.context.key_order.size(); ++port) {
+          if (lowering.context.key_order[port] == KeyOrder::kUnchecked) continue;
+          graph.operators[member].guard_order(lowering, port, stream_into({member, port}));
+        }
+      }
+      lower_machine(lowering, graph, op.machine, input_times, outputs);
+      continue;
+    }
+
+    enter(index);
+    Streams streams;
+    for (std::size_t port = 0; port < op.sources.size(); ++port) {
+      streams.push_back(stream_into({index, port}));
+      lowering.charge(streams.back().columns.size() * sizeof(StreamColumn));
+    }
+    if (op.mode == Mode::kActor) {
+      outputs[index] = lower_actor(lowering, op, streams);
+    } else {
+      if (op.mode == Mode::kMatchFirst && !any_silent(streams)) {
+        streams = lower_match(lowering, op, streams);
+      }
+      outputs[index] = lower_operator(lowering, std::move(streams));
+    }
+  }
+
+  Streams results;
+  results.reserve(graph.outputs.size());
+  for (const Endpoint port : graph.outputs) results.push_back(outputs[port.op][port.port]);
+  return results;
+}
+
+Streams lower_inner_graph(Lowering& lowering, Inputs inputs, ScopeId scope, ValueId slots,
+                          const Stream& advance) {
+  const SavedContext saved(lowering);
+  Lowering::Context& context = lowering.context;
+  const Operator& op = *context.op;
+  context.scope = scope;
+  context.slots = slots;
+  context.advance = advance;
+  context.path += op.id + '/';
+  return lower_graph(lowering, *op.inner, inputs);
+}
+
+}  // namespace weir

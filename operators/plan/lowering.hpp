@@ -1,0 +1,192 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "operators/inspect.hpp"
+#include "operators/kernels/vector_math.hpp"
+#include "operators/plan/plan.hpp"
+#include "operators/program/duration.hpp"
+#include "operators/program/graph.hpp"
+
+namespace weir {
+
+class BarGrid;
+
+/// What one compilation's plans have in common: the outermost, and those inside its nodes.
+struct Compilation {
+  /// Thrown in place of an Error when the caller wants to learn what columns a port needs.
+  struct TooNarrow {
+    std::uint32_t input_column;  ///< One of the port's.
+    std::size_t more;
+    std::string name;  ///< If the column was asked for by name.
+  };
+
+  const Limits& limits;
+  const Schema& schema;
+  Order order;
+  bool exploring = false;
+
+  std::vector<ColumnUse> uses;
+  /// Input columns that meet in one stream, and so must be of one kind.
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> twins;
+  std::vector<std::shared_ptr<const BarGrid>> grids;  ///< One for each operator with bars.
+  bool bars_follow_input = true;                      ///< All of them see the input's own times.
+  std::size_t plan_bytes = 0;
+};
+
+/// How the late rows of one input of a KeyedPipeline are told.
+enum class KeyOrder : std::uint8_t { kUnchecked, kNotEarlier, kLater };
+
+/// Builds a Plan. Equal nodes are merged as they are added.
+class Lowering {
+ public:
+  /// Where the operator that is being lowered stands. A composite changes it for its own.
+  struct Context {
+    ScopeId scope = 0;
+    ValueId slots = Plan::kRootSlots;
+    /// Advances of time. Its one column is the time by which bars must end to be closed.
+    Stream advance;
+    ValueId highest_time = kNone;  ///< Of the input so far; valid in every row.
+    bool input_times = true;       ///< Whether the operator's messages are at the input's times.
+    std::string path;              ///< The ids of the composites around it: "per_key/".
+    const Operator* op = nullptr;
+    std::vector<KeyOrder> key_order;  ///< By the operator's input; may be empty.
+  };
+
+  /// An `inner` plan runs inside another's node, so its root scope has many slots.
+  Lowering(Compilation& compilation, bool inner);
+
+  Compilation& compilation;
+  Context context;
+  Plan plan;
+
+  [[nodiscard]] bool scope_is_global() const noexcept { return context.scope == 0 && !inner_; }
+
+  // Nodes.
+
+  ValueId value(ValueClass type);
+  /// Adds `node`, which writes new values of these classes, and returns its index. If `settings`
+  /// is given, an earlier node with the same label, settings and reads is returned instead.
+  std::size_t add(Node node, const std::vector<ValueClass>& writes,
+                  const std::optional<std::string>& settings = std::nullopt);
+  /// A node in the current scope, whose first two reads are `mask` and the slots.
+  [[nodiscard]] Node stateful(std::string label, ValueId mask, std::vector<ValueId> reads) const;
+  [[nodiscard]] ValueId written(std::size_t node, std::size_t index = 0) const {
+    return plan.nodes[node].writes[index];
+  }
+
+  /// A piece of each slot of the current scope.
+  StateId state(std::vector<std::byte> image, bool bulky = false);
+  template <class T>
+  StateId state(const T& first = {}, std::size_t count = 1) {
+    static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= sizeof(Cell));
+    charge(sizeof(T) * count);
+    std::vector<std::byte> image(sizeof(T) * count);
+    for (std::size_t i = 0; i < count; ++i) std::memcpy(&image[i * sizeof(T)], &first, sizeof(T));
+    return state(std::move(image), count > 4);
+  }
+  /// A new scope inside the current one.
+  ScopeId scope();
+
+  // Columns.
+
+  ValueId constant(double number);
+  ValueId math(Math function, ValueId a, ValueId b = kNone, ValueId c = kNone);
+  /// `a` in the rows of `mask` and `b` in the others, for cells of any kind.
+  ValueId choose(ValueId mask, ValueId a, ValueId b);
+  /// For arithmetic: converts an integer, and refuses text.
+  ValueId number(const StreamColumn& column);
+  ValueId number(const Stream& scalar) { return number(scalar.columns.front()); }
+  /// For a kernel that converts cells itself: only refuses text.
+  void require_number(const StreamColumn& column);
+
+  // Masks.
+
+  ValueId where(ValueId mask, ValueId condition);
+  /// Either may be kNone, for "no restriction".
+  ValueId both(ValueId a, ValueId b);
+  /// Either may be kNone, for "no rows".
+  ValueId either(ValueId a, ValueId b);
+  /// Lets both() skip a step.
+  void declare_within(ValueId part, ValueId whole) { wholes_[part].push_back(whole); }
+
+  // Streams.
+
+  /// `like`'s messages in the rows of `mask`, with this number as the operator's value.
+  [[nodiscard]] Stream scalar(const Stream& like, ValueId number, ValueId mask = kNone) const;
+  /// New values for a stream of this shape, that a node or the caller will write. They are
+  /// appended to `values`.
+  Stream fresh_stream(const Stream& shape, bool may_lack_cells, std::vector<ValueId>& values);
+  /// `field` is what asked for it.
+  const StreamColumn& column(const Stream& vector, std::size_t index, const std::string& field);
+  /// An exact match, or else one in another case. `asker` is where the name stands.
+  const StreamColumn& named_column(const Stream& vector, const std::string& name,
+                                   const std::string& asker);
+  /// Whether it is the mask of an input column of the program.
+  [[nodiscard]] bool is_input_mask(ValueId id) const;
+  void mark_key(const StreamColumn& column);
+  void check_width(const Stream& vector) const;
+  /// Checks that two streams may share a port.
+  void unite(const Stream& a, const Stream& b);
+
+  [[nodiscard]] Time ticks(const Duration& length, const std::string& field) const;
+  /// "operator 'per_key/mean' (MovingAverage)"
+  [[nodiscard]] std::string place() const;
+  /// Throws an Error (kSchema) that names the operator.
+  [[noreturn]] void fail(const std::string& problem) const;
+  /// Counts towards Limits::plan_bytes.
+  void charge(std::size_t bytes);
+
+ private:
+  [[nodiscard]] bool is_within(ValueId part, ValueId whole) const;
+  ValueId combine(ValueId a, ValueId b, bool intersect);
+
+  bool inner_;
+  std::unordered_map<std::string, std::size_t> known_nodes_;
+  std::unordered_map<ValueId, double> constants_;
+  std::unordered_map<ValueId, std::vector<ValueId>> wholes_;
+};
+
+/// Restores a Lowering's context when it goes out of scope.
+class SavedContext {
+ public:
+  explicit SavedContext(Lowering& lowering) : lowering_(lowering), saved_(lowering.context) {}
+  SavedContext(const SavedContext&) = delete;
+  SavedContext& operator=(const SavedContext&) = delete;
+  ~SavedContext() { lowering_.context = std::move(saved_); }
+
+ private:
+  Lowering& lowering_;
+  Lowering::Context saved_;
+};
+
+/// Appends all the values that a stream refers to.
+void list_values(const Stream& stream, std::vector<ValueId>& values);
+
+/// A node's settings, for Lowering::add().
+template <class T>
+std::string bytes_of(const std::vector<T>& items) {
+  return {reinterpret_cast<const char*>(items.data()), items.size() * sizeof(T)};
+}
+
+/// A node's factory, for a kernel whose constructor takes the Binding and then `settings`.
+template <class KernelType, class... Settings>
+auto make(Settings... settings) {
+  return [=](Binding& binding) -> std::unique_ptr<Kernel> {
+    return std::make_unique<KernelType>(binding, settings...);
+  };
+}
+
+}  // namespace weir

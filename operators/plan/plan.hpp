@@ -1,0 +1,142 @@
+#pragma once
+
+// A plan is a list of nodes in single-assignment form. Each reads columns and masks that earlier
+// nodes wrote, and writes new ones. It is immutable; every thread makes its own kernels from it.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "operators/exec/kernel.hpp"
+#include "weir/limits.hpp"
+#include "weir/schema.hpp"
+
+namespace weir {
+
+class Binding;
+
+/// Indices into a Plan's lists.
+using ValueId = std::uint32_t;
+using ScopeId = std::uint32_t;
+using StateId = std::uint32_t;
+inline constexpr std::uint32_t kNone = ~std::uint32_t{0};
+
+/// Numbers never share a register with other cells: vector code also computes on masked-out rows,
+/// and a stale pointer there would read as a slow subnormal. A text column is valid in every row,
+/// masked out or not, so that it can be copied without knowing its mask.
+enum class ValueClass : std::uint8_t { kNumber, kBits, kText, kMask };
+
+constexpr ValueClass class_of(Kind kind) noexcept {
+  if (kind == Kind::kNumber) return ValueClass::kNumber;
+  return kind == Kind::kText ? ValueClass::kText : ValueClass::kBits;
+}
+
+struct PlanValue {
+  ValueClass type;
+  /// kNoRegister for an input that nothing reads.
+  Register at = kNoRegister;
+};
+
+/// A piece of every slot of a scope.
+struct PlanState {
+  ScopeId scope;
+  std::vector<std::byte> image;  ///< Its first value.
+  bool bulky = false;            ///< A window's values, which go after all the small pieces.
+  std::size_t offset = 0;
+};
+
+/// A set of slots: one for each key or segment. Scope 0 has a single slot.
+struct PlanScope {
+  std::string operator_id;
+  ScopeId parent = kNone;
+  std::vector<ValueId> keys;  ///< Empty if its slots are segments.
+  std::vector<Kind> key_kinds;
+  std::vector<ValueId> inputs;  ///< All that its operators may read from outside.
+  /// If it holds bars: for the rows that an advance makes, the start and key that order them.
+  std::vector<ValueId> due_order;
+  std::vector<std::byte> image;  ///< A fresh slot.
+  bool sharded = false;
+  std::string why_not_sharded;
+};
+
+struct Node {
+  std::string label;  ///< What it does, for `weir check`.
+  std::string operator_id;
+  std::vector<ValueId> reads;
+  std::vector<ValueId> writes;
+  std::vector<StateId> states;
+  ScopeId scope = kNone;  ///< Whose slots hold its state; kNone if it has none.
+  ScopeId opens = kNone;  ///< The scope whose slots it finds.
+  bool kept = false;      ///< Runs even if nothing reads what it writes.
+  bool expands = false;   ///< May make several rows of one, in a new frame; see Expansion.
+  std::function<std::unique_ptr<Kernel>(Binding&)> make;
+};
+
+/// The values that are live between two nodes, and so must be copied where a frame ends.
+struct Cut {
+  std::vector<Register> columns;  ///< With the origins, and without text.
+  std::vector<Register> texts;
+  std::vector<Register> masks;
+};
+
+/// One column of a stream of messages.
+struct StreamColumn {
+  std::string name;
+  Kind kind = Kind::kNumber;
+  ValueId value = kNone;
+  ValueId present = kNone;        ///< A mask; kNone if the column is never missing.
+  std::uint32_t copy_of = kNone;  ///< An input column, numbered across all ports.
+  bool is_time = false;
+};
+
+/// The messages on one port: at most one in each row of a frame.
+struct Stream {
+  ValueId mask = kNone;  ///< kNone if there never is one.
+  ValueId time = kNone;
+  /// The step that a message came from, which tells apart messages of equal time.
+  ValueId tag = kNone;
+  std::vector<StreamColumn> columns;
+
+  [[nodiscard]] bool silent() const noexcept { return mask == kNone; }
+};
+
+struct Plan {
+  static constexpr ValueId kOrigins = 0;
+  static constexpr ValueId kRootSlots = 1;
+
+  [[nodiscard]] Register at(ValueId id) const noexcept {
+    return id == kNone ? kNoRegister : values[id].at;
+  }
+
+  [[nodiscard]] bool expands_before(std::size_t end) const noexcept {
+    for (std::size_t i = 0; i < end; ++i) {
+      if (nodes[i].expands) return true;
+    }
+    return false;
+  }
+
+  std::vector<PlanValue> values;
+  std::vector<PlanState> states;
+  std::vector<PlanScope> scopes;
+  std::vector<Node> nodes;
+  std::vector<Stream> inputs;
+  std::vector<Stream> outputs;
+
+  /// Nodes before `shard_begin` run on the producer, those from `shard_end` after the merge.
+  std::size_t shard_begin = 0;
+  std::size_t shard_end = 0;
+  ScopeId shard_scope = kNone;  ///< Whose key picks the worker.
+  Cut to_workers;
+  Cut from_workers;
+  /// For each node that expands, in order: what it must carry into its new frame.
+  std::vector<Cut> carried;
+
+  std::size_t column_registers = 0;
+  std::size_t mask_registers = 0;
+};
+
+}  // namespace weir

@@ -1,0 +1,215 @@
+#include "operators/program/json.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <map>
+
+#include "operators/limit_error.hpp"
+
+namespace weir {
+namespace {
+
+std::string utf16_to_utf8(std::string_view bytes, bool big_endian) {
+  std::string text;
+  const auto unit = [&](std::size_t at) -> std::uint32_t {
+    const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(bytes[at + i]); };
+    return big_endian ? byte(0) << 8 | byte(1) : byte(1) << 8 | byte(0);
+  };
+  for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
+    std::uint32_t code = unit(at);
+    if (code >= 0xD800 && code < 0xDC00 && at + 3 < bytes.size()) {
+      at += 2;
+      code = 0x10000 + ((code & 0x3FF) << 10) + (unit(at) & 0x3FF);
+    }
+    const int tail = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    text += static_cast<char>(tail == 0 ? code : (0xFF80 >> tail) | code >> (6 * tail));
+    for (int i = tail - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
+  }
+  return text;
+}
+
+/// Before parsing, since copying and freeing a deep value would overflow the stack.
+void check_nesting(std::string_view text, std::size_t limit) {
+  std::size_t depth = 0;
+  bool quoted = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') quoted = !quoted;
+    if (quoted) {
+      if (c == '\\') ++i;
+    } else if (c == '[' || c == '{') {
+      if (++depth > limit) throw limit_error("the program is nested too deeply", "nesting", limit);
+    } else if ((c == ']' || c == '}') && depth > 0) {
+      --depth;
+    }
+  }
+}
+
+bool has_type(const Json& value, const std::string& type, const std::string& place) {
+  if (type == "number") return value.is_number();
+  if (type == "string") return value.is_string();
+  if (type == "boolean") return value.is_boolean();
+  if (type == "array") return value.is_array();
+  if (type == "object") return value.is_object();
+  reject(fmt::format("{} has the type '{}'; use number, string, boolean, array or object", place,
+                     type));
+}
+
+using Bindings = std::map<std::string, const Json*, std::less<>>;
+
+Bindings bind_parameters(const Json& prototype, const Json* given, const std::string& place) {
+  if (given != nullptr && !given->is_object()) {
+    reject(fmt::format("{}: 'parameters' must be an object, not {}", place, brief(*given)));
+  }
+  Bindings bindings;
+  if (const Json* declared = member(prototype, "parameters")) {
+    if (!declared->is_array()) reject(place + ": the prototype's 'parameters' must be a list");
+    for (const Json& parameter : *declared) {
+      const Json* name = member(parameter, "name");
+      const Json* type = member(parameter, "type");
+      if (name == nullptr || type == nullptr || !name->is_string() || !type->is_string()) {
+        reject(fmt::format("{}: the parameter {} needs a 'name' and a 'type'", place,
+                           brief(parameter)));
+      }
+      const auto& key = name->get_ref<const std::string&>();
+      const std::string where = fmt::format("{}: parameter '{}'", place, key);
+      const Json* value = given != nullptr ? member(*given, key) : nullptr;
+      if (value == nullptr) value = member(parameter, "default");
+      if (value == nullptr) reject(where + " has no value and no default");
+      if (!has_type(*value, type->get<std::string>(), where)) {
+        reject(fmt::format("{} must be of type {}, not {}", where, type->get<std::string>(),
+                           brief(*value)));
+      }
+      bindings[key] = value;
+    }
+  }
+  if (given != nullptr) {
+    for (const auto& item : given->items()) {
+      if (bindings.contains(item.key())) continue;
+      reject(fmt::format("{}: the prototype has no parameter '{}'", place, item.key()));
+    }
+  }
+  return bindings;
+}
+
+/// Copies a value with its references replaced, and stops as soon as it is too large.
+class Substitution {
+ public:
+  Substitution(Bindings bindings, const std::string& place, const Limits& limits,
+               std::size_t& bytes)
+      : bindings_(std::move(bindings)), place_(place), limits_(limits), bytes_(bytes) {}
+
+  Json copy(const Json& value, std::size_t depth, bool replace) {
+    charge(value.is_string() ? value.get_ref<const std::string&>().size() + 2 : 2, depth);
+    if (!value.is_structured()) return value;
+
+    Json result = value.is_array() ? Json::array() : Json::object();
+    if (value.is_array()) {
+      for (const Json& item : value) result.push_back(copy(item, depth + 1, replace));
+      return result;
+    }
+    // An inline prototype's own parameters hide ours, in its operators.
+    const Json* own = member(value, "parameters");
+    const bool hides = own != nullptr && own->is_array() && value.contains("operators");
+    for (const auto& item : value.items()) {
+      charge(item.key().size() + 3, depth);
+      const std::size_t hidden = hidden_.size();
+      if (hides && item.key() == "operators") hide(*own);
+      const Json* bound = replace ? referent(item.value()) : nullptr;
+      result[item.key()] = bound != nullptr ? copy(*bound, depth + 1, false)
+                                            : copy(item.value(), depth + 1, replace);
+      hidden_.resize(hidden);
+    }
+    return result;
+  }
+
+ private:
+  void hide(const Json& parameters) {
+    for (const Json& parameter : parameters) {
+      const Json* name = member(parameter, "name");
+      if (name != nullptr && name->is_string()) hidden_.push_back(name->get<std::string>());
+    }
+  }
+
+  const Json* referent(const Json& value) const {
+    if (!value.is_string()) return nullptr;
+    const std::string_view text = value.get_ref<const std::string&>();
+    if (!text.starts_with("${") || !text.ends_with('}')) return nullptr;
+    const std::string_view name = text.substr(2, text.size() - 3);
+    if (std::find(hidden_.begin(), hidden_.end(), name) != hidden_.end()) return nullptr;
+    const auto found = bindings_.find(name);
+    if (found == bindings_.end()) {
+      reject(fmt::format("{}: '{}' names no parameter of the prototype", place_, text));
+    }
+    return found->second;
+  }
+
+  void charge(std::size_t bytes, std::size_t depth) {
+    bytes_ += bytes;
+    if (bytes_ > limits_.program_bytes) {
+      throw limit_error(place_ + ": the prototypes expand too far", "program_bytes",
+                        limits_.program_bytes);
+    }
+    if (depth > limits_.nesting) {
+      throw limit_error(place_ + ": a parameter is nested too deeply", "nesting", limits_.nesting);
+    }
+  }
+
+  Bindings bindings_;
+  std::vector<std::string> hidden_;
+  const std::string& place_;
+  const Limits& limits_;
+  std::size_t& bytes_;
+};
+
+}  // namespace
+
+Json parse_json(std::string_view text, const Limits& limits) {
+  if (text.size() > limits.program_bytes) {
+    throw limit_error("the program is too long", "program_bytes", limits.program_bytes);
+  }
+  std::string converted;
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    converted = utf16_to_utf8(text, text.front() == '\xFE');
+    text = converted;
+  }
+  check_nesting(text, limits.nesting);
+  try {
+    return Json::parse(text);
+  } catch (const Json::exception& error) {
+    const std::string_view what = error.what();  // "[json.exception.NAME] MESSAGE"
+    reject(fmt::format("the program is not valid JSON: {:.300}", what.substr(what.find("] ") + 2)));
+  }
+}
+
+const Json* member(const Json& object, std::string_view name) {
+  if (!object.is_object()) return nullptr;
+  const auto found = object.find(name);
+  return found == object.end() || found->is_null() ? nullptr : &*found;
+}
+
+std::optional<std::int64_t> integer_of(const Json& value) {
+  if (value.is_number_unsigned() && value.get<std::uint64_t>() > INT64_MAX) return std::nullopt;
+  if (value.is_number_integer()) return value.get<std::int64_t>();
+  if (!value.is_number_float()) return std::nullopt;
+  const double number = value.get<double>();
+  if (number != std::trunc(number) || std::abs(number) >= 0x1p63) return std::nullopt;
+  return static_cast<std::int64_t>(number);
+}
+
+std::string brief(const Json& value) {
+  constexpr std::size_t kLongest = 60;
+  const std::string text = value.dump(-1, ' ', true);
+  return text.size() <= kLongest ? text : text.substr(0, kLongest) + "...";
+}
+
+Json substitute_parameters(const Json& prototype, const Json* given, const std::string& place,
+                           const Limits& limits, std::size_t& bytes) {
+  const Json* operators = member(prototype, "operators");
+  if (operators == nullptr) reject(place + ": the prototype has no 'operators'");
+  return Substitution(bind_parameters(prototype, given, place), place, limits, bytes)
+      .copy(*operators, 0, true);
+}
+
+}  // namespace weir

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <unordered_map>
+#include <vector>
+
+#include "operators/exec/cell.hpp"
+#include "support/counter.hpp"
+#include "weir/engine.hpp"
+#include "weir/limits.hpp"
+
+namespace weir {
+
+/// What all the threads of one Engine or Runtime share.
+struct StoreBudget {
+  Limits limits;
+  std::function<void(const NewKey&)> on_new_key;
+  // Relaxed throughout: they are only compared with a limit, and publish nothing.
+  std::atomic<std::size_t> keys{0};
+  std::atomic<std::size_t> mapped_bytes{0};
+};
+
+/// The memory of one thread's state. It maps ever larger slabs, hands them out in order and reuses
+/// what is given back; all of it is freed with the Store, so state needs no destructors.
+class Store {
+ public:
+  explicit Store(StoreBudget& budget, std::size_t reserve_keys = 0) noexcept
+      : budget_(budget), reserve_keys_(reserve_keys) {}
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  ~Store();
+
+  /// Memory that is never given back, aligned to the largest power of two in `bytes`, up to a line.
+  std::byte* carve(std::size_t bytes);
+  /// Maps now what the next `bytes` of carving will need.
+  void reserve(std::size_t bytes);
+
+  /// A block of any content. It really has block_bytes(bytes); free it with either size.
+  std::byte* allocate(std::size_t bytes);
+  std::byte* allocate_zeroed(std::size_t bytes);
+  void free(void* block, std::size_t bytes) noexcept;
+  static std::size_t block_bytes(std::size_t bytes) noexcept;
+
+  /// A text cell that state may keep until it calls drop_text().
+  Cell keep_text(Cell text);
+  /// The text stays readable until collect(), since a frame may still refer to it.
+  void drop_text(Cell text) noexcept;
+  /// Between chunks.
+  void collect() noexcept {
+    if (dropped_ != nullptr) free_dropped();
+  }
+
+  /// Counts a key, or throws an Error past the limit.
+  void add_key();
+  void remove_key() noexcept;
+
+  [[nodiscard]] const StoreBudget& budget() const noexcept { return budget_; }
+  [[nodiscard]] const Limits& limits() const noexcept { return budget_.limits; }
+  [[nodiscard]] std::size_t reserve_keys() const noexcept { return reserve_keys_; }
+  /// From any thread.
+  void add_to(Counters& counters) const noexcept {
+    counters.keys += keys_.get();
+    counters.state_bytes += used_bytes_.get();
+  }
+
+ private:
+  struct Link {
+    Link* next;
+  };
+
+  /// From here up a block has pages of its own, and gives them back to the system.
+  static constexpr std::size_t kLargeBlockBytes = 256 << 10;
+
+  std::byte* map(std::size_t bytes);
+  void free_dropped() noexcept;
+
+  StoreBudget& budget_;
+  std::size_t reserve_keys_;
+  std::byte* next_ = nullptr;
+  std::size_t left_ = 0;
+  std::size_t slab_bytes_ = 0;           // The last one's.
+  std::size_t promised_ = 0;             // To reserve(), and not carved yet.
+  std::array<Link*, 32> free_blocks_{};  // By log2 of their size.
+  Link* dropped_ = nullptr;
+  std::unordered_map<std::byte*, std::size_t> mappings_;
+  Counter keys_;
+  Counter used_bytes_;
+};
+
+}  // namespace weir

@@ -1,0 +1,175 @@
+#include "operators/kernels/running.hpp"
+#include "operators/types/define.hpp"
+#include "operators/windows/filters.hpp"
+#include "operators/windows/row_windows.hpp"
+
+namespace weir {
+namespace {
+
+using Aggregate = std::function<Computed(Lowering&, ValueId mask, ValueId x)>;
+
+/// `total` if it emits from its first input on.
+Operator aggregating(Aggregate aggregate, bool total) {
+  return {.inputs = {kN},
+          .outputs = {kN},
+          .total = total,
+          .lower = [aggregate = std::move(aggregate)](Lowering& lowering, Inputs in) -> Streams {
+            const Computed result = aggregate(lowering, in[0].mask, lowering.number(in[0]));
+            return {lowering.scalar(in[0], result.value, result.ready)};
+          }};
+}
+
+Operator counting(PortType input) {
+  return {.inputs = {input},
+          .outputs = {kN},
+          .total = true,
+          .lower = [](Lowering& lowering, Inputs in) -> Streams {
+            return {lowering.scalar(in[0],
+                                    running(lowering, Running::kCount, in[0].mask, kNone).value)};
+          }};
+}
+
+/// Gives each row the cell of the one before.
+struct Previous {
+  static constexpr bool kWarmsUp = false;
+
+  explicit Previous(Binding& binding) : last(binding.state<Cell>(0)) {}
+  bool step(Slot slot, Cell x, Cell& y) const noexcept {
+    y = std::exchange(last(slot), x);
+    return true;
+  }
+
+  InSlot<Cell> last;
+};
+
+Operator difference(const Settings& settings) {
+  const bool at_newer_time = settings.boolean("use_oldest_time");
+  Operator op{.inputs = {kN}, .outputs = {kN}, .shifts_time = !at_newer_time};
+  op.lower = [at_newer_time](Lowering& lowering, Inputs in) -> Streams {
+    const Computed change =
+        running(lowering, Running::kDifference, in[0].mask, lowering.number(in[0]));
+    Stream out = lowering.scalar(in[0], change.value, change.ready);
+    if (!at_newer_time) {
+      out.time = add_row_kernel<Previous>(lowering, "previous time", in[0].mask, in[0].time,
+                                          {lowering.state(0.0)}, "")
+                     .value;
+      lowering.plan.values[out.time].type = ValueClass::kBits;
+    }
+    return {out};
+  };
+  return op;
+}
+
+Operator windowed(Statistic statistic, const Settings& settings) {
+  return aggregating(
+      [statistic, size = settings.size("window_size")](Lowering& lowering, ValueId mask,
+                                                       ValueId x) {
+        if (statistic == Statistic::kDeviation && size == 1)
+          return Computed{lowering.constant(0), mask};
+        return row_window(lowering, statistic, mask, x, size);
+      },
+      false);
+}
+
+std::vector<double> taps(const Settings& settings, const char* name) {
+  std::vector<double> values = settings.numbers(name);
+  settings.check_window(name, values.size());
+  return values;
+}
+
+void define_running(TypeList& types) {
+  const auto add = [&](const char* name, Running kind, const char* help) {
+    types.add(name, "number → number", help, {}, [kind](const Settings&) {
+      return aggregating([kind](Lowering& lowering, ValueId mask,
+                                ValueId x) { return running(lowering, kind, mask, x); },
+                         true);
+    });
+  };
+  types.group("Running aggregates");
+  types.add("CountNumber", "number → number", "1, 2, 3, ...", {},
+            [](const Settings&) { return counting(kN); });
+  types.add("CountBoolean", "boolean → number", "1, 2, 3, ..., for true and false alike.", {},
+            [](const Settings&) { return counting(kB); });
+  add("CumulativeSum", Running::kSum, "The compensated sum of all inputs.");
+  add("MinTracker", Running::kMin, "The least input so far; NaN is ignored.");
+  add("MaxTracker", Running::kMax, "The greatest input so far; NaN is ignored.");
+  types.add("Difference", "number → number", "x less the input before it, from the second on.",
+            {field("use_oldest_time", FieldKind::kBoolean,
+                   "If false, it emits at the older input's time, as RtBot documents.")
+                 .or_else("true")},
+            difference);
+  types.add("RelativeStrengthIndex", "number → number", "Wilder's RSI, from input n + 1 on.",
+            {field("n", FieldKind::kInteger, "The period.").at_least(1).also("window_size")},
+            [](const Settings& settings) {
+              return aggregating(
+                  [period = settings.size("n")](Lowering& lowering, ValueId mask, ValueId x) {
+                    return relative_strength(lowering, mask, x, period);
+                  },
+                  false);
+            });
+}
+
+}  // namespace
+
+void define_aggregates(TypeList& types) {
+  define_running(types);
+
+  const FieldSpec size =
+      field("window_size", FieldKind::kWindow, "How many inputs the window holds.").at_least(1);
+  const auto add = [&](const char* name, Statistic statistic, const char* help) {
+    types.add(name, "number → number", help, {size},
+              [statistic](const Settings& settings) { return windowed(statistic, settings); });
+  };
+  types.group("Windows of rows");
+  add("MovingSum", Statistic::kSum, "The sum of a full window, correctly rounded.");
+  add("MovingAverage", Statistic::kMean, "The mean of a full window.");
+  add("StandardDeviation", Statistic::kDeviation,
+      "The sample deviation of a full window; 0 for a window of one.");
+  types.add("WindowMinMax", "number → number",
+            "The least or greatest of a full window; NaN only if all are.",
+            {size, field("mode", FieldKind::kText, "Which of the two.")
+                       .or_else("\"min\"")
+                       .as(R"("min" or "max")")},
+            [](const Settings& settings) {
+              return windowed(
+                  settings.choice("mode", {"min", "max"}) == 0 ? Statistic::kMin : Statistic::kMax,
+                  settings);
+            });
+  types.add("MovingKeyCount", "number → number",
+            "How many of the window equal x, itself included; from the first input on.", {size},
+            [](const Settings& settings) {
+              return aggregating([length = settings.size("window_size")](
+                                     Lowering& lowering, ValueId mask,
+                                     ValueId x) { return equal_count(lowering, mask, x, length); },
+                                 true);
+            });
+  types.add("FiniteImpulseResponse", "number → number",
+            "The last inputs, each times its coefficient, summed.",
+            {field("coeff", FieldKind::kNumbers, "The first is for the newest input.").at_least(1)},
+            [](const Settings& settings) {
+              return aggregating(
+                  [b = taps(settings, "coeff")](Lowering& lowering, ValueId mask, ValueId x) {
+                    return finite_response(lowering, mask, x, b);
+                  },
+                  false);
+            });
+  types.add("InfiniteImpulseResponse", "number → number",
+            "The last inputs times `b_coeffs`, less the last outputs times `a_coeffs`.",
+            {field("b_coeffs", FieldKind::kNumbers, "The first is for the newest input.")
+                 .at_least(1)
+                 .also("b"),
+             field("a_coeffs", FieldKind::kNumbers,
+                   "The first is for the previous output; there is no leading 1.")
+                 .at_least(1)
+                 .also("a")},
+            [](const Settings& settings) {
+              return aggregating(
+                  [b = taps(settings, "b_coeffs"), a = taps(settings, "a_coeffs")](
+                      Lowering& lowering, ValueId mask, ValueId x) {
+                    return infinite_response(lowering, mask, x, b, a);
+                  },
+                  false);
+            });
+}
+
+}  // namespace weir

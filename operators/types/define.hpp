@@ -1,0 +1,50 @@
+#pragma once
+
+// What the files of this folder share. Each lists its operators in one function.
+
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "operators/machine/actor.hpp"
+#include "operators/plan/lowering.hpp"
+#include "operators/program/operator_type.hpp"
+#include "operators/program/settings.hpp"
+
+namespace weir {
+
+void define_routing(TypeList& types);
+void define_arithmetic(TypeList& types);
+void define_tests(TypeList& types);
+void define_aggregates(TypeList& types);
+void define_timing(TypeList& types);
+void define_lookups(TypeList& types);
+void define_composites(TypeList& types);
+void define_fused(TypeList& types);
+
+inline constexpr PortType kN = PortType::kNumber;
+inline constexpr PortType kB = PortType::kBoolean;
+inline constexpr PortType kV = PortType::kVectorNumber;
+
+using Lower = std::function<Streams(Lowering&, Inputs)>;
+/// From the inputs' numbers, a column.
+using Formula = std::function<ValueId(Lowering&, const std::vector<ValueId>&)>;
+
+/// An operator with no state that emits for every row.
+Operator mapping(std::vector<PortType> inputs, std::vector<PortType> outputs, Lower lower);
+/// The same, for one scalar output.
+Operator mapping(std::vector<PortType> inputs, PortType output, Formula formula);
+/// Passes on its first input in the rows where `condition` is true.
+Operator filter(std::size_t inputs, Formula condition);
+
+std::vector<ValueId> numbers_of(Lowering& lowering, Inputs inputs);
+/// Combines columns from left to right.
+ValueId fold(Lowering& lowering, Math function, const std::vector<ValueId>& columns);
+
+/// For an actor from numbers to a number, whose inputs either all hold messages or none.
+ActorPlan numeric_actor(Lowering& lowering, Inputs inputs, ActorPlan::Factory make, bool holds);
+
+FieldSpec ports_field(std::int64_t least);
+
+}  // namespace weir

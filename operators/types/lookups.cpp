@@ -1,0 +1,381 @@
+#include <algorithm>
+
+#include "operators/exec/runner.hpp"
+#include "operators/state/key_word.hpp"
+#include "operators/types/define.hpp"
+
+namespace weir {
+namespace {
+
+class Variable final : public Actor {
+ public:
+  Variable(const Seat& seat, double fallback) : Actor(seat), fallback_(fallback) {}
+
+  void run(std::byte* /*state*/) override {
+    Inbox& values = in(0);
+    Inbox& queries = in(1);
+    while (!queries.empty() && !values.empty() &&
+           time_of(values.back()) >= time_of(queries.front())) {
+      const Time time = time_of(queries.front());
+      const std::int64_t tag = tag_of(queries.front());
+      queries.pop();
+      while (values.size() > 1 && time_of(values.at(1)) <= time) values.pop();
+      emit_number(time, tag, time_of(values.front()) <= time ? values.number() : fallback_);
+    }
+  }
+
+ private:
+  double fallback_;
+};
+
+/// A table from number to number, with linear probing. No key or value in it is NaN.
+class NumberTable {
+ public:
+  [[nodiscard]] std::optional<double> find(double key) const noexcept {
+    if (size_ == 0 || key != key) return std::nullopt;
+    const Entry& entry = entries_[place(number_word(key))];
+    return entry.word != kEmpty ? std::optional(entry.value) : std::nullopt;
+  }
+
+  /// A NaN value deletes the key.
+  void set(double key, double value, Store& store) {
+    if (key != key) return;
+    if (value != value) return erase(number_word(key));
+    if (2 * (size_ + 1) > buckets_) grow(store);
+    put({number_word(key), value});
+  }
+
+  void release(Store& store) const noexcept { store.free(entries_, buckets_ * sizeof(Entry)); }
+
+ private:
+  static constexpr std::uint64_t kEmpty = ~std::uint64_t{0};  // A NaN.
+
+  struct Entry {
+    std::uint64_t word = kEmpty;
+    double value = 0;
+  };
+
+  [[nodiscard]] std::size_t place(std::uint64_t word) const noexcept {
+    std::size_t at = hash_word(word) & (buckets_ - 1);
+    while (entries_[at].word != kEmpty && entries_[at].word != word) at = (at + 1) & (buckets_ - 1);
+    return at;
+  }
+
+  void put(Entry entry) noexcept {
+    if (std::exchange(entries_[place(entry.word)], entry).word == kEmpty) ++size_;
+  }
+
+  void erase(std::uint64_t word) noexcept {
+    if (size_ == 0) return;
+    // The rest of the run may have been placed past this bucket: place it again.
+    for (std::size_t at = place(word); entries_[at].word != kEmpty;
+         at = (at + 1) & (buckets_ - 1)) {
+      const Entry entry = std::exchange(entries_[at], {});
+      --size_;
+      if (entry.word != word) put(entry);
+    }
+  }
+
+  void grow(Store& store) {
+    NumberTable larger;
+    larger.buckets_ = std::max<std::size_t>(8, 2 * buckets_);
+    larger.entries_ = reinterpret_cast<Entry*>(store.allocate(larger.buckets_ * sizeof(Entry)));
+    std::fill_n(larger.entries_, larger.buckets_, Entry{});
+    for (const Entry& entry : std::span(entries_, buckets_)) {
+      if (entry.word != kEmpty) larger.put(entry);
+    }
+    release(store);
+    *this = larger;
+  }
+
+  Entry* entries_ = nullptr;
+  std::size_t buckets_ = 0;
+  std::size_t size_ = 0;
+};
+
+class KeyedVariable final : public Actor {
+ public:
+  struct State {
+    NumberTable table;
+    std::optional<Time> heartbeat;
+    std::optional<Time> updated;
+  };
+  struct Options {
+    bool looks_up;
+    double fallback;
+    Kind key_kind = Kind::kNumber;
+    Kind value_kind = Kind::kNumber;
+  };
+
+  KeyedVariable(const Seat& seat, Options options) : Actor(seat), options_(options) {}
+
+  void run(std::byte* bytes) override {
+    State& state = *reinterpret_cast<State*>(bytes);
+    for (Inbox& beats = in(2); !beats.empty(); beats.pop()) {
+      state.heartbeat = std::max(state.heartbeat, std::optional(time_of(beats.front())));
+    }
+    for (Inbox& updates = in(0); !updates.empty(); updates.pop()) {
+      if (updates.shape().is_missing(updates.front(), 0) ||
+          updates.shape().is_missing(updates.front(), 1))
+        continue;
+      const Time time = time_of(updates.front());
+      while (!in(1).empty() && time_of(in(1).front()) < time) answer(state);
+      const Cell* cells = updates.front() + kValueCell;
+      state.table.set(number_of(cells[0], options_.key_kind),
+                      number_of(cells[1], options_.value_kind), store());
+      state.updated = time;
+    }
+    while (!in(1).empty() && time_of(in(1).front()) <= std::max(state.heartbeat, state.updated))
+      answer(state);
+  }
+
+  void release(std::byte* bytes) noexcept override {
+    reinterpret_cast<State*>(bytes)->table.release(store());
+  }
+
+ private:
+  void answer(const State& state) {
+    const std::optional<double> found = state.table.find(in(1).number());
+    const Time time = time_of(in(1).front());
+    const std::int64_t tag = tag_of(in(1).front());
+    in(1).pop();
+    emit_number(time, tag, options_.looks_up ? found.value_or(options_.fallback) : found ? 1 : 0);
+  }
+
+  Options options_;
+};
+
+Operator keyed_variable(const Settings& settings) {
+  const KeyedVariable::Options given{settings.choice("mode", {"exists", "lookup"}) == 1,
+                                     settings.number("default_value")};
+  return {.inputs = {kV, kN, kN},
+          .controls = 2,
+          .outputs = {given.looks_up ? kN : kB},
+          .intake = Intake::kQueued,
+          .clock_input = 1,
+          .needs_order = true,
+          .order_sensitive = true,
+          .act = [given](Lowering& lowering, Inputs in) {
+            KeyedVariable::Options options = given;
+            if (!in[0].silent()) {
+              lowering.require_number(lowering.column(in[0], 1, "i1"));
+              lowering.require_number(in[0].columns[0]);
+              options.key_kind = in[0].columns[0].kind;
+              options.value_kind = in[0].columns[1].kind;
+            }
+            ActorPlan actor =
+                numeric_actor(lowering, in.subspan(1, 1), cast<KeyedVariable>(options), true);
+            actor.holds = {false, true, false};
+            actor.keep(KeyedVariable::State{});
+            return actor;
+          }};
+}
+
+/// Its state is a ring of the best rows, best first, which never wraps.
+class TopK final : public Actor {
+ public:
+  struct Options {
+    std::size_t k;
+    std::size_t score_index;
+    bool descending;
+    Kind score_kind = Kind::kNumber;
+  };
+
+  TopK(const Seat& seat, Options options)
+      : Actor(seat), options_(options), shape_(in(0).shape()), message_(shape_.cells) {}
+
+  void run(std::byte* state) override {
+    MessageRing& best = *reinterpret_cast<MessageRing*>(state);
+    while (!in(0).empty()) {
+      shape_.copy(in(0).front(), message_.data());
+      in(0).pop();
+      if (shape_.is_missing(message_.data(), options_.score_index)) continue;
+      insert(best, message_.data());
+      for (std::size_t i = 0; i < best.size; ++i) {
+        const Cell* row = best.at(i, shape_.cells);
+        std::copy(row + kValueCell, row + shape_.cells, message_.data() + kValueCell);
+        emit(0, message_.data());
+      }
+    }
+  }
+
+  void release(std::byte* state) noexcept override {
+    const MessageRing& best = *reinterpret_cast<MessageRing*>(state);
+    for (std::size_t i = 0; i < best.size; ++i) shape_.drop_text(best.at(i, shape_.cells), store());
+    best.free(shape_.cells, store());
+  }
+
+ private:
+  [[nodiscard]] bool beats(const Cell* held, const Cell* fresh) const noexcept {
+    const double a = number_of(held[kValueCell + options_.score_index], options_.score_kind);
+    const double b = number_of(fresh[kValueCell + options_.score_index], options_.score_kind);
+    return (options_.descending ? a > b : a < b) || (b != b && a == a);
+  }
+
+  void insert(MessageRing& best, const Cell* fresh) {
+    const std::size_t stride = shape_.cells;
+    std::size_t rank = 0;
+    while (rank < best.size && beats(best.at(rank, stride), fresh)) ++rank;
+    if (rank == options_.k) return;
+    if (best.size == options_.k) {
+      shape_.drop_text(best.at(best.size - 1, stride), store());
+    } else {
+      best.push(stride, store());
+    }
+    Cell* place = best.cells + rank * stride;
+    std::copy_backward(place, best.cells + (best.size - 1) * stride,
+                       best.cells + best.size * stride);
+    shape_.copy(fresh, place);
+    shape_.keep_text(place, store());
+  }
+
+  Options options_;
+  const MessageShape& shape_;
+  std::vector<Cell> message_;
+};
+
+Operator top_k(const Settings& settings) {
+  const TopK::Options given{settings.size("k"), settings.size("score_index"),
+                            settings.says_true("descending")};
+  return {.inputs = {kV},
+          .outputs = {kV},
+          .pace = Pace::kAny,
+          .act = [given](Lowering& lowering, Inputs in) {
+            const StreamColumn& score = lowering.column(in[0], given.score_index, "score_index");
+            lowering.require_number(score);
+            TopK::Options options = given;
+            options.score_kind = score.kind;
+            ActorPlan actor{{in[0]}, {false}, cast<TopK>(options)};
+            actor.keep(MessageRing{});
+            return actor;
+          }};
+}
+
+/// Its state is a message with the last value of each column of i2.
+class Latest final : public Kernel {
+ public:
+  Latest(Binding& binding, const Stream& values, const Stream& answers)
+      : rows_(*binding.in_mask(0)),
+        slots_(binding.in(1)),
+        queries_(*binding.in_mask(2)),
+        values_(values, true, binding.plan(), binding.frame()),
+        answers_(answers, true, binding.plan(), binding.frame()),
+        last_(binding.state<Cell>(0)),
+        store_(binding.store()),
+        fresh_(values_.shape().cells) {}
+
+  void run(std::size_t rows) override {
+    answers_.clear(rows);
+    for_rows(rows_, rows, [&](std::size_t row) {
+      Cell* last = last_.array(slot_of(slots_[row]));
+      if (values_.mask().test(row)) update(last, row);
+      if (queries_.test(row)) answers_.write(last, row);
+    });
+  }
+
+  void release(Slot slot) noexcept override {
+    values_.shape().drop_text(last_.array(slot), store_);
+  }
+
+ private:
+  /// A cell that is missing was not sent, so its last value stays.
+  void update(Cell* last, std::size_t row) {
+    const MessageShape& shape = values_.shape();
+    values_.read(row, fresh_.data());
+    for (const std::size_t at : shape.texts) {
+      if (shape.is_missing(fresh_.data(), at - kValueCell)) continue;
+      fresh_[at] = store_.keep_text(fresh_[at]);
+      store_.drop_text(last[at]);
+    }
+    for (std::size_t i = 0; i < shape.width; ++i) {
+      if (!shape.is_missing(fresh_.data(), i)) last[kValueCell + i] = fresh_[kValueCell + i];
+    }
+    for (std::size_t at = kValueCell + shape.width; at < shape.cells; ++at) {
+      last[at] = to_cell(bits_of(last[at]) & bits_of(fresh_[at]));
+    }
+  }
+
+  const Mask& rows_;
+  const Cell* slots_;
+  const Mask& queries_;
+  StreamAccess values_;
+  StreamAccess answers_;
+  InSlot<Cell> last_;
+  Store& store_;
+  std::vector<Cell> fresh_;
+};
+
+Streams lower_latest(Lowering& lowering, Inputs in) {
+  if (in[0].silent() || in[1].silent()) return {in[0]};
+  Stream values = in[1];
+  values.time = values.tag = kNone;
+  std::vector<ValueId> reads{in[0].mask};
+  list_values(values, reads);
+  Node node =
+      lowering.stateful("latest", lowering.either(in[0].mask, values.mask), std::move(reads));
+  const Stream answers = lowering.fresh_stream(values, true, node.writes);
+
+  const MessageShape shape(values, true);
+  std::vector<std::byte> nothing_yet(shape.cells * sizeof(Cell), std::byte{0xFF});
+  std::fill_n(nothing_yet.begin(), (kValueCell + shape.width) * sizeof(Cell), std::byte{0});
+  node.states = {lowering.state(std::move(nothing_yet))};
+  node.make = make<Latest>(values, answers);
+  lowering.add(std::move(node), {});
+
+  Stream out = in[0];
+  out.columns.insert(out.columns.end(), answers.columns.begin(), answers.columns.end());
+  lowering.check_width(out);
+  return {out};
+}
+
+}  // namespace
+
+void define_lookups(TypeList& types) {
+  const FieldSpec fallback =
+      field("default_value", FieldKind::kNumber, "The answer when there is no value.").or_else("0");
+  types.group("Lookups");
+  types.add("Latest", "vectors i1, i2 → vector",
+            "Each row of i1 at once, followed by the last value that each column of i2 has had, "
+            "which is missing until it has one.",
+            {}, [](const Settings&) {
+              return Operator{.inputs = {kV, kV},
+                              .outputs = {kV},
+                              .intake = Intake::kSeparate,
+                              .clock_input = 0,
+                              .lower = lower_latest};
+            });
+  types.add("Variable", "numbers i1 (values), c1 (queries) → number",
+            "For each query, the last value at or before its time, once the values have reached "
+            "that time.",
+            {fallback}, [](const Settings& settings) {
+              return Operator{
+                  .inputs = {kN, kN},
+                  .controls = 1,
+                  .outputs = {kN},
+                  .intake = Intake::kQueued,
+                  .clock_input = 1,
+                  .needs_order = true,
+                  .act = [value = settings.number("default_value")](Lowering& lowering, Inputs in) {
+                    return numeric_actor(lowering, in, cast<Variable>(value), true);
+                  }};
+            });
+  types.add(
+      "KeyedVariable",
+      "vector i1 ([key, value]), numbers c1 (key), c2 (heartbeat) → boolean or number",
+      "Looks keys up in a table that i1 keeps; a NaN value deletes one. A query waits until an "
+      "update or a heartbeat has reached its time.",
+      {field("mode", FieldKind::kText, "Whether it answers with the key's presence or its value.")
+           .or_else("\"exists\"")
+           .as(R"("exists" or "lookup")"),
+       fallback},
+      keyed_variable);
+  types.add(
+      "TopK", "vector → vector", "After each row, the best k rows so far, best first.",
+      {field("k", FieldKind::kWindow, "How many rows it keeps.").at_least(1),
+       field("score_index", FieldKind::kInteger, "The element that ranks them; NaN ranks last.")
+           .at_least(0),
+       field("descending", FieldKind::kBoolean, "Whether the highest is best.").or_else("true")},
+      top_k);
+}
+
+}  // namespace weir

@@ -1,0 +1,114 @@
+#include <algorithm>
+#include <cctype>
+#include <deque>
+#include <mutex>
+#include <numeric>
+
+#include "operators/inspect.hpp"
+#include "operators/types/define.hpp"
+#include "weir/error.hpp"
+
+namespace weir {
+namespace {
+
+struct Registry {
+  Registry() {
+    TypeList list;
+    define_routing(list);
+    define_arithmetic(list);
+    define_tests(list);
+    define_aggregates(list);
+    define_timing(list);
+    define_lookups(list);
+    define_composites(list);
+    define_fused(list);
+    std::move(list.types.begin(), list.types.end(), std::back_inserter(types));
+  }
+
+  [[nodiscard]] const OperatorType* find(std::string_view name) const {
+    const auto found = std::find_if(types.begin(), types.end(),
+                                    [&](const OperatorType& type) { return type.name == name; });
+    return found == types.end() ? nullptr : &*found;
+  }
+
+  std::mutex mutex;
+  std::deque<OperatorType> types;
+};
+
+Registry& registry() {
+  static Registry instance;
+  return instance;
+}
+
+/// Levenshtein's, ignoring case.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  const auto lower = [](unsigned char c) { return std::tolower(c); };
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char c : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t changed = diagonal + (lower(c) == lower(b[j - 1]) ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({changed, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+void TypeList::add(std::string name, std::string ports, std::string help,
+                   std::vector<FieldSpec> fields, std::function<Operator(const Settings&)> load) {
+  types.push_back({std::move(name), std::move(ports), std::move(help), std::move(fields),
+                   std::move(load), group_});
+}
+
+const OperatorType* find_operator_type(std::string_view name) {
+  const std::scoped_lock lock(registry().mutex);
+  return registry().find(name);
+}
+
+std::vector<const OperatorType*> operator_types() {
+  const std::scoped_lock lock(registry().mutex);
+  std::vector<const OperatorType*> types;
+  for (const OperatorType& type : registry().types) types.push_back(&type);
+  return types;
+}
+
+void add_operator_type(OperatorType type) {
+  const std::scoped_lock lock(registry().mutex);
+  if (registry().find(type.name) != nullptr) {
+    throw Error(ErrorCode::kUsage, "there is already an operator type '" + type.name + "'");
+  }
+  registry().types.push_back(std::move(type));
+}
+
+std::string suggest(std::string_view name, const std::vector<std::string>& names) {
+  constexpr std::size_t kLongest = 64;
+  std::size_t best = name.size() / 3 + 1;
+  std::string hint;
+  for (const std::string& candidate : names) {
+    if (name.size() > kLongest || candidate.size() > kLongest) continue;
+    const std::size_t distance = edit_distance(name, candidate);
+    if (distance >= best) continue;
+    best = distance;
+    hint = " (did you mean '" + candidate + "'?)";
+  }
+  return hint;
+}
+
+std::vector<OperatorHelp> operator_reference() {
+  std::vector<OperatorHelp> reference;
+  for (const OperatorType* type : operator_types()) {
+    reference.push_back({type->name, type->group, type->ports, type->help});
+    for (const FieldSpec& field : type->fields) {
+      const std::string alias = field.alias.empty() ? "" : " Also `" + field.alias + "`.";
+      reference.back().fields.push_back({field.name, field.describe(),
+                                         field.may_be_absent ? "none" : field.fallback,
+                                         field.help + alias});
+    }
+  }
+  return reference;
+}
+
+}  // namespace weir

@@ -1,0 +1,301 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "operators/types/define.hpp"
+#include "operators/windows/ring.hpp"
+#include "weir/error.hpp"
+
+namespace weir {
+namespace {
+
+/// Wide enough for a grid time beyond the last tick.
+using WideTime = __int128_t;
+
+class Shift final : public Kernel {
+ public:
+  Shift(Binding& binding, Time shift, std::string place)
+      : mask_(*binding.in_mask(0)),
+        in_(binding.in(1)),
+        out_(binding.out(0)),
+        shift_(shift),
+        place_(std::move(place)) {}
+
+  void run(std::size_t rows) override {
+    for_rows(mask_, rows, [&](std::size_t row) {
+      Time shifted = 0;
+      if (__builtin_add_overflow(int_of(in_[row]), shift_, &shifted) || shifted < 0)
+        refuse(int_of(in_[row]));
+      out_[row] = to_cell(shifted);
+    });
+  }
+
+ private:
+  [[noreturn]] void refuse(Time time) const {
+    throw Error(ErrorCode::kData,
+                fmt::format("{}: field 'shift' of {} takes the time {} {}", place_, shift_, time,
+                            shift_ > 0 && time > 0 ? "beyond 64 bits" : "below zero"));
+  }
+
+  const Mask& mask_;
+  const Cell* in_;
+  Cell* out_;
+  Time shift_;
+  std::string place_;
+};
+
+Operator time_shift(const Settings& settings) {
+  return {.inputs = {kN},
+          .outputs = {kN},
+          .shifts_time = true,
+          .lower = [shift = settings.integer("shift")](Lowering& lowering, Inputs in) -> Streams {
+            Stream out = in[0];
+            out.time =
+                lowering.written(lowering.add({.label = fmt::format("shift time by {}", shift),
+                                               .reads = {out.mask, out.time},
+                                               .make = make<Shift>(shift, lowering.place())},
+                                              {ValueClass::kBits}));
+            return {out};
+          }};
+}
+
+/// The ring holds each message as two cells: its time, then its value.
+class FindPeaks final : public Kernel {
+ public:
+  FindPeaks(Binding& binding, std::size_t size)
+      : ring_(binding, 2 * size),
+        mask_(*binding.in_mask(0)),
+        slots_(binding.in(1)),
+        times_(binding.in(2)),
+        values_(binding.in(3)),
+        peaks_(*binding.out_mask(0)),
+        peak_times_(binding.out(1)),
+        peak_values_(binding.out(2)) {}
+
+  void run(std::size_t rows) override {
+    filter_rows(mask_, peaks_, rows, [&](std::size_t row) {
+      Slot slot = slot_of(slots_[row]);
+      for (const Cell cell : {times_[row], values_[row]}) {
+        if (ring_.full(slot)) {
+          ring_.replace(slot, cell);
+        } else {
+          ring_.append(slot, cell);
+        }
+      }
+      return ring_.full(slot) && middle_is_peak(slot, row);
+    });
+  }
+
+  void release(Slot slot) noexcept override { ring_.release(slot); }
+
+ private:
+  /// Looks outwards from the middle: few values stand out for long, so few looks go far.
+  bool middle_is_peak(Slot slot, std::size_t row) noexcept {
+    const Cell* cells = ring_.cells(slot);
+    const std::size_t size = ring_.size();
+    const auto message = [&, oldest = ring_.cursor(slot).next](std::size_t age) {
+      const std::size_t at = oldest + 2 * age;
+      return cells + (at >= size ? at - size : at);
+    };
+    const std::size_t half = size / 4;
+    const double middle = message(half)[1];
+    if (middle != middle) return false;
+    for (std::size_t away = 1; away <= half; ++away) {
+      if (message(half - away)[1] >= middle || message(half + away)[1] >= middle) return false;
+    }
+    peak_times_[row] = message(half)[0];
+    peak_values_[row] = middle;
+    return true;
+  }
+
+  Ring ring_;
+  const Mask& mask_;
+  const Cell* slots_;
+  const Cell* times_;
+  const Cell* values_;
+  Mask& peaks_;
+  Cell* peak_times_;
+  Cell* peak_values_;
+};
+
+Operator peak_detector(const Settings& settings) {
+  const std::size_t size = settings.size("window_size");
+  if (size % 2 == 0) settings.refuse("window_size");
+  return {.inputs = {kN},
+          .outputs = {kN},
+          .shifts_time = true,
+          .lower = [size](Lowering& lowering, Inputs in) -> Streams {
+            Node node = lowering.stateful(fmt::format("peaks among the last {}", size), in[0].mask,
+                                          {in[0].time, lowering.number(in[0])});
+            node.states = Ring::states(lowering, 2 * size);
+            node.make = make<FindPeaks>(size);
+            const std::size_t index = lowering.add(
+                std::move(node), {ValueClass::kMask, ValueClass::kBits, ValueClass::kNumber}, "");
+            Stream out =
+                lowering.scalar(in[0], lowering.written(index, 2), lowering.written(index, 0));
+            out.time = lowering.written(index, 1);
+            return {out};
+          }};
+}
+
+/// The times t0 + k * interval, k >= 0, and the next of them that is to be emitted.
+struct Grid {
+  struct Cursor {
+    Time next = 0;
+    bool exhausted = false;
+  };
+
+  static Cursor at(WideTime time) noexcept { return {static_cast<Time>(time), time > kLatest}; }
+  /// The last at or before `time`, which is not before t0.
+  [[nodiscard]] WideTime floor(Time time) const noexcept {
+    return time - (WideTime{time} - *t0) % interval;
+  }
+  Time take(Cursor& cursor) const noexcept {
+    return std::exchange(cursor, at(WideTime{cursor.next} + interval)).next;
+  }
+
+  Time interval;
+  std::optional<Time> t0;
+};
+
+class ResampleConstant final : public Actor {
+ public:
+  struct State {
+    Grid::Cursor grid;
+    double last = 0;
+    bool started = false;
+  };
+
+  ResampleConstant(const Seat& seat, Grid grid, bool snap_first)
+      : Actor(seat), grid_(grid), snap_first_(snap_first) {}
+
+  void run(std::byte* bytes) override {
+    State& state = *reinterpret_cast<State*>(bytes);
+    while (!in(0).empty()) {
+      const Time time = time_of(in(0).front());
+      const std::int64_t tag = tag_of(in(0).front());
+      const double x = in(0).number();
+      in(0).pop();
+      if (!std::exchange(state.started, true)) state.grid = Grid::at(first(time));
+      while (!state.grid.exhausted && state.grid.next <= time) {
+        const Time at = grid_.take(state.grid);
+        emit_number(at, tag, at == time || snap_first_ ? x : state.last);
+      }
+      state.last = x;
+    }
+  }
+
+ private:
+  [[nodiscard]] WideTime first(Time time) const noexcept {
+    if (!grid_.t0) return WideTime{time} + grid_.interval;
+    if (time < *grid_.t0) return *grid_.t0;
+    return grid_.floor(time) + (snap_first_ ? 0 : grid_.interval);
+  }
+
+  Grid grid_;
+  bool snap_first_;
+};
+
+class ResampleHermite final : public Actor {
+ public:
+  struct State {
+    Grid::Cursor grid;
+    std::array<Time, 4> t{};
+    std::array<double, 4> y{};
+    std::uint64_t seen = 0;
+  };
+
+  ResampleHermite(const Seat& seat, Grid grid) : Actor(seat), grid_(grid) {}
+
+  void run(std::byte* bytes) override {
+    State& state = *reinterpret_cast<State*>(bytes);
+    auto& [cursor, t, y, seen] = state;
+    while (!in(0).empty()) {
+      t = {t[1], t[2], t[3], time_of(in(0).front())};
+      y = {y[1], y[2], y[3], in(0).number()};
+      const std::int64_t tag = tag_of(in(0).front());
+      in(0).pop();
+      if (++seen < 4) continue;
+      if (seen == 4) cursor = Grid::at(first(t[1]));
+      while (!cursor.exhausted && t[1] <= cursor.next && cursor.next <= t[2]) {
+        const Time at = grid_.take(cursor);
+        emit_number(at, tag, interpolate(state, at));
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] WideTime first(Time time) const noexcept {
+    if (!grid_.t0) return time;
+    if (time <= *grid_.t0) return *grid_.t0;
+    return grid_.floor(time - 1) + grid_.interval;
+  }
+
+  static double interpolate(const State& state, Time at) noexcept {
+    const auto& [cursor, t, y, seen] = state;
+    const double u = static_cast<double>(ticks_between(t[1], at)) /
+                     static_cast<double>(ticks_between(t[1], t[2]));
+    const double u2 = u * u;
+    const double u3 = u2 * u;
+    const double m0 = (y[1] - y[0]) / 2 + (y[2] - y[1]) / 2;
+    const double m1 = (y[2] - y[1]) / 2 + (y[3] - y[2]) / 2;
+    return (2 * u3 - 3 * u2 + 1) * y[1] + (u3 - 2 * u2 + u) * m0 + (-2 * u3 + 3 * u2) * y[2] +
+           (u3 - u2) * m1;
+  }
+
+  Grid grid_;
+};
+
+template <class Resampler, class... Extra>
+Operator resampler(const Settings& settings, Extra... extra) {
+  const std::optional<Time> t0 =
+      settings.has("t0") ? std::optional(settings.integer("t0")) : std::nullopt;
+  return {.inputs = {kN},
+          .outputs = {kN},
+          .pace = Pace::kRising,
+          .shifts_time = true,
+          .needs_order = true,
+          .act = [=, interval = settings.duration("interval")](Lowering& lowering, Inputs in) {
+            const Grid grid{lowering.ticks(interval, "field 'interval'"), t0};
+            ActorPlan actor = numeric_actor(lowering, in, cast<Resampler>(grid, extra...), false);
+            actor.keep(typename Resampler::State{});
+            return actor;
+          }};
+}
+
+}  // namespace
+
+void define_timing(TypeList& types) {
+  const FieldSpec interval =
+      field("interval", FieldKind::kDuration, "From one output to the next.");
+  const FieldSpec t0 =
+      field("t0", FieldKind::kInteger, "The grid's first time; otherwise the input sets it.")
+          .optional();
+  types.group("Time");
+  types.add("TimeShift", "number → number",
+            "x at a later or earlier time. A time below zero ends the run.",
+            {field("shift", FieldKind::kInteger, "Ticks to add.")}, time_shift);
+  types.add("PeakDetector", "number → number",
+            "The middle input of a full window, at its own time, if it is above all the others.",
+            {field("window_size", FieldKind::kWindow, "How many inputs the window holds.")
+                 .at_least(3)
+                 .as("an odd integer of at least 3")},
+            peak_detector);
+  types.add("ResamplerConstant", "number → number",
+            "The last value, at each time of a regular grid.",
+            {interval, t0,
+             field("snapFirst", FieldKind::kBoolean,
+                   "If 1, the grid starts at or before the first input, and takes the next value "
+                   "rather than the last.")
+                 .or_else("0")
+                 .as("0 or 1")},
+            [](const Settings& settings) {
+              return resampler<ResampleConstant>(settings, settings.boolean("snapFirst"));
+            });
+  types.add("ResamplerHermite", "number → number",
+            "A cubic through the last four inputs, at each time of a regular grid.", {interval, t0},
+            resampler<ResampleHermite>);
+}
+
+}  // namespace weir

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "weir/schema.hpp"
+
+namespace date {
+class time_zone;
+}
+
+namespace weir {
+
+/// Where bars begin and end: every `interval` ticks from the epoch, or from each midnight of a time
+/// zone. There a day's last bar ends at the next midnight, and bars of whole days follow the
+/// calendar.
+class BarGrid {
+ public:
+  struct Span {
+    Time start;
+    Time end;
+  };
+
+  explicit BarGrid(Time interval) noexcept : interval_(interval) {}
+  /// Throws std::invalid_argument for an unknown zone, or an interval that it cannot align.
+  BarGrid(Time interval, const std::string& zone, std::int64_t tick_ns);
+
+  [[nodiscard]] Span around(Time time) const;
+
+ private:
+  Time interval_;
+  const date::time_zone* zone_ = nullptr;
+  std::int64_t ticks_per_second_ = 0;
+};
+
+}  // namespace weir

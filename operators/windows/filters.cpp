@@ -1,0 +1,168 @@
+#include "operators/windows/filters.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+
+#include "operators/kernels/running.hpp"
+
+namespace weir {
+namespace {
+
+using Coefficients = std::shared_ptr<const std::vector<double>>;
+
+/// The last `size` values, newest first and in one run. They creep down a buffer with some slack,
+/// and move back up when they reach its start.
+class History {
+ public:
+  struct Cursor {
+    std::uint32_t newest = 0;
+    std::uint32_t count = 0;
+  };
+
+  static void add_states(Lowering& lowering, std::size_t size, std::vector<StateId>& states) {
+    states.push_back(lowering.state<Cursor>());
+    states.push_back(size <= kLongestInSlot ? lowering.state(0.0, size + slack(size))
+                                            : lowering.state<double*>(nullptr));
+  }
+
+  History(Binding& binding, std::size_t first_state, std::size_t size)
+      : cursor_(binding.state<Cursor>(first_state)),
+        offset_(binding.state<double>(first_state + 1).offset),
+        size_(size),
+        store_(&binding.store()) {}
+
+  [[nodiscard]] std::size_t count(Slot slot) const noexcept { return cursor_(slot).count; }
+  /// Only once there are any.
+  [[nodiscard]] const double* values(Slot slot) const noexcept {
+    return buffer(slot) + cursor_(slot).newest;
+  }
+
+  void push(Slot slot, double x) const {
+    Cursor& cursor = cursor_(slot);
+    if (cursor.newest == 0) [[unlikely]] {
+      if (size_ > kLongestInSlot && cursor.count == 0) {
+        block(slot) = reinterpret_cast<double*>(store_->allocate(buffer_bytes()));
+      }
+      cursor.newest = slack(size_) + 1;
+      std::memmove(buffer(slot) + cursor.newest, buffer(slot),
+                   std::min<std::size_t>(cursor.count, size_ - 1) * sizeof(double));
+    }
+    buffer(slot)[--cursor.newest] = x;
+    cursor.count += cursor.count < size_ ? 1 : 0;
+  }
+
+  void release(Slot slot) const noexcept {
+    if (size_ > kLongestInSlot) store_->free(block(slot), buffer_bytes());
+  }
+
+ private:
+  static constexpr std::size_t kLongestInSlot = 256;
+
+  static std::size_t slack(std::size_t size) noexcept { return size < 4 ? size : size / 4 + 3; }
+  [[nodiscard]] std::size_t buffer_bytes() const noexcept {
+    return (size_ + slack(size_)) * sizeof(double);
+  }
+  [[nodiscard]] double*& block(Slot slot) const noexcept { return InSlot<double*>{offset_}(slot); }
+  [[nodiscard]] double* buffer(Slot slot) const noexcept {
+    return size_ <= kLongestInSlot ? InSlot<double>{offset_}.array(slot) : block(slot);
+  }
+
+  InSlot<Cursor> cursor_;
+  std::size_t offset_;
+  std::size_t size_;
+  Store* store_;
+};
+
+// The coefficients belong to the node's factory, which outlives its kernels.
+
+struct FiniteResponse {
+  static constexpr bool kWarmsUp = true;
+
+  FiniteResponse(Binding& binding, const Coefficients& coefficients)
+      : inputs(binding, 0, coefficients->size()), b(*coefficients) {}
+
+  bool step(Slot slot, double x, double& y) const {
+    inputs.push(slot, x);
+    y = 0;
+    if (inputs.count(slot) < b.size()) return false;
+    const double* values = inputs.values(slot);
+    const std::size_t odd = b.size() % kDotLanes;
+    double sum = 0;
+    for (std::size_t i = 0; i < odd; ++i) sum += b[i] * values[i];
+    if (odd != b.size()) sum += dot(b.data() + odd, values + odd, b.size() - odd);
+    y = sum;
+    return true;
+  }
+
+  void release(Slot slot) const noexcept { inputs.release(slot); }
+
+  History inputs;
+  std::span<const double> b;
+  DotProduct dot = best_dot_product();
+};
+
+struct InfiniteResponse {
+  static constexpr bool kWarmsUp = true;
+
+  InfiniteResponse(Binding& binding, const Coefficients& forward, const Coefficients& feedback)
+      : inputs(binding, 0, forward->size()),
+        outputs(binding, 2, feedback->size()),
+        b(*forward),
+        a(*feedback) {}
+
+  bool step(Slot slot, double x, double& y) const {
+    inputs.push(slot, x);
+    y = 0;
+    if (inputs.count(slot) < b.size()) return false;
+    double sum = 0;
+    double compensation = 0;
+    for (std::size_t i = 0; i < b.size(); ++i) {
+      compensated_add(sum, compensation, b[i] * inputs.values(slot)[i]);
+    }
+    for (std::size_t i = 0; i < outputs.count(slot); ++i) {
+      compensated_add(sum, compensation, -a[i] * outputs.values(slot)[i]);
+    }
+    if (!a.empty()) outputs.push(slot, sum);
+    y = sum;
+    return true;
+  }
+
+  void release(Slot slot) const noexcept {
+    inputs.release(slot);
+    outputs.release(slot);
+  }
+
+  History inputs;
+  History outputs;
+  std::span<const double> b;
+  std::span<const double> a;
+};
+
+Coefficients share(const std::vector<double>& values) {
+  return std::make_shared<const std::vector<double>>(values);
+}
+
+}  // namespace
+
+Computed finite_response(Lowering& lowering, ValueId mask, ValueId x,
+                         const std::vector<double>& b) {
+  std::vector<StateId> states;
+  History::add_states(lowering, b.size(), states);
+  return add_row_kernel<FiniteResponse>(lowering, fmt::format("FIR of {} taps", b.size()), mask, x,
+                                        states, bytes_of(b), share(b));
+}
+
+Computed infinite_response(Lowering& lowering, ValueId mask, ValueId x,
+                           const std::vector<double>& b, const std::vector<double>& a) {
+  std::vector<StateId> states;
+  History::add_states(lowering, b.size(), states);
+  History::add_states(lowering, a.size(), states);
+  return add_row_kernel<InfiniteResponse>(
+      lowering, fmt::format("IIR of {} and {} taps", b.size(), a.size()), mask, x, states,
+      bytes_of(b) + bytes_of(a), share(b), share(a));
+}
+
+}  // namespace weir

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "operators/exec/runner.hpp"
+#include "operators/plan/lowering.hpp"
+
+namespace weir {
+
+/// The last `size` cells of one key. A short window lies in the slot. A long one lies in a block
+/// that grows as it fills, so that keys with few rows stay small.
+class Ring {
+ public:
+  struct Cursor {
+    std::uint32_t next = 0;
+    std::uint32_t count = 0;
+  };
+
+  /// Its two states, which must be a node's first.
+  static std::vector<StateId> states(Lowering& lowering, std::size_t size) {
+    if (size > UINT32_MAX) lowering.fail("a window holds at most 4294967295 values");
+    return {lowering.state<Cursor>(),
+            size <= kLongestInSlot ? lowering.state(0.0, size) : lowering.state<Cell*>(nullptr)};
+  }
+
+  Ring(Binding& binding, std::size_t size)
+      : cursor_(binding.state<Cursor>(0)),
+        offset_(binding.state<Cell>(1).offset),
+        size_(static_cast<std::uint32_t>(size)),
+        store_(&binding.store()) {}
+
+  [[nodiscard]] std::uint32_t size() const noexcept { return size_; }
+  [[nodiscard]] Store& store() const noexcept { return *store_; }
+  [[nodiscard]] Cursor& cursor(Slot slot) const noexcept { return cursor_(slot); }
+  [[nodiscard]] bool full(Slot slot) const noexcept { return cursor_(slot).count == size_; }
+  [[nodiscard]] Cell* cells(Slot slot) const noexcept {
+    return size_ <= kLongestInSlot ? InSlot<Cell>{offset_}.array(slot) : block(slot);
+  }
+
+  /// Of a full ring: puts `x` in the place of the oldest cell, and returns that.
+  Cell replace(Slot slot, Cell x) const noexcept {
+    const std::uint32_t at = cursor_(slot).next;
+    cursor_(slot).next = at + 1 == size_ ? 0 : at + 1;
+    return std::exchange(cells(slot)[at], x);
+  }
+
+  /// Of a ring that is not full.
+  void append(Slot slot, Cell x) const {
+    const std::uint32_t count = cursor_(slot).count;
+    if (size_ > kLongestInSlot && (count == 0 || count == room_for(count))) {
+      auto* larger = reinterpret_cast<Cell*>(store_->allocate(room_for(count + 1) * sizeof(Cell)));
+      std::copy_n(block(slot), count, larger);
+      release(slot);
+      block(slot) = larger;
+    }
+    cells(slot)[count] = x;
+    cursor_(slot).count = count + 1;
+  }
+
+  void release(Slot slot) const noexcept {
+    if (size_ <= kLongestInSlot) return;
+    store_->free(block(slot), room_for(cursor_(slot).count) * sizeof(Cell));
+  }
+
+ private:
+  static constexpr std::size_t kLongestInSlot = 256;
+
+  static std::size_t room_for(std::size_t count) noexcept {
+    return std::bit_ceil(std::max<std::size_t>(count, 8));
+  }
+  [[nodiscard]] Cell*& block(Slot slot) const noexcept { return InSlot<Cell*>{offset_}(slot); }
+
+  InSlot<Cursor> cursor_;
+  std::size_t offset_;
+  std::uint32_t size_;
+  Store* store_;
+};
+
+}  // namespace weir

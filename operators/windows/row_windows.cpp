@@ -1,0 +1,265 @@
+#include "operators/windows/row_windows.hpp"
+
+#include <fmt/core.h>
+
+#include "operators/state/key_word.hpp"
+#include "operators/windows/ring.hpp"
+#include "operators/windows/sliding_spread.hpp"
+#include "operators/windows/sliding_sum.hpp"
+
+namespace weir {
+namespace {
+
+// The places of the moments node's states after the ring's, and of its results.
+constexpr std::size_t kSumState = 2;
+constexpr std::size_t kSpreadState = 3;
+enum MomentsResult : std::uint8_t { kReady, kSums, kMeans, kDeviations };
+
+template <bool kWithSum, bool kWithSpread>
+class Moments final : public Kernel {
+ public:
+  Moments(Binding& binding, std::size_t size)
+      : window_{Ring(binding, size),
+                binding.state<SlidingSum>(kSumState),
+                binding.state<SlidingSpread>(kSpreadState),
+                static_cast<double>(size),
+                SlidingSpread::Size(static_cast<double>(size)),
+                binding.in(1),
+                binding.in(2),
+                binding.out(kSums),
+                binding.out(kMeans),
+                binding.out(kDeviations)},
+        mask_(*binding.in_mask(0)),
+        ready_(*binding.out_mask(kReady)) {}
+
+  void run(std::size_t rows) override {
+    filter_rows(mask_, ready_, rows, [&](std::size_t row) { return window_.step(row); });
+  }
+
+  void release(Slot slot) noexcept override {
+    window_.ring.release(slot);
+    if (kWithSum) window_.sum(slot).release(window_.ring.store());
+  }
+
+ private:
+  struct Window {
+    [[gnu::always_inline]] bool step(std::size_t row) const {
+      Slot slot = slot_of(slots[row]);
+      const double x = in[row];
+      if (!ring.full(slot)) [[unlikely]] {
+        return warm_up(row, slot, x);
+      }
+      const double old = ring.replace(slot, x);
+      if constexpr (kWithSum) total(row, slot, x, old, count);
+      if constexpr (kWithSpread) {
+        deviations[row] = spread(slot).replace(x, old, size, [&] { return values(slot); });
+      }
+      return true;
+    }
+
+    [[gnu::noinline]] bool warm_up(std::size_t row, Slot slot, double x) const {
+      ring.append(slot, x);
+      if constexpr (kWithSum) total(row, slot, x, 0, ring.cursor(slot).count);
+      const bool full = ring.full(slot);
+      if constexpr (kWithSpread)
+        deviations[row] = full ? spread(slot).restart(size, values(slot)) : 0;
+      return full;
+    }
+
+    [[gnu::always_inline]] void total(std::size_t row, Slot slot, double x, double old,
+                                      double values_held) const {
+      sum(slot).replace(x, old, ring.store());
+      const SlidingSum::Totals totals = sum(slot).totals(values_held, x);
+      sums[row] = totals.sum;
+      means[row] = totals.mean;
+    }
+
+    [[nodiscard]] WindowValues values(Slot slot) const noexcept {
+      return {{{ring.cells(slot), ring.size()}}};
+    }
+
+    Ring ring;
+    InSlot<SlidingSum> sum;
+    InSlot<SlidingSpread> spread;
+    double count;
+    SlidingSpread::Size size;
+    const Cell* slots;
+    const Cell* in;
+    Cell* sums;
+    Cell* means;
+    Cell* deviations;
+  };
+
+  Window window_;
+  const Mask& mask_;
+  Mask& ready_;
+};
+
+Computed moments(Lowering& lowering, Statistic statistic, ValueId mask, ValueId x,
+                 std::size_t size) {
+  Node node = lowering.stateful(fmt::format("moments of the last {}", size), mask, {x});
+  node.states = Ring::states(lowering, size);
+  node.states.resize(kSpreadState + 1, kNone);
+  node.make = [size](Binding& binding) {
+    const std::vector<StateId>& states = binding.node().states;
+    if (states[kSpreadState] == kNone) return make<Moments<true, false>>(size)(binding);
+    if (states[kSumState] == kNone) return make<Moments<false, true>>(size)(binding);
+    return make<Moments<true, true>>(size)(binding);
+  };
+  using enum ValueClass;
+  const std::size_t index = lowering.add(std::move(node), {kMask, kNumber, kNumber, kNumber}, "");
+
+  // The node may be an earlier operator's, which asked for less.
+  const bool spread = statistic == Statistic::kDeviation;
+  StateId& state = lowering.plan.nodes[index].states[spread ? kSpreadState : kSumState];
+  if (state == kNone)
+    state = spread ? lowering.state<SlidingSpread>() : lowering.state<SlidingSum>();
+
+  const ValueId ready = lowering.written(index, kReady);
+  lowering.declare_within(ready, mask);
+  if (spread) return {lowering.written(index, kDeviations), ready};
+  return {lowering.written(index, statistic == Statistic::kSum ? kSums : kMeans), ready};
+}
+
+/// Van Herk's method. Each time round the ring, its values are replaced by the extreme of each and
+/// all newer ones; the window's extreme is then one of those, or that of the values since.
+template <bool kGreatest>
+struct Extreme {
+  static constexpr bool kWarmsUp = true;
+
+  Extreme(Binding& binding, std::size_t size)
+      : ring(binding, size), recent(binding.state<double>(2)) {}
+
+  bool step(Slot slot, double x, double& y) const {
+    if (ring.full(slot)) [[likely]] {
+      ring.replace(slot, x);
+    } else {
+      ring.append(slot, x);
+      y = 0;
+      if (!ring.full(slot)) return false;
+    }
+    Cell* cells = ring.cells(slot);
+    const std::uint32_t oldest = ring.cursor(slot).next;
+    if (oldest != 0) [[likely]] {
+      recent(slot) = extreme_of<kGreatest>(recent(slot), x);
+      y = extreme_of<kGreatest>(cells[oldest], recent(slot));
+      return true;
+    }
+    double best = x;
+    for (std::size_t i = ring.size() - 1; i-- > 0;)
+      cells[i] = best = extreme_of<kGreatest>(cells[i], best);
+    recent(slot) = kNaN;
+    y = best;
+    return true;
+  }
+
+  void release(Slot slot) const noexcept { ring.release(slot); }
+
+  Ring ring;
+  InSlot<double> recent;
+};
+
+/// Scans a short window. A long one has a table of counts, with linear probing.
+struct EqualCount {
+  static constexpr bool kWarmsUp = false;
+  static constexpr std::size_t kLongestScan = 64;
+
+  struct Entry {
+    std::uint64_t word;
+    std::uint64_t count;  // 0 in an empty bucket.
+  };
+  struct Table {
+    Entry* entries = nullptr;
+    std::size_t buckets = 0;
+
+    [[nodiscard]] std::size_t find(std::uint64_t word) const noexcept {
+      std::size_t at = hash_word(word) & (buckets - 1);
+      while (entries[at].count != 0 && entries[at].word != word) at = (at + 1) & (buckets - 1);
+      return at;
+    }
+
+    std::uint64_t add(std::uint64_t word, std::uint64_t count) const noexcept {
+      Entry& entry = entries[find(word)];
+      entry.word = word;
+      return entry.count += count;
+    }
+
+    void remove(std::uint64_t word) const noexcept {
+      std::size_t at = find(word);
+      if (--entries[at].count != 0) return;
+      // The rest of the run may have been placed past this bucket: place it again.
+      while (entries[at = (at + 1) & (buckets - 1)].count != 0) {
+        const Entry moved = std::exchange(entries[at], {});
+        add(moved.word, moved.count);
+      }
+    }
+  };
+
+  EqualCount(Binding& binding, std::size_t size)
+      : ring(binding, size), table(binding.state<Table>(2)) {}
+
+  bool step(Slot slot, double x, double& y) const {
+    const std::uint64_t word = number_word(x);
+    const bool scans = ring.size() <= kLongestScan;
+    if (!ring.full(slot)) {
+      ring.append(slot, to_cell(word));
+      if (!scans && 2 * std::size_t{ring.cursor(slot).count} > table(slot).buckets)
+        grow(table(slot));
+    } else if (const Cell old = ring.replace(slot, to_cell(word)); !scans) {
+      table(slot).remove(bits_of(old));
+    }
+    const Cell* cells = ring.cells(slot);
+    y = scans ? static_cast<double>(
+                    std::count_if(cells, cells + ring.cursor(slot).count,
+                                  [word](Cell cell) { return bits_of(cell) == word; }))
+              : static_cast<double>(table(slot).add(word, 1));
+    return true;
+  }
+
+  void grow(Table& counts) const {
+    const std::size_t buckets = std::max<std::size_t>(8, 2 * counts.buckets);
+    const Table larger{
+        reinterpret_cast<Entry*>(ring.store().allocate_zeroed(buckets * sizeof(Entry))), buckets};
+    for (const Entry& entry : std::span(counts.entries, counts.buckets)) {
+      if (entry.count != 0) larger.add(entry.word, entry.count);
+    }
+    ring.store().free(counts.entries, counts.buckets * sizeof(Entry));
+    counts = larger;
+  }
+
+  void release(Slot slot) const noexcept {
+    ring.release(slot);
+    if (ring.size() > kLongestScan) {
+      ring.store().free(table(slot).entries, table(slot).buckets * sizeof(Entry));
+    }
+  }
+
+  Ring ring;
+  InSlot<Table> table;
+};
+
+}  // namespace
+
+Computed row_window(Lowering& lowering, Statistic statistic, ValueId mask, ValueId x,
+                    std::size_t size) {
+  if (statistic != Statistic::kMin && statistic != Statistic::kMax) {
+    return moments(lowering, statistic, mask, x, size);
+  }
+  std::vector<StateId> states = Ring::states(lowering, size);
+  states.push_back(lowering.state(kNaN));
+  if (statistic == Statistic::kMin) {
+    return add_row_kernel<Extreme<false>>(lowering, fmt::format("min of the last {}", size), mask,
+                                          x, states, "", size);
+  }
+  return add_row_kernel<Extreme<true>>(lowering, fmt::format("max of the last {}", size), mask, x,
+                                       states, "", size);
+}
+
+Computed equal_count(Lowering& lowering, ValueId mask, ValueId x, std::size_t size) {
+  std::vector<StateId> states = Ring::states(lowering, size);
+  states.push_back(size > EqualCount::kLongestScan ? lowering.state<EqualCount::Table>() : kNone);
+  return add_row_kernel<EqualCount>(lowering, fmt::format("equals among the last {}", size), mask,
+                                    x, states, "", size);
+}
+
+}  // namespace weir

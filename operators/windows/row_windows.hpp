@@ -1,0 +1,31 @@
+#pragma once
+
+// Windows of the last so many rows of `mask`. Each is ready once it is full; its warm-up value is
+// 0 unless it says otherwise.
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "operators/kernels/row_kernel.hpp"
+
+namespace weir {
+
+enum class Statistic : std::uint8_t { kSum, kMean, kDeviation, kMin, kMax, kCount };
+
+/// Any but kCount. The sum and the mean warm up with those so far. The deviation of one value is
+/// NaN. Those three share one ring, where they have the same input and size.
+Computed row_window(Lowering& lowering, Statistic statistic, ValueId mask, ValueId x,
+                    std::size_t size);
+
+/// How many values of the window equal the newest. It is ready from the first row.
+Computed equal_count(Lowering& lowering, ValueId mask, ValueId x, std::size_t size);
+
+/// Which of two values a window's minimum or maximum keeps: never NaN if it can help it, and the
+/// newer of equals.
+template <bool kGreatest>
+double extreme_of(double older, double newer) noexcept {
+  return (kGreatest ? older > newer : older < newer) || newer != newer ? older : newer;
+}
+
+}  // namespace weir

@@ -1,0 +1,57 @@
+#include "operators/windows/sliding_spread.hpp"
+
+#include "operators/exec/cell.hpp"
+
+namespace weir {
+
+void SlidingSpread::shift(double x, int direction) noexcept {
+  if (!std::isfinite(x)) {
+    non_finite_ += direction;
+    squares_ = kNaN;  // Asks for a restart, once the last of them has left.
+  } else if (non_finite_ == 0) {
+    const double distance = (scale_ == 0 ? x : std::ldexp(x, scale_)) - pivot_;
+    move(direction * distance, direction * distance * distance);
+  }
+}
+
+double SlidingSpread::deviation(Size size, const WindowValues& values) noexcept {
+  if (non_finite_ != 0) return kNaN;
+  const double squares = squares_about_mean(size);
+  if (!is_accurate(squares, size)) return restart(size, values);
+  const double scaled = std::sqrt(squares / size.less_one);
+  return scale_ == 0 ? scaled : std::ldexp(scaled, -scale_);
+}
+
+double SlidingSpread::restart(Size size, const WindowValues& values) noexcept {
+  *this = {};
+  // Distances from a member, so that a constant window gets exactly its value as the pivot.
+  const long double member = values.runs[0].front();
+  long double offset = 0;
+  long double reach = 0;
+  values.for_each([&](double x) {
+    if (!std::isfinite(x)) {
+      ++non_finite_;
+    } else if (non_finite_ == 0) {
+      offset += x - member;
+      reach = std::max(reach, std::abs(x - member));
+    }
+  });
+  if (non_finite_ != 0) return squares_ = kNaN;
+
+  if (reach > 0x1p400L) scale_ = -600;
+  if (reach < 0x1p-400L && reach != 0) scale_ = 700;
+  const double factor = std::ldexp(1.0, scale_);
+  pivot_ = static_cast<double>((member + offset * size.inverse) * factor);
+
+  long double sum = 0;
+  long double squares = 0;
+  values.for_each([&](double x) {
+    const double distance = x * factor - pivot_;
+    sum += distance;
+    squares += distance * distance;
+  });
+  move(static_cast<double>(sum), static_cast<double>(squares));
+  return std::sqrt(std::max(squares_about_mean(size), 0.0) / size.less_one) / factor;
+}
+
+}  // namespace weir

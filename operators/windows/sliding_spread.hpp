@@ -1,0 +1,92 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace weir {
+
+/// A window's values, in up to two runs and any order. Each is `stride` doubles after the last.
+struct WindowValues {
+  std::span<const double> runs[2];
+  std::size_t stride = 1;
+
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (const auto run : runs) {
+      for (std::size_t i = 0; i < run.size(); i += stride) visit(run[i]);
+    }
+  }
+};
+
+/// The sample deviation of a window, within 1e-9, in amortised constant time.
+///
+/// It keeps the sum of the values' distances from a pivot, and of their squares, with a running
+/// bound on the rounding errors in both. When the bound nears the result, it starts again from the
+/// values, with their mean as the pivot. That happens about every million steps, or when the spread
+/// has shrunk a thousandfold, which a double's range allows only so often in one window.
+class SlidingSpread {
+ public:
+  /// For a window of `count` values, and its reciprocal.
+  struct Size {
+    explicit Size(double n) noexcept : less_one(n - 1), inverse(1 / n) {}
+    double less_one;
+    double inverse;
+  };
+
+  /// `x` has taken the place of `old` in `values()`.
+  template <class Values>
+  double replace(double x, double old, Size size, Values values) noexcept {
+    if (!plain()) [[unlikely]] {
+      enter(x);
+      leave(old);
+      return deviation(size, values());
+    }
+    const double in = x - pivot_;
+    const double out = old - pivot_;
+    move(in - out, in * in - out * out);
+    const double squares = squares_about_mean(size);
+    if (is_accurate(squares, size)) [[likely]] {
+      return std::sqrt(squares / size.less_one);
+    }
+    return restart(size, values());
+  }
+
+  void enter(double x) noexcept { shift(x, 1); }
+  void leave(double x) noexcept { shift(x, -1); }
+  /// After enter() and leave(). NaN while a value is not finite.
+  double deviation(Size size, const WindowValues& values) noexcept;
+  double restart(Size size, const WindowValues& values) noexcept;
+
+ private:
+  [[nodiscard]] bool plain() const noexcept { return (scale_ | non_finite_) == 0; }
+  void shift(double x, int direction) noexcept;
+
+  void move(double distance, double square) noexcept {
+    sum_ += distance;
+    squares_ += square;
+    sum_drift_ += std::abs(sum_);
+    squares_drift_ += std::abs(squares_);
+  }
+  [[nodiscard]] double squares_about_mean(Size size) const noexcept {
+    return squares_ - sum_ * size.inverse * sum_;
+  }
+  [[nodiscard]] bool is_accurate(double squares, Size size) const noexcept {
+    // The error is at most 3 * 2^-53 of `drift`, so this leaves it below 7e-10 of the squares. The
+    // last term catches distances whose squares underflow. No NaN or infinity passes.
+    const double drift = squares_drift_ + 2 * size.inverse * std::abs(sum_) * sum_drift_;
+    return squares - drift * 0x1p-21 >= std::min(sum_drift_, 0x1p-900);
+  }
+
+  double pivot_ = 0;
+  double sum_ = 0;
+  double squares_ = 0;
+  double sum_drift_ = 0;  // The magnitudes that each of the two has had since the restart.
+  double squares_drift_ = 0;
+  std::int32_t scale_ = 0;       // Values count 2^scale, where their squares would not fit.
+  std::int32_t non_finite_ = 0;  // While there are any, nothing else is kept up.
+};
+
+}  // namespace weir

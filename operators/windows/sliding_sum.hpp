@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "operators/exec/cell.hpp"
+
+namespace weir {
+
+class Store;
+
+/// a + b, and what its rounding lost (Knuth's TwoSum).
+struct ExactPair {
+  double rounded;
+  double rest;
+
+  static ExactPair sum(double a, double b) noexcept {
+    const double rounded = a + b;
+    const double b_part = rounded - a;
+    return {rounded, (a - (rounded - b_part)) + (b - b_part)};
+  }
+};
+
+/// The exact sum of a window, in constant time a step. Being exact, it keeps no trace of a value
+/// that has left, and its results are correctly rounded.
+///
+/// Nearly always the sum fits two doubles, and each step checks that it still does. When it does
+/// not, or while the window holds a NaN or an infinity, it moves to a fixed-point number wide
+/// enough for any double, and comes back as soon as it can.
+class SlidingSum {
+ public:
+  /// `x` enters and `old` leaves; either may be 0.
+  void replace(double x, double old, Store& store) {
+    const ExactPair change = ExactPair::sum(x, -old);
+    const ExactPair high = ExactPair::sum(high_, change.rounded);
+    const double rest = high.rest + change.rest;
+    const double low = low_ + rest;
+    // A sum is exact if either operand can be had back from it. No NaN passes.
+    if (rest - high.rest == change.rest && rest - change.rest == high.rest && low - low_ == rest &&
+        low - rest == low_) [[likely]] {
+      high_ = high.rounded;
+      low_ = low;
+    } else {
+      replace_wide(x, old, store);
+    }
+  }
+
+  struct Totals {
+    double sum;
+    double mean;
+  };
+
+  /// `member` is any one of the `count` values.
+  [[nodiscard]] Totals totals(double count, double member) const noexcept {
+    const double sum = high_ + low_;
+    const double mean = sum / count;
+    // Rounding twice can leave the mean of a constant window one step from its value.
+    const std::uint64_t steps = bits_of(mean) - bits_of(member);
+    if (std::isfinite(sum) && ((steps + 1) & ~std::uint64_t{2}) != 0) [[likely]] {
+      return {sum, mean};
+    }
+    return careful_totals(count, member);
+  }
+
+  void release(Store& store) noexcept;
+
+ private:
+  class Wide;
+
+  void replace_wide(double x, double old, Store& store);
+  [[nodiscard]] Totals careful_totals(double count, double member) const noexcept;
+  [[nodiscard]] Wide* wide() const noexcept;
+
+  double high_ = 0;  // NaN while the sum is wide,
+  double low_ = 0;   // and then this is its address.
+};
+
+}  // namespace weir

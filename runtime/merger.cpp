@@ -1,0 +1,151 @@
+#include "runtime/merger.hpp"
+
+#include <algorithm>
+
+#include "operators/state/key_word.hpp"
+
+namespace weir {
+
+Merger::Merger(Hub& hub)
+    : hub_(hub),
+      cut_(hub.plan().from_workers),
+      store_(hub.budget, hub.options.reserve_keys),
+      emitter_(hub.plan()),
+      runner_(hub.plan(), {hub.plan().shard_end, hub.plan().nodes.size()}, store_, emitter_),
+      rows_multiply_(hub.plan().expands_before(hub.plan().shard_end)),
+      next_chunks_(kMostInlets) {
+  emitter_.bind(runner_.output());
+  replies_.reserve(hub.options.workers);
+  const Plan& plan = hub.plan();
+  if (plan.shard_scope == kNone) return;
+  const PlanScope& scope = plan.scopes[plan.shard_scope];
+  std::vector<Register> columns = cut_.columns;
+  columns.insert(columns.end(), cut_.texts.begin(), cut_.texts.end());
+  for (std::size_t i = 0; i < scope.due_order.size(); ++i) {
+    const auto found = std::find(columns.begin(), columns.end(), plan.at(scope.due_order[i]));
+    due_order_.emplace_back(found - columns.begin(),
+                            i == 0 ? Kind::kInt64 : scope.key_kinds[i - 1]);
+  }
+}
+
+bool Merger::gather(Channel& channel) {
+  replies_.clear();
+  for (const auto& lane : channel.lanes) {
+    const Parcel* reply = lane->collect();
+    if (reply == nullptr ||
+        (hub_.options.ordered && reply->header.number != next_chunks_[channel.index]))
+      continue;
+    replies_.push_back({reply, lane.get()});
+    if (!hub_.options.ordered || replies_.size() == reply->parts) return true;
+  }
+  return false;
+}
+
+void Merger::release(Channel& channel) noexcept {
+  for (const Reply& reply : replies_) channel.release(*reply.lane);
+  ++next_chunks_[channel.index];
+}
+
+void Merger::abandon() noexcept {
+  for (const Reply& reply : replies_) emitter_.abandon(reply.parcel->share);
+}
+
+std::exception_ptr Merger::merge(ResultTable& table) {
+  const Parcel& first = *replies_.front().parcel;
+  chunk_.start(first.header.chunk);
+  for (const Reply& reply : replies_) reply.parcel->tell(chunk_);
+  emitter_.write_to(table);
+
+  if (replies_.size() == 1 && (!chunk_.is_advance() || due_order_.empty())) {
+    bool going = true;
+    first.for_each_page(cut_, [&](const Page& page) {
+      if (!going) return;
+      page.unpack(runner_.input());
+      going = run_frame();
+    });
+  } else if (rows_multiply_) {
+    merge_by_sorting();
+  } else {
+    merge_in_place();
+  }
+
+  if (hub_.options.ordered) {
+    emitter_.settle(chunk_);
+  } else {
+    emitter_.settle(chunk_, first.share,
+                    first.share - (chunk_.failed() ? first.behind_failure : 0));
+  }
+  store_.collect();
+  return chunk_.failed() ? chunk_.trouble.error : nullptr;
+}
+
+bool Merger::run_frame() {
+  Frame& frame = runner_.input();
+  if (!chunk_.failed()) [[likely]] {
+    runner_.run(chunk_);
+    broken_ = chunk_.failed();
+    return !broken_;
+  }
+  const std::size_t failed_row = chunk_.trouble.failed_row;
+  std::size_t good = 0;
+  while (good < frame.rows && frame.origin(good).row < failed_row) ++good;
+  frame.cancel_from(good);
+  runner_.run(chunk_);
+  broken_ = chunk_.trouble.failed_row != failed_row;
+  return !broken_;
+}
+
+void Merger::merge_in_place() {
+  Frame& frame = runner_.input();
+  Page::blank(cut_, frame, chunk_.rows);
+  frame.number_origins(chunk_.rows);
+  for (const Reply& reply : replies_) {
+    reply.parcel->for_each_page(cut_, [&](const Page& page) { page.scatter(frame); });
+  }
+  run_frame();
+}
+
+bool Merger::is_due_earlier(const RowAt& a, const RowAt& b) const noexcept {
+  for (const auto& [column, kind] : due_order_) {
+    const auto order =
+        compare_key_cells(a.page.column(column)[a.row], b.page.column(column)[b.row], kind);
+    if (order != 0) return order < 0;
+    if (column == due_order_.front().first && int_of(a.page.column(column)[a.row]) == kEarliest)
+      break;
+  }
+  return a.arrival < b.arrival;
+}
+
+void Merger::merge_by_sorting() {
+  const bool by_due = chunk_.is_advance() && !due_order_.empty();
+  rows_.clear();
+  for (const Reply& reply : replies_) {
+    reply.parcel->for_each_page(cut_, [&](const Page& page) {
+      for (std::uint32_t row = 0; row < page.rows(); ++row) {
+        // Every worker gives back the advance itself, beside the rows of its own keys.
+        const bool repeated = by_due && &reply != &replies_.front() &&
+                              int_of(page.column(due_order_.front().first)[row]) == kEarliest;
+        if (!repeated) rows_.push_back({page, row, page.origin(row).sequence, rows_.size()});
+      }
+    });
+  }
+  std::sort(rows_.begin(), rows_.end(), [&](const RowAt& a, const RowAt& b) {
+    if (by_due) return is_due_earlier(a, b);
+    return std::tie(a.sequence, a.arrival) < std::tie(b.sequence, b.arrival);
+  });
+
+  Frame& frame = runner_.input();
+  for (std::size_t first = 0; first < rows_.size(); first += kFrameRows) {
+    Page::blank(cut_, frame, std::min(kFrameRows, rows_.size() - first));
+    for (std::size_t i = 0; i < frame.rows; ++i)
+      rows_[first + i].page.copy_row(rows_[first + i].row, frame, i);
+    if (!run_frame()) return;
+  }
+}
+
+void Merger::add_to(Counters& counters) const noexcept {
+  emitter_.add_to(counters);
+  store_.add_to(counters);
+}
+
+}  // namespace weir

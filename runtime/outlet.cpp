@@ -1,0 +1,115 @@
+#include "runtime/outlet.hpp"
+
+#include <sys/eventfd.h>
+
+#include <utility>
+
+namespace weir {
+
+void Hub::signal_descriptor() noexcept {
+  const int fd = descriptor.load(std::memory_order_relaxed);
+  if (fd >= 0) eventfd_write(fd, 1);
+}
+
+Outlet::Outlet(Hub& hub) : hub_(hub), queues_(kMostInlets) {
+  if (hub.options.workers != 0 && !hub.delivers_directly()) merger_.emplace(hub);
+}
+
+void Outlet::prepare(const Channel& channel) {
+  queues_[channel.index].table = make_result_table(hub_.plan(), channel.index);
+  if (!hub_.sink) queues_[channel.index].shown = make_result_table(hub_.plan(), channel.index);
+}
+
+bool Outlet::step(Channel& channel) noexcept {
+  if (!merger_ || !merger_->gather(channel)) return false;
+  Queue& queue = queues_[channel.index];
+  std::exception_ptr error;
+  if (queue.ended || sink_failed_ || merger_->broken()) {
+    merger_->abandon();
+  } else {
+    try {
+      error = merger_->merge(*queue.table);
+      if (hub_.sink && !queue.table->empty()) hub_.sink(queue.table->results());
+    } catch (...) {
+      if (!error) error = std::current_exception();
+      sink_failed_ = true;
+    }
+    if (hub_.sink) queue.table->clear();
+  }
+  // Before the release, which lets a flush() return.
+  if (error) {
+    queue.ended = true;
+    hub_.fail(error);
+  }
+  merger_->release(channel);
+  return true;
+}
+
+void Outlet::deliver() noexcept {
+  // Whoever raises the count from 0 has the turn, and keeps it until it has looked again after
+  // every request. Acquire and release: hand on both the merger's state and the callers' answers.
+  if (requests_.fetch_add(1, std::memory_order_acq_rel) != 0) return;
+  for (std::uint64_t seen = 1; seen != 0;
+       seen = requests_.fetch_sub(seen, std::memory_order_acq_rel) - seen) {
+    for (bool more = true; more;) {
+      more = false;
+      for (Channel* channel : hub_.channels()) more |= step(*channel);
+      if (more) hub_.announce();
+    }
+  }
+}
+
+const Results* Outlet::take_ready() {
+  const Turn turn(*this);
+  const std::span<Channel* const> channels = hub_.channels();
+  for (std::size_t tried = 0; tried < channels.size(); ++tried) {
+    if (++next_polled_ >= channels.size()) next_polled_ = 0;
+    Queue& queue = queues_[next_polled_];
+    while (queue.table->empty() && step(*channels[next_polled_])) {
+    }
+    if (queue.table->empty()) continue;
+    std::swap(queue.table, queue.shown);
+    queue.table->clear();
+    // With no workers, a push may be waiting for the backlog to shrink.
+    if (!merger_) channels[next_polled_]->room.ring();
+    return &queue.shown->results();
+  }
+  hub_.throw_if_failed();
+  return nullptr;
+}
+
+const Results* Outlet::poll() {
+  poller_.store(std::this_thread::get_id(), std::memory_order_relaxed);
+  polls_ += 1;
+  if (const Results* results = take_ready()) return results;
+  const int fd = hub_.descriptor.load(std::memory_order_relaxed);
+  if (fd < 0) return nullptr;
+  eventfd_t signals = 0;
+  eventfd_read(fd, &signals);
+  hub_.progress.arm();
+  return take_ready();
+}
+
+bool Outlet::backlog_is_full() const noexcept {
+  std::size_t bytes = 0;
+  for (const Channel* channel : hub_.channels()) bytes += queues_[channel->index].table->bytes();
+  return bytes > hub_.budget.limits.backlog_bytes;
+}
+
+bool Outlet::set_aside(bool within_limit) {
+  const Turn turn(*this);
+  for (Channel* channel : hub_.channels()) {
+    do {
+      if (within_limit && backlog_is_full()) return false;
+    } while (step(*channel));
+  }
+  return true;
+}
+
+std::optional<std::uint64_t> Outlet::polls_by_another() const noexcept {
+  const std::thread::id poller = poller_.load(std::memory_order_relaxed);
+  if (poller == std::thread::id() || poller == std::this_thread::get_id()) return std::nullopt;
+  return polls_.get();
+}
+
+}  // namespace weir

@@ -1,0 +1,229 @@
+#include "runtime/producer.hpp"
+
+#include <chrono>
+#include <utility>
+
+#include "operators/limit_error.hpp"
+
+namespace weir {
+
+/// Marks a push as under way. Both it and close() modify `gate_`, so one sees the other: either the
+/// push is refused, or stop() waits for it.
+class Producer::Admission {
+ public:
+  // Relaxed: the order of the two modifications is all that matters here.
+  explicit Admission(Producer& producer) noexcept
+      : producer_(producer),
+        open_((producer.gate_.fetch_add(kInside, std::memory_order_relaxed) & kClosed) == 0) {}
+  Admission(const Admission&) = delete;
+  Admission& operator=(const Admission&) = delete;
+  // Release: stop() sees all that the push sent.
+  ~Admission() { producer_.gate_.fetch_sub(kInside, std::memory_order_release); }
+
+  [[nodiscard]] bool open() const noexcept { return open_; }
+
+ private:
+  Producer& producer_;
+  bool open_;
+};
+
+Producer::Producer(Hub& hub, Outlet& outlet, std::size_t index, std::string name)
+    : hub_(hub),
+      outlet_(outlet),
+      channel_(index, std::move(name)),
+      found_full_(hub.options.workers) {
+  const RuntimeOptions& options = hub.options;
+  if (options.workers == 0) {
+    local_.emplace(*hub.program, hub.budget, options.reserve_keys, options.lateness);
+    table_ = make_result_table(hub.plan(), index);
+    return;
+  }
+  for (std::size_t worker = 0; worker < options.workers; ++worker) {
+    channel_.lanes.push_back(std::make_unique<ParcelLane>(options.lane_batches));
+    channel_.lanes.back()->prepare([&](Parcel& request, Parcel& reply) {
+      request.reserve(hub.plan().to_workers);
+      if (!hub.delivers_directly()) reply.reserve(hub.plan().from_workers);
+    });
+  }
+  router_.emplace(hub, channel_);
+}
+
+void Producer::close() noexcept { gate_.fetch_or(kClosed, std::memory_order_relaxed); }
+
+void Producer::wait_until_idle() noexcept {
+  // A push that finds the gate closed returns within a chunk. Acquire: pairs with ~Admission().
+  for (Backoff backoff; (gate_.load(std::memory_order_acquire) & kInside) != 0;) backoff.pause();
+}
+
+bool Producer::must_give_up() const noexcept {
+  // Relaxed: close() is followed by a ring of the bell that a waiting push is on.
+  return (gate_.load(std::memory_order_relaxed) & kClosed) != 0 || hub_.failed();
+}
+
+ParcelLane* Producer::full_lane(std::size_t chunks) noexcept {
+  for (std::size_t worker = 0; worker < channel_.lanes.size(); ++worker) {
+    ParcelLane& lane = *channel_.lanes[worker];
+    if (lane.has_room(chunks)) continue;
+    found_full_[worker] += 1;
+    return &lane;
+  }
+  return nullptr;
+}
+
+template <class Load>
+bool Producer::run_locally(Load load) {
+  const auto run = [&](ResultTable& table) {
+    load();
+    local_->emitter().write_to(table);
+    local_->run(chunk_);
+  };
+  if (!hub_.sink) {
+    if (!outlet_.run_into_backlog(run)) return false;
+    hub_.announce();
+  } else {
+    table_->clear();
+    run(*table_);
+    try {
+      if (!table_->empty()) hub_.sink(table_->results());
+    } catch (...) {
+      if (!chunk_.failed()) chunk_.note().fail(kFrameRows, std::current_exception());
+    }
+  }
+  if (chunk_.failed()) hub_.fail(chunk_.trouble.error);
+  return true;
+}
+
+template <class Load>
+bool Producer::try_chunk(Load load) {
+  if (local_) return run_locally(load);
+  // Rows need room for the advance that they may make due.
+  blocked_on_ = full_lane(hub_.options.lateness && !entrance().advance_is_due() ? 2 : 1);
+  if (blocked_on_ != nullptr) return false;
+  load();
+  router_->send(chunk_);
+  return true;
+}
+
+void Producer::wait_for_room() {
+  // Up to the next count at which Channel::release() rings.
+  const std::uint64_t half = hub_.options.lane_batches / 2;
+  const std::uint64_t target =
+      blocked_on_ == nullptr ? 0 : round_up(blocked_on_->sent() + 2 - 2 * half, half);
+  const auto ready = [&] {
+    return must_give_up() || (blocked_on_ != nullptr && blocked_on_->released() >= target);
+  };
+  if (hub_.sink) return wait_until(channel_.room, hub_.parks(), ready);
+
+  // Only poll() makes room. Leave that to the thread that polls, for as long as it does.
+  const std::optional<std::uint64_t> polls = outlet_.polls_by_another();
+  if (polls) {
+    constexpr std::chrono::milliseconds kPatience{100};
+    const std::uint32_t ticket = channel_.room.arm();
+    if (ready()) return;
+    const auto start = std::chrono::steady_clock::now();
+    channel_.room.sleep(ticket, blocked_on_ != nullptr ? kPatience : kPatience / 100);
+    if (std::chrono::steady_clock::now() - start < kPatience || outlet_.polls_by_another() != polls)
+      return;
+  }
+
+  // The caller may be the one who will poll, so waiting could be for ever.
+  const std::uint32_t ticket = hub_.progress.arm();
+  if (!outlet_.set_aside()) {
+    if (polls) return;
+    hub_.fail(std::make_exception_ptr(limit_error(
+        "too many results wait for poll()", "backlog_bytes", hub_.budget.limits.backlog_bytes)));
+  } else if (blocked_on_ != nullptr && !blocked_on_->has_room(2) && !must_give_up()) {
+    hub_.progress.sleep(ticket, std::chrono::milliseconds(10));
+  }
+}
+
+template <class Load>
+bool Producer::chunk(bool may_wait, Load load) {
+  // After a failure before the shards, the run ends when the merge comes to it.
+  while (!must_give_up() && !chunk_.failed()) {
+    if (try_chunk(load)) return true;
+    if (!may_wait) break;
+    wait_for_room();
+  }
+  return false;
+}
+
+bool Producer::run_advances(bool may_wait) {
+  while (entrance().advance_is_due()) {
+    if (!chunk(may_wait, [&] { entrance().load_advance(chunk_); })) return false;
+  }
+  return true;
+}
+
+template <class Load>
+Offer Producer::offer(std::size_t rows, bool may_wait, Load load) {
+  const Admission admission(*this);
+  Offer offer;
+  offered_ += rows;
+  while (admission.open() && run_advances(may_wait) && offer.accepted < rows &&
+         chunk(may_wait, [&] { load(offer.accepted); })) {
+    offer.accepted += chunk_.rows;
+  }
+  refused_ += rows - offer.accepted;
+  hub_.throw_if_failed();
+  if (chunk_.failed()) std::rethrow_exception(chunk_.trouble.error);
+  offer.closed = offer.accepted < rows || rows == 0 ? must_give_up() : false;
+  return offer;
+}
+
+Offer Producer::push(Batch rows, bool may_wait) {
+  Entrance::check(rows);
+  return offer(rows.size(), may_wait,
+               [&](std::size_t first) { entrance().load(rows.slice(first), chunk_); });
+}
+
+Offer Producer::push(const SingleRow& row, bool may_wait) {
+  return offer(1, may_wait, [&](std::size_t) { entrance().load(row, chunk_); });
+}
+
+void Producer::advance(std::optional<Time> time) {
+  const auto run_those_due = [&] { offer(0, true, [](std::size_t) {}); };
+  run_those_due();
+  time ? entrance().advance(*time) : entrance().finish();
+  run_those_due();
+}
+
+void Producer::add_to(RuntimeCounters& counters) const {
+  counters.offered += offered_.get();
+  counters.refused += refused_.get();
+  if (local_) return local_->add_to(counters);
+  router_->add_to(counters);
+  for (std::size_t worker = 0; worker < channel_.lanes.size(); ++worker) {
+    const ParcelLane& lane = *channel_.lanes[worker];
+    const std::uint64_t released = lane.released();
+    const std::uint64_t sent = std::max(lane.sent(), released);
+    counters.lanes.push_back({channel_.name, worker, router_->rows_sent(worker), sent,
+                              sent - released, found_full_[worker].get()});
+  }
+}
+
+Inlet::Inlet(Inlet&& other) noexcept : producer_(std::exchange(other.producer_, nullptr)) {}
+
+Inlet& Inlet::operator=(Inlet&& other) noexcept {
+  Inlet taken(std::move(other));
+  std::swap(producer_, taken.producer_);
+  return *this;
+}
+
+Inlet::~Inlet() {
+  if (producer_ != nullptr) producer_->disclaim();
+}
+
+Offer Inlet::push(const Batch& rows) { return producer_->push(rows, true); }
+Offer Inlet::try_push(const Batch& rows) { return producer_->push(rows, false); }
+Offer Inlet::push(Port port, Time time, std::span<const Value> row) {
+  return producer_->push(SingleRow{port, time, row}, true);
+}
+Offer Inlet::try_push(Port port, Time time, std::span<const Value> row) {
+  return producer_->push(SingleRow{port, time, row}, false);
+}
+void Inlet::advance(Time time) { producer_->advance(time); }
+void Inlet::finish() { producer_->advance(std::nullopt); }
+std::size_t Inlet::index() const noexcept { return producer_->index(); }
+
+}  // namespace weir

@@ -1,0 +1,176 @@
+#include "runtime/worker.hpp"
+
+#include <fmt/core.h>
+#include <pthread.h>
+#include <sched.h>
+
+#include <cmath>
+#include <system_error>
+
+#include "weir/error.hpp"
+
+namespace weir {
+namespace {
+
+/// One worker's share of the keys, and more than chance will add to it.
+std::size_t share_of_keys(const RuntimeOptions& options) {
+  if (options.workers == 1 || options.reserve_keys == 0) return options.reserve_keys;
+  const std::size_t groups = (kKeyGroups + options.workers - 1) / options.workers;
+  const double mean =
+      static_cast<double>(options.reserve_keys) * static_cast<double>(groups) / kKeyGroups;
+  return static_cast<std::size_t>(mean + 8 * std::sqrt(mean) + 8);
+}
+
+}  // namespace
+
+Worker::Worker(Hub& hub, Outlet& outlet, std::size_t index)
+    : hub_(hub),
+      outlet_(outlet),
+      index_(index),
+      store_(hub.budget, share_of_keys(hub.options)),
+      emitter_(hub.plan()),
+      tables_(kMostInlets),
+      runner_(hub.plan(), {hub.plan().shard_begin, hub.plan().shard_end}, store_,
+              hub.delivers_directly() ? static_cast<FrameSink&>(emitter_) : *this) {
+  if (hub.delivers_directly()) emitter_.bind(runner_.output());
+}
+
+void Worker::start() {
+  try {
+    thread_ = std::thread([this] { run(); });
+  } catch (const std::system_error& error) {
+    throw Error(ErrorCode::kSystem,
+                fmt::format("cannot start worker {}: {}", index_, error.what()));
+  }
+  pthread_setname_np(thread_.native_handle(), fmt::format("weir-{}", index_).c_str());
+  const std::vector<int>& cpus = hub_.options.cpus;
+  if (cpus.empty()) return;
+
+  const int cpu = cpus[index_ % cpus.size()];
+  cpu_set_t only;
+  CPU_ZERO(&only);
+  if (cpu >= 0 && cpu < CPU_SETSIZE) CPU_SET(cpu, &only);
+  if (const int error = pthread_setaffinity_np(thread_.native_handle(), sizeof only, &only)) {
+    throw Error(ErrorCode::kSystem, fmt::format("cannot pin worker {} to CPU {}: {}", index_, cpu,
+                                                std::generic_category().message(error)));
+  }
+}
+
+void Worker::prepare(const Channel& channel) {
+  if (hub_.delivers_directly())
+    tables_[channel.index] = make_result_table(hub_.plan(), channel.index);
+}
+
+void Worker::stop() noexcept {
+  if (!thread_.joinable()) return;
+  // Release: the worker that sees it also sees every parcel sent before.
+  stopping_.store(true, std::memory_order_release);
+  hub_.work[index_].ring();
+  thread_.join();
+}
+
+bool Worker::has_work() const noexcept {
+  for (Channel* channel : hub_.channels()) {
+    if (channel->lanes[index_]->receive() != nullptr) return true;
+  }
+  return false;
+}
+
+void Worker::run() noexcept {
+  for (;;) {
+    wait_until(
+        hub_.work[index_], hub_.parks(),
+        [&] { return has_work() || stopping_.load(std::memory_order_acquire); },
+        [&] { parks_ += 1; });
+    if (!has_work()) return;
+    for (Channel* channel : hub_.channels()) {
+      ParcelLane& lane = *channel->lanes[index_];
+      if (const Parcel* request = lane.receive()) serve(*channel, lane, *request);
+    }
+  }
+}
+
+void Worker::serve(Channel& channel, ParcelLane& lane, const Parcel& request) noexcept {
+  batches_ += 1;
+  if (hub_.delivers_directly()) {
+    ResultTable& table = *tables_[channel.index];
+    emitter_.write_to(table);
+    deliver(table, request, process(request));
+    lane.answer();
+    channel.release(lane);
+    hub_.announce();
+  } else {
+    reply_ = &lane.reply();
+    reply_->start(request.header, request.parts, request.share);
+    reply_->behind_failure = static_cast<std::uint16_t>(process(request));
+    reply_->set_trouble(chunk_);
+    lane.answer();
+    hub_.sink ? outlet_.deliver() : hub_.announce();
+  }
+  store_.collect();
+}
+
+std::size_t Worker::process(const Parcel& request) noexcept {
+  chunk_.start(request.header.chunk);
+  request.tell(chunk_);
+  if (error_) [[unlikely]] {
+    chunk_.note().fail(0, error_);
+    return request.share;
+  }
+  // A failure before the shards leaves this worker's state sound.
+  const std::exception_ptr earlier = chunk_.failed() ? chunk_.trouble.error : nullptr;
+  const Cut& cut = hub_.plan().to_workers;
+  request.for_each_page(cut, [&](const Page& page) {
+    if (error_) return;
+    page.unpack(runner_.input());
+    runner_.run(chunk_);
+    rows_ += page.rows();
+    if (chunk_.failed() && chunk_.trouble.error != earlier) error_ = chunk_.trouble.error;
+  });
+  if (!chunk_.failed()) [[likely]] {
+    return 0;
+  }
+
+  // Without the merge, each parcel accounts for its own rows. Those that went to no worker are the
+  // first parcel's, and count as processed unless they were skipped behind the failure.
+  Mask behind = chunk_.trouble.late;
+  behind.add(chunk_.trouble.missing_key, kFrameRows);
+  request.for_each_page(cut, [&](const Page& page) {
+    for (std::size_t row = 0; row < page.rows(); ++row) behind.set(page.origin(row).row);
+  });
+  const std::size_t all = behind.count(kFrameRows);
+  behind.keep_first(chunk_.trouble.failed_row);
+  return std::min<std::size_t>(request.share, all - behind.count(kFrameRows));
+}
+
+void Worker::deliver(ResultTable& table, const Parcel& request,
+                     std::size_t behind_failure) noexcept {
+  try {
+    emitter_.settle(chunk_, request.share, request.share - behind_failure);
+    if (!table.empty()) hub_.sink(table.results());
+  } catch (...) {
+    if (!chunk_.failed()) chunk_.note().fail(0, error_ = std::current_exception());
+  }
+  table.clear();
+  if (chunk_.failed()) hub_.fail(chunk_.trouble.error);
+}
+
+void Worker::take(Frame& frame) {
+  const Cut& cut = hub_.plan().from_workers;
+  Mask live;
+  const std::size_t count = live_rows(cut, frame, live);
+  if (count == frame.rows) return reply_->add(cut, frame);
+  std::array<std::uint8_t, kFrameRows> picked;
+  std::size_t size = 0;
+  live.for_each(frame.rows, [&](std::size_t row) { picked[size++] = row; });
+  if (size != 0) reply_->add(cut, frame, {picked.data(), size});
+}
+
+WorkerCounters Worker::add_to(Counters& counters) const noexcept {
+  const std::uint64_t keys_before = counters.keys;
+  emitter_.add_to(counters);
+  store_.add_to(counters);
+  return {rows_.get(), batches_.get(), counters.keys - keys_before, parks_.get()};
+}
+
+}  // namespace weir

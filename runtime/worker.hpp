@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "runtime/outlet.hpp"
+
+namespace weir {
+
+/// A thread that runs the sharded nodes for its key groups, on parcels from every inlet.
+class Worker final : private FrameSink {
+ public:
+  Worker(Hub& hub, Outlet& outlet, std::size_t index);
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker() override { stop(); }
+
+  /// Throws an Error (kSystem) if the thread cannot be started or pinned.
+  void start();
+  /// One thread at a time, before the channel is added to the hub.
+  void prepare(const Channel& channel);
+  /// Once no more parcels can come: answers those that wait, and ends the thread.
+  void stop() noexcept;
+
+  WorkerCounters add_to(Counters& counters) const noexcept;
+
+ private:
+  void run() noexcept;
+  [[nodiscard]] bool has_work() const noexcept;
+  void serve(Channel& channel, ParcelLane& lane, const Parcel& request) noexcept;
+  /// Returns how many of the request's rows are behind a failure.
+  std::size_t process(const Parcel& request) noexcept;
+  void deliver(ResultTable& table, const Parcel& request, std::size_t behind_failure) noexcept;
+  void take(Frame& frame) override;
+
+  Hub& hub_;
+  Outlet& outlet_;
+  std::size_t index_;
+  Store store_;
+  Emitter emitter_;  // These two are used only if it calls the sink itself.
+  std::vector<std::unique_ptr<ResultTable>> tables_;
+  Runner runner_;
+  Chunk chunk_;
+  Parcel* reply_ = nullptr;
+  std::exception_ptr error_;
+  Counter rows_;
+  Counter batches_;
+  Counter parks_;
+  std::atomic<bool> stopping_{false};
+  std::thread thread_;
+};
+
+}  // namespace weir
