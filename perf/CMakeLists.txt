@@ -1,0 +1,16 @@
+find_package(benchmark REQUIRED)
+find_package(TBB REQUIRED)
+find_path(CONCURRENTQUEUE_DIR concurrentqueue.h
+  PATH_SUFFIXES concurrentqueue concurrentqueue/moodycamel moodycamel REQUIRED)
+find_path(READERWRITERQUEUE_DIR readerwriterqueue.h PATH_SUFFIXES readerwriterqueue REQUIRED)
+
+add_executable(weir-perf
+  baseline.cpp flow_graph.cpp footprint.cpp latency.cpp main.cpp rows.cpp throughput.cpp)
+target_include_directories(weir-perf SYSTEM PRIVATE ${CONCURRENTQUEUE_DIR} ${READERWRITERQUEUE_DIR})
+target_link_libraries(weir-perf PRIVATE weir-runtime benchmark::benchmark TBB::tbb)
+set_source_files_properties(rows.cpp PROPERTIES
+  COMPILE_DEFINITIONS WEIR_WORKLOADS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/workloads")
+# The yardstick gets every advantage; weir is built as it is shipped.
+set_source_files_properties(baseline.cpp PROPERTIES COMPILE_OPTIONS -march=native)
+
+add_custom_target(perf COMMAND weir-perf USES_TERMINAL)
