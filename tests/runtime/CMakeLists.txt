@@ -1,0 +1,13 @@
+add_library(weir-test-streams STATIC streams.cpp)
+target_link_libraries(weir-test-streams PUBLIC weir-runtime)
+
+weir_test(runtime
+  SOURCES failure_test.cpp order_test.cpp queue_test.cpp worker_test.cpp
+  LIBRARIES weir-test-streams)
+
+# Long loops that look for rare interleavings.
+weir_test(races SOURCES race_test.cpp LIBRARIES weir-test-streams)
+
+# It replaces operator new, and sees the library's calls of mmap.
+weir_test(allocation SOURCES allocation_test.cpp counting_new.cpp LIBRARIES weir-test-streams)
+target_link_options(test-allocation PRIVATE LINKER:--wrap=mmap)
