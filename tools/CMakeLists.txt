@@ -33,6 +33,7 @@ add_executable(weir-cli
   command/arguments.cpp
   command/bench.cpp
   command/check.cpp
+  command/formulas.cpp
   command/generate.cpp
   command/limits.cpp
   command/operators.cpp
@@ -42,6 +43,7 @@ add_executable(weir-cli
   main.cpp
   stream/feeder.cpp
   stream/ledger.cpp
+  stream/merger.cpp
   stream/progress.cpp
   stream/pump.cpp
   stream/synthetic.cpp)

@@ -7,7 +7,8 @@ weir_test(formats
 
 # These run the command itself.
 weir_test(command
-  SOURCES commands_test.cpp live_test.cpp process.cpp run_test.cpp
+  SOURCES commands_test.cpp formulas_test.cpp live_test.cpp merge_test.cpp process.cpp run_test.cpp
   LIBRARIES weir-test-scratch fmt::fmt)
-target_compile_definitions(test-command PRIVATE WEIR_COMMAND="$<TARGET_FILE:weir-cli>")
+target_compile_definitions(test-command PRIVATE
+  WEIR_COMMAND="$<TARGET_FILE:weir-cli>" WEIR_DOCS="${PROJECT_SOURCE_DIR}/docs")
 add_dependencies(test-command weir-cli)

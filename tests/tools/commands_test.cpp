@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cmath>
+#include <fstream>
 #include <sstream>
 
 #include "tests/tools/process.hpp"
@@ -38,6 +39,21 @@ TEST_CASE_FIXTURE(Workspace, "a bad command line or program is status 2, with it
       {"run sum.json in.csv absent.csv", "absent.csv"},
       {"run sum.json in.csv --columns key,price", "no column 'price'"},
       {"run sum.json in.csv --columns key", "index"},
+      {"run --where x>1 in.csv", "--select"},
+      {"run --select value --ttl 5 in.csv", "--key"},
+      {"run --select value --key key --ttl 0 in.csv", "positive"},
+      {"run --select value --key key --ttl 5m in.csv", "tick"},
+      {"run --select value --key kee in.csv", "'kee'"},
+      {"run --select z=valeu in.csv", "no column 'valeu'; there are key, value"},
+      {"run sum.json in.csv --lateness -1", "--lateness"},
+      {"run sum.json in.csv --lateness 5m", "--time-unit"},
+      {"run sum.json in.csv --lateness 1ms --time-unit s", "whole number of ticks"},
+      {"run sum.json --input in.csv", "a port and a file"},
+      {"run sum.json --input 2=in.csv", "no input port i2"},
+      {"run sum.json in.csv --input 1=in.csv", "needs a port"},
+      {"run sum.json --input 1=- --input 1=-", "only once"},
+      {"run sum.json --input 1=in.csv --output in.csv", "will not overwrite"},
+      {"run sum.json in.csv --time i2=time", "needs --input i2"},
       {"run absent.json", "absent.json"},
       {"run bad.json", "window_size"},
       {"check bad.json", "window_size"},
@@ -72,6 +88,12 @@ TEST_CASE_FIXTURE(Workspace, "operators") {
   CHECK(weir("operators").out == Containing{"\n  CumulativeSum "});
   CHECK(weir("operators movingaverage").out == Containing{"window_size"});
   CHECK(weir("operators --markdown").out == Containing{"\n### MovingAverage\n"});
+}
+
+TEST_CASE_FIXTURE(Workspace, "docs/operators.md is what `weir operators --markdown` prints") {
+  std::ostringstream file;
+  file << std::ifstream(WEIR_DOCS "/operators.md").rdbuf();
+  CHECK((file.str() == weir("operators --markdown").out));
 }
 
 TEST_CASE_FIXTURE(Workspace, "generate is fixed by its seed") {

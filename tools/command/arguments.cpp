@@ -92,26 +92,45 @@ class Command {
 };
 
 /// The list is a row of CSV, so a name with a comma can be quoted.
-std::vector<std::string> parse_columns(const std::string& list) {
+std::vector<std::string> parse_columns(const std::string& option, const std::string& list) {
   Buffer text;
   text.append(list);
   const auto rows = csv_cursor(',', text.view());
   const Record* const row = rows->next();
   const auto is_empty = [](const Cell& cell) { return cell.text.empty(); };
   if (row == nullptr || !row->fault.empty() || std::ranges::any_of(row->cells, is_empty)) {
-    throw usage_failure("--columns takes names between commas, not " + shown(list));
+    throw usage_failure(option + " takes names between commas, not " + shown(list));
   }
   std::vector<std::string> names;
   for (const Cell& cell : row->cells) names.emplace_back(cell.text);
   return names;
 }
 
-void set_width(Workload& workload, std::string_view assignment) {
-  const std::size_t equals = assignment.find('=');
-  const std::optional<std::size_t> port = parse_port(assignment.substr(0, equals));
+/// "i2=rest" or "2=rest" as the port and the rest; anything else as no port and the whole.
+std::pair<std::optional<std::size_t>, std::string> split_port(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos) return {std::nullopt, text};
+  const std::optional<std::size_t> port =
+      parse_port((is_digit(text[0]) ? "i" : "") + text.substr(0, equals));
+  return {port, port ? text.substr(equals + 1) : text};
+}
+
+/// Ticks, or a number and a unit.
+Duration duration_of(const std::string& option, const std::string& text, bool may_be_zero) {
+  std::int64_t ticks = 0;
+  if (parse_integer(text, ticks) && ticks >= (may_be_zero ? 0 : 1)) return {ticks, false, text};
+  if (const std::optional<Duration> duration = parse_duration(text)) return *duration;
+  const bool zero_with_unit = text.size() > 1 && text[0] == '0' && !is_digit(text[1]) &&
+                              text[1] != '.' && parse_duration('1' + text.substr(1));
+  if (may_be_zero && zero_with_unit) return {0, true, text};
+  throw usage_failure(fmt::format("{} takes {}ticks or a duration such as 500ms or 5m, not {}",
+                                  option, may_be_zero ? "" : "a positive number of ", shown(text)));
+}
+
+void set_width(Workload& workload, const std::string& assignment) {
+  const auto [port, value] = split_port(assignment);
   std::int64_t width = 0;
-  if (!port || equals == std::string_view::npos ||
-      !parse_integer(assignment.substr(equals + 1), width) || width < 1 ||
+  if (!port || !parse_integer(value, width) || width < 1 ||
       static_cast<std::size_t>(width) > workload.limits.width) {
     throw usage_failure(
         fmt::format("--width takes a port and a width up to {}, such as i2=3, not {}",
@@ -120,21 +139,86 @@ void set_width(Workload& workload, std::string_view assignment) {
   workload.read.widths[*port] = static_cast<std::size_t>(width);
 }
 
+void add_formulas(Command& command, Formulas& formulas) {
+  command.section("Formulas, in place of PROGRAM");
+  CLI::Option* const select =
+      command.repeated("--select", "'NAME = FORMULA'", "An output; may be repeated",
+                       [&](const std::string& text) { formulas.select.push_back(text); });
+  CLI::Option* const key =
+      command.option("--key", "A,B,...", "Keep state for each value of these columns",
+                     [&](const std::string& list) { formulas.key = parse_columns("--key", list); });
+  key->needs(select);
+  command.text("--where", "FORMULA", "Print only the rows where it is true", formulas.where)
+      ->needs(select);
+  command
+      .option("--ttl", "DURATION", "A key starts afresh after so long without a row",
+              [&](const std::string& text) { formulas.ttl = duration_of("--ttl", text, false); })
+      ->needs(key);
+}
+
+void add_merged_inputs(Command& command, Workload& workload) {
+  command.repeated(
+      "--input", "PORT=FILE", "In place of INPUT: merge files by time; may be repeated",
+      [&](const std::string& text) {
+        const auto [port, path] = split_port(text);
+        if (!port || path.empty()) {
+          throw usage_failure("--input takes a port and a file, such as i2=quotes.csv, not " +
+                              shown(text));
+        }
+        workload.merged.emplace_back(*port, path);
+      });
+}
+
+/// What can be settled only once all arguments are known.
+void complete(Workload& workload) {
+  if (workload.formulas.given() && workload.program) {
+    workload.inputs.insert(workload.inputs.begin(), *std::exchange(workload.program, std::nullopt));
+  }
+  if (!workload.formulas.given() && !workload.program) {
+    throw usage_failure("PROGRAM or --select is required (see --help)");
+  }
+  if (!workload.merged.empty() && !workload.inputs.empty()) {
+    throw usage_failure("with --input every file needs a port, and " + shown(workload.inputs[0]) +
+                        " has none");
+  }
+  const auto require_input = [&](const char* option, std::size_t port) {
+    if (std::ranges::any_of(workload.merged,
+                            [&](const auto& input) { return input.first == port; }))
+      return;
+    throw usage_failure(fmt::format("{0} i{1}=... needs --input i{1}=FILE", option, port + 1));
+  };
+  for (const auto& [port, name] : workload.time_columns) require_input("--time", port);
+  for (const auto& [port, names] : workload.columns) require_input("--columns", port);
+}
+
 /// Returns the INPUT argument.
 CLI::Option* add_workload(Command& command, Workload& workload, const std::string& input_help) {
-  command.text("PROGRAM", "", "The program, as JSON", workload.program)->required();
+  command.text("PROGRAM", "", "The program, as JSON; left out with --select", workload.program);
   CLI::Option* const inputs = command.app().add_option("INPUT", workload.inputs, input_help);
   inputs->type_name("");
   command.repeated("--limit", "NAME=VALUE", "Change one of the limits below; may be repeated",
                    [&](const std::string& text) { set_limit(workload.limits, text); });
   command.app().footer("Limits:\n" + describe_limits() + '\n' + command.app().get_footer());
+  add_formulas(command, workload.formulas);
 
   ReadOptions& read = workload.read;
   command.section("Reading");
-  command.option("--columns", "A,B,...", "The row's values (default: all but the time)",
-                 [&](const std::string& list) { read.columns = parse_columns(list); });
-  command.text("--time", "COLUMN", "The time (default: a usual name, or else the first)",
-               read.time_column);
+  command.repeated("--columns", "[PORT=]A,B,...", "The row's values (default: all but the time)",
+                   [&](const std::string& text) {
+                     const auto [port, list] = split_port(text);
+                     std::vector<std::string>& columns =
+                         port ? workload.columns[*port] : read.columns;
+                     if (!columns.empty())
+                       throw usage_failure("--columns is given twice; list the names as A,B");
+                     columns = parse_columns("--columns", list);
+                   });
+  command.repeated("--time", "[PORT=]COLUMN", "The time (default: a usual name, or else the first)",
+                   [&](const std::string& text) {
+                     const auto [port, name] = split_port(text);
+                     const bool is_new = port ? workload.time_columns.emplace(*port, name).second
+                                              : !std::exchange(read.time_column, name);
+                     if (!is_new) throw usage_failure("--time is given twice");
+                   });
   command.choice<std::chrono::nanoseconds>(
       "--time-unit", "A tick's length (default: ns for dates and decimals)",
       {{"s", 1s}, {"ms", 1ms}, {"us", 1us}, {"ns", 1ns}}, read.tick);
@@ -144,6 +228,9 @@ CLI::Option* add_workload(Command& command, Workload& workload, const std::strin
       "--order", "Which rows are late (default: per-key)",
       {{"per-key", Order::kPerKey}, {"strict", Order::kStrict}, {"arrival", Order::kArrival}},
       workload.order);
+  command.option(
+      "--lateness", "DURATION", "Close bars, and skip rows, this far behind the highest time",
+      [&](const std::string& text) { workload.lateness = duration_of("--lateness", text, true); });
   command.choice("--input-format", "(default: as the input begins)", kFormats, read.format);
   command.choice<char>("--delimiter", "(default: as the input begins)",
                        {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"bar", '|'}},
@@ -167,10 +254,16 @@ void add_execution(Command& command, Execution& execution) {
 
 void add_run(CLI::App& app, RunOptions& options) {
   Command command(app, "run", "Run a program on CSV or JSON Lines",
+                  "  weir run --key symbol --select 'average = mean(price, 20)' trades.csv\n"
                   "  weir run bands.json trades.csv --columns symbol,price\n"
+                  "  weir run join.json --input i1=trades.csv --input i2=quotes.csv\n"
                   "  tail -f feed.jsonl | weir run bands.json --output-format jsonl",
-                  [&] { run(options); });
+                  [&] {
+                    complete(options.workload);
+                    run(options);
+                  });
   add_workload(command, options.workload, "Files, read in turn; none, or -, is standard input");
+  add_merged_inputs(command, options.workload);
   command.section("Writing");
   command.text("--output", "FILE", "Where results go (default: standard output)", options.output);
   command.choice("--output-format", "(default: as --output ends, or else csv)", kFormats,
@@ -184,10 +277,15 @@ void add_run(CLI::App& app, RunOptions& options) {
 void add_check(CLI::App& app, CheckOptions& options) {
   Command command(app, "check", "Validate a program, and show its plan and the bytes a key",
                   "  weir check bands.json trades.csv --columns symbol,price\n"
+                  "  weir check --key symbol --select 'average = mean(price, 20)' > average.json\n"
                   "  weir check bands.json --dot | dot -Tsvg > bands.svg",
-                  [&] { check(options); });
+                  [&] {
+                    complete(options.workload);
+                    check(options);
+                  });
   command.app().add_flag("--dot", options.dot, "Print the graph for Graphviz instead");
   add_workload(command, options.workload, "Files whose columns to check it against");
+  add_merged_inputs(command, options.workload);
 }
 
 void add_operators(CLI::App& app, OperatorsOptions& options) {
@@ -218,7 +316,10 @@ void add_bench(CLI::App& app, BenchOptions& options) {
   Command command(app, "bench", "Measure a program on rows held in memory",
                   "  weir bench bands.json --keys 100000 --stats bands-stats.json\n"
                   "  weir bench bands.json trades.csv --columns symbol,price --workers 2",
-                  [&] { bench(options); });
+                  [&] {
+                    complete(options.workload);
+                    bench(options);
+                  });
   CLI::Option* const inputs =
       add_workload(command, options.workload, "Files of rows (default: generated [key, value])");
   add_execution(command, options.execution);

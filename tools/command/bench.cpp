@@ -42,7 +42,8 @@ class GeneratedRows final : public HeldRows {
   GeneratedRows(const BenchOptions& options, const Program& program)
       : key_count_(options.keys), times_(options.rows) {
     const Consumer::InputPort port = consumer_of(program, options.workload.order).ports[0];
-    if (is_boolean(port.type) || port.fewest_columns > 2) {
+    const bool too_wide = options.workload.program && port.fewest_columns > 2;
+    if (is_boolean(port.type) || too_wide) {
       throw usage_failure(
           "generated rows are [key, value], which this program cannot take; give it an INPUT");
     }
@@ -178,7 +179,7 @@ Stats measure(const BenchOptions& options, const Program& program, HeldRows& row
   const Execution& execution = options.execution;
   std::uint64_t results = 0;
   Runtime runtime(program, rows.schema(),
-                  {.workers = execution.workers, .order = options.workload.order},
+                  runtime_options(options.workload, execution.workers, rows.schema()),
                   [&](const Results& some) { results += some.size(); });
   Inlet inlet = runtime.inlet();
   Progress progress(kPasses + 1, false);

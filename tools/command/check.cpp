@@ -6,6 +6,7 @@ namespace weir::tools {
 namespace {
 
 Schema schema_for(const Workload& workload, const Program& program) {
+  if (!workload.merged.empty()) return open_merged(workload, program).layout().schema();
   if (!workload.inputs.empty()) return open_inputs(workload, program).layout().schema();
   const ReadOptions& read = workload.read;
   if (!read.columns.empty() || !read.widths.empty()) {
@@ -22,9 +23,10 @@ void check(const CheckOptions& options) {
   const Workload& workload = options.workload;
   const Program program = load_program(workload);
   for (const std::string& warning : program.warnings()) tell("warning: " + warning);
-  // The plan is compiled for --dot too: some faults show only then.
+  // The plan is compiled even if it is not shown: some faults show only then.
   const std::string plan = describe_plan(program, schema_for(workload, program), workload.order);
-  print(options.dot ? to_dot(program) : plan);
+  if (options.dot) return print(to_dot(program));
+  print(workload.program ? plan : workload.formulas.json());
 }
 
 }  // namespace weir::tools

@@ -4,10 +4,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "tools/command/formulas.hpp"
 #include "tools/command/limits.hpp"
 #include "tools/read/options.hpp"
 #include "weir/engine.hpp"
@@ -16,10 +19,18 @@ namespace weir::tools {
 
 /// A program and the rows for it.
 struct Workload {
-  std::string program;
-  std::vector<std::string> inputs;
+  std::optional<std::string> program;  ///< Its path; or else there are formulas.
+  Formulas formulas;
+
+  std::vector<std::string> inputs;                          ///< Read in turn,
+  std::vector<std::pair<std::size_t, std::string>> merged;  ///< or side by side, each for a port.
   ReadOptions read;
+  /// By port, in place of those in `read`.
+  std::map<std::size_t, std::string> time_columns;
+  std::map<std::size_t, std::vector<std::string>> columns;
+
   Order order = Order::kPerKey;
+  std::optional<Duration> lateness;
   CommandLimits limits;
 };
 

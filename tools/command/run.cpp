@@ -25,22 +25,25 @@ std::unique_ptr<Formatter> choose_formatter(const RunOptions& options, const Res
   return csv_formatter(shape, {path.ends_with(".tsv") ? '\t' : ',', options.raw_text});
 }
 
-/// One run, from its open files to its report.
+/// One run, from its open files to its report. `Inputs` is Reader or Merger.
+template <class Inputs>
 class Run {
  public:
-  explicit Run(const RunOptions& options)
+  Run(const RunOptions& options, Inputs (*open)(const Workload&, const Program&))
       : options_(options),
         program_(load_program(options.workload)),
-        reader_(open_inputs(options.workload, program_)),
+        inputs_(open(options.workload, program_)),
         files_(files_read(options.workload)),
         output_(options.output, files_),
         formatter_(choose_formatter(
-            options, shape_of_results(program_, reader_.layout(), options.workload.order))),
-        progress_(reader_.total_bytes(), output_.is_terminal()),
-        pump_({reader_, *formatter_, output_,
-               [this](const Block& block, std::size_t rows) { observe(block, rows); }},
-              program_, {.workers = options.execution.workers, .order = options.workload.order},
-              options.execution.batch) {
+            options, shape_of_results(program_, inputs_.layout(), options.workload.order))),
+        progress_(inputs_.total_bytes(), output_.is_terminal()),
+        pump_(
+            {*formatter_, output_,
+             [this](const Block& block, std::size_t rows) { observe(block, rows); }},
+            program_, inputs_.layout().schema(),
+            runtime_options(options.workload, options.execution.workers, inputs_.layout().schema()),
+            options.execution.batch) {
     if (options.rejects) rejects_.emplace(*options.rejects, files_);
     if (options.execution.stats) stats_.emplace(*options.execution.stats, files_);
   }
@@ -49,8 +52,8 @@ class Run {
     std::exception_ptr error;
     bool quiet = false;
     try {
-      if (rejects_) rejects_->begin(reader_.syntax());
-      pump_.run();
+      if (rejects_) rejects_->begin(inputs_.binding());
+      pump_.run(inputs_);
       if (rejects_) rejects_->finish();
     } catch (const OutputClosed&) {
       quiet = true;
@@ -102,7 +105,7 @@ class Run {
 
   const RunOptions& options_;
   Program program_;
-  Reader reader_;
+  Inputs inputs_;
   Clock::time_point start_ = Clock::now();
 
   FilesInUse files_;
@@ -121,7 +124,11 @@ class Run {
 
 void run(const RunOptions& options) {
   drain_on_interrupt();
-  Run(options).to_end();
+  if (options.workload.merged.empty()) {
+    Run(options, open_inputs).to_end();
+  } else {
+    Run(options, open_merged).to_end();
+  }
 }
 
 }  // namespace weir::tools

@@ -21,12 +21,18 @@ std::string json_list(const std::vector<std::string>& texts) {
 std::string describe_workload(const Stats& stats) {
   constexpr std::array kOrders{"per-key", "strict", "arrival"};
   const Workload& workload = stats.workload;
-  const std::string rows =
-      stats.generated_keys ? fmt::format(R"("generated_keys":{})", *stats.generated_keys)
-                           : fmt::format(R"("inputs":{},"columns":{})", json_list(workload.inputs),
-                                         json_list(workload.read.columns));
-  return fmt::format(R"({{"command":"{}","program":{},{},"order":"{}","workers":{},"batch":{}}})",
-                     stats.command, json_text(workload.program), rows,
+  std::vector<std::string> inputs = workload.inputs;
+  for (const auto& [port, path] : workload.merged)
+    inputs.push_back(fmt::format("i{}={}", port + 1, path));
+  const std::string program = workload.program
+                                  ? R"("program":)" + json_text(*workload.program)
+                                  : R"("select":)" + json_list(workload.formulas.select);
+  const std::string rows = stats.generated_keys
+                               ? fmt::format(R"("generated_keys":{})", *stats.generated_keys)
+                               : fmt::format(R"("inputs":{},"columns":{})", json_list(inputs),
+                                             json_list(workload.read.columns));
+  return fmt::format(R"({{"command":"{}",{},{},"order":"{}","workers":{},"batch":{}}})",
+                     stats.command, program, rows,
                      kOrders[static_cast<std::size_t>(workload.order)], stats.execution.workers,
                      stats.execution.batch);
 }

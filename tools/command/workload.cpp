@@ -1,5 +1,7 @@
 #include "tools/command/workload.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "operators/inspect.hpp"
@@ -26,11 +28,25 @@ std::vector<std::vector<Use>> uses_in(const PlanSummary& plan) {
   return uses;
 }
 
+Time lateness_in_ticks(const Duration& lateness, std::chrono::nanoseconds tick) {
+  if (!lateness.in_nanoseconds || lateness.count == 0) return lateness.count;
+  if (tick.count() == 0) {
+    throw usage_failure(fmt::format("--lateness {} needs the length of a tick; give --time-unit",
+                                    lateness.spelling));
+  }
+  if (lateness.count % tick.count() != 0) {
+    throw usage_failure(
+        fmt::format("--lateness {} is not a whole number of ticks", lateness.spelling));
+  }
+  return lateness.count / tick.count();
+}
+
 }  // namespace
 
 Program load_program(const Workload& workload) {
   try {
-    return Program::load(workload.program, workload.limits);
+    return workload.program ? Program::load(*workload.program, workload.limits)
+                            : Program::parse(workload.formulas.json(), workload.limits);
   } catch (const Error& error) {
     // Whatever keeps a program from loading, nothing has run yet.
     throw usage_failure(explain(error));
@@ -39,9 +55,10 @@ Program load_program(const Workload& workload) {
 
 FilesInUse files_read(const Workload& workload) {
   FilesInUse files;
-  files.add_input(workload.program, "the program");
+  if (workload.program) files.add_input(*workload.program, "the program");
   for (const std::string& path : workload.inputs) files.add_input(path, "an input");
-  if (workload.inputs.empty()) files.add_input("-", "an input");
+  for (const auto& [port, path] : workload.merged) files.add_input(path, "an input");
+  if (workload.inputs.empty() && workload.merged.empty()) files.add_input("-", "an input");
   return files;
 }
 
@@ -50,8 +67,10 @@ Consumer consumer_of(const Program& program, Order order) {
   const Schema narrowest = narrowest_schema(program);
   for (const PortType type : program.inputs()) {
     const std::size_t port = consumer.ports.size();
-    consumer.ports.push_back(
-        {type, port < narrowest.ports.size() ? narrowest.ports[port].size() : 1});
+    Consumer::InputPort& input = consumer.ports.emplace_back(Consumer::InputPort{type});
+    if (port >= narrowest.ports.size()) continue;
+    input.fewest_columns = narrowest.ports[port].size();
+    for (const Column& column : narrowest.ports[port]) input.names.push_back(column.name);
   }
   if (consumer.ports.empty()) throw usage_failure("the program's entry operator has no data input");
   consumer.uses = [program, order](const Schema& schema) {
@@ -66,9 +85,33 @@ Reader open_inputs(const Workload& workload, const Program& program) {
   return {workload.inputs, std::move(options), consumer_of(program, workload.order)};
 }
 
+Merger open_merged(const Workload& workload, const Program& program) {
+  const Consumer consumer = consumer_of(program, workload.order);
+  std::vector<Merger::File> files;
+  for (const auto& [port, path] : workload.merged) {
+    if (port >= consumer.ports.size()) {
+      throw usage_failure(fmt::format("--input: the program has no input port i{}", port + 1));
+    }
+    ReadOptions options = workload.read;
+    options.port = port;
+    options.line_bytes = workload.limits.line_bytes;
+    if (workload.time_columns.contains(port)) options.time_column = workload.time_columns.at(port);
+    if (workload.columns.contains(port)) options.columns = workload.columns.at(port);
+    files.push_back({path, std::move(options)});
+  }
+  return {files, consumer};
+}
+
+RuntimeOptions runtime_options(const Workload& workload, std::size_t workers,
+                               const Schema& schema) {
+  RuntimeOptions options{.workers = workers, .order = workload.order};
+  if (workload.lateness) options.lateness = lateness_in_ticks(*workload.lateness, schema.tick);
+  return options;
+}
+
 ResultShape shape_of_results(const Program& program, const Layout& layout, Order order) {
   const PlanSummary plan = summarize(program, layout.schema(), order);
-  ResultShape shape{layout.time_name, layout.time, plan.outputs};
+  ResultShape shape{layout.time_name, layout.time, plan.outputs, {}, plan.times};
   for (const auto& output : plan.copies) {
     std::vector<bool>& mixed = shape.mixed.emplace_back();
     for (const std::optional<InputColumn>& source : output) {

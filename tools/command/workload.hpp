@@ -5,8 +5,10 @@
 #include "tools/command/options.hpp"
 #include "tools/io/output_file.hpp"
 #include "tools/read/reader.hpp"
+#include "tools/stream/merger.hpp"
 #include "tools/write/formatter.hpp"
 #include "weir/program.hpp"
+#include "weir/runtime.hpp"
 
 namespace weir::tools {
 
@@ -19,6 +21,10 @@ namespace weir::tools {
 
 /// Waits for the first row.
 [[nodiscard]] Reader open_inputs(const Workload& workload, const Program& program);
+[[nodiscard]] Merger open_merged(const Workload& workload, const Program& program);
+
+[[nodiscard]] RuntimeOptions runtime_options(const Workload& workload, std::size_t workers,
+                                             const Schema& schema);
 
 [[nodiscard]] ResultShape shape_of_results(const Program& program, const Layout& layout,
                                            Order order);

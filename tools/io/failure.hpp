@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 #include <system_error>
@@ -31,10 +32,15 @@ inline Failure usage_failure(const std::string& message) { return {ExitStatus::k
 
 inline std::string describe_errno(int code) { return std::generic_category().message(code); }
 
+/// Adds to a message's first line: any others point into a formula.
+inline std::string with_remark(std::string message, const std::string& remark) {
+  return message.insert(std::min(message.find('\n'), message.size()), " (" + remark + ')');
+}
+
 /// The library's message, with what a user of the command can do about it.
 inline std::string explain(const Error& error) {
-  const bool is_limit = error.code() == ErrorCode::kLimit;
-  return error.what() + std::string(is_limit ? " (--limit NAME=VALUE changes a limit)" : "");
+  if (error.code() != ErrorCode::kLimit) return error.what();
+  return with_remark(error.what(), "--limit NAME=VALUE changes a limit");
 }
 
 /// Ends the command quietly: whoever read its output has seen enough.

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 
@@ -33,6 +34,18 @@ std::optional<std::uint64_t> regular_size(const std::string& path) {
   if (S_ISDIR(status.st_mode)) throw usage_failure(cannot_read(name_of(path), EISDIR));
   if (!S_ISREG(status.st_mode)) return std::nullopt;
   return status.st_size;
+}
+
+std::optional<std::uint64_t> total_size(std::span<const std::string> paths) {
+  if (std::ranges::count(paths, "-") > 1) {
+    throw usage_failure("standard input can be read only once");
+  }
+  std::optional<std::uint64_t> total = 0;
+  for (const std::string& path : paths) {
+    const std::optional<std::uint64_t> size = regular_size(path);
+    total = size && total ? std::optional(*total + *size) : std::nullopt;
+  }
+  return total;
 }
 
 // O_NONBLOCK: opening a named pipe must not wait for its writer where Ctrl-C cannot end the wait.

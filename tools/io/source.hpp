@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "tools/io/buffer.hpp"
@@ -40,5 +41,9 @@ class Source {
 /// The size of a regular file, which alone can be read more than once; nothing for any other input.
 /// Throws if `path` cannot be read at all.
 std::optional<std::uint64_t> regular_size(const std::string& path);
+
+/// The same for all of a run's inputs. A misspelt last one is better found now than after hours on
+/// the others.
+std::optional<std::uint64_t> total_size(std::span<const std::string> paths);
 
 }  // namespace weir::tools

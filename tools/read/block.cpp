@@ -121,7 +121,7 @@ class BlockParser {
           fmt::format("the row has {}, but the {} has {}", counted(record.cells.size(), "cell"),
                       syntax.header.empty() ? "first row" : "header", syntax.names.size()));
     }
-    if (record.unknown_field && binding_.layout.ports[0].open_ended) {
+    if (record.unknown_field && binding_.layout.ports[port_of(record)].open_ended) {
       return refuse(
           fmt::format("the field {} was not in the first rows; name the columns to read "
                       "with --columns",
@@ -131,11 +131,11 @@ class BlockParser {
   }
 
   bool message_fits(const Record& record) {
-    const std::size_t number = record.port + 1;
-    if (record.port >= binding_.layout.ports.size()) {
+    const std::size_t number = port_of(record) + 1;
+    if (port_of(record) >= binding_.layout.ports.size()) {
       return refuse(fmt::format("the program has no input port i{}", number));
     }
-    const PortLayout& port = binding_.layout.ports[record.port];
+    const PortLayout& port = binding_.layout.ports[port_of(record)];
     const std::span<const Cell> values = record.cells.subspan(1);
     const auto is_other_type = [&](const Cell& cell) {
       return cell.type != Cell::kAbsent && (cell.type == Cell::kBoolean) != is_boolean(port.type);
@@ -170,11 +170,12 @@ class BlockParser {
       return refuse_cell(record, binding_.time_field, cause);
     }
 
-    PortRows& rows = block_.ports[record.port];
+    const std::size_t port = port_of(record);
+    PortRows& rows = block_.ports[port];
     const std::size_t row = rows.times.size();
     const std::size_t* field = binding_.fields.data();
     ColumnRows* cells = rows.columns.data();
-    for (const ColumnLayout& column : binding_.layout.ports[record.port].columns) {
+    for (const ColumnLayout& column : binding_.layout.ports[port].columns) {
       if (column.form != Form::kUnread) {
         if (const char* cause = add_cell(record.cells[*field], column, *cells, row)) {
           truncate(rows, row);
@@ -186,8 +187,8 @@ class BlockParser {
     }
     rows.times.push_back(time);
     rows.records.push_back(extent_of(record));
-    if (block_.stretches.empty() || block_.stretches.back().port != record.port) {
-      block_.stretches.push_back({record.port, row, 0});
+    if (block_.stretches.empty() || block_.stretches.back().port != port) {
+      block_.stretches.push_back({port, row, 0});
     }
     ++block_.stretches.back().count;
     return true;
@@ -256,6 +257,10 @@ class BlockParser {
     return nullptr;
   }
 
+  std::size_t port_of(const Record& record) const {
+    return binding_.options.port.value_or(record.port);
+  }
+
   Extent extent_of(const Record& record) const {
     return {static_cast<std::uint32_t>(record.text.data() - block_.text.view().data()),
             static_cast<std::uint32_t>(record.text.size())};
@@ -291,6 +296,21 @@ class BlockParser {
 };
 
 }  // namespace
+
+std::optional<Extent> Block::record_of(std::size_t row) const {
+  for (const Stretch& stretch : stretches) {
+    if (row < stretch.count) return ports[stretch.port].records[stretch.first + row];
+    row -= stretch.count;
+  }
+  return std::nullopt;
+}
+
+void Block::end_after(std::size_t rows) {
+  if (const std::optional<Extent> next = record_of(rows)) {
+    std::erase_if(rejected, [&](const Rejected& row) { return row.record.offset >= next->offset; });
+  }
+  std::ranges::sort(rejected, {}, [](const Rejected& row) { return row.record.offset; });
+}
 
 std::string Block::place(Extent record) const {
   return fmt::format("{}, line {}", binding->name,

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -84,6 +85,12 @@ struct Block {
     return Batch(rows.times, rows.views, static_cast<Port>(stretch.port))
         .slice(stretch.first, stretch.count);
   }
+
+  /// Of the row that has so many before it in the block, if there is one.
+  [[nodiscard]] std::optional<Extent> record_of(std::size_t row) const;
+
+  /// Puts `rejected` back in order, and forgets those beyond where the run got to.
+  void end_after(std::size_t rows);
 
   /// "trades.csv, line 7". It counts lines, so it is not for every row.
   [[nodiscard]] std::string place(Extent record) const;

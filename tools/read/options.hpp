@@ -20,6 +20,7 @@ inline constexpr std::size_t kMostLineBytes = std::size_t{1} << 30;
 
 /// What the user says of the inputs. Whatever is left out is learnt from them.
 struct ReadOptions {
+  std::optional<std::size_t> port;  ///< If set, it takes every row, even of messages.
   std::optional<Format> format;
   std::optional<char> delimiter;
   std::optional<std::string> time_column;

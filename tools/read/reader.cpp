@@ -1,9 +1,7 @@
 #include "tools/read/reader.hpp"
 
-#include <algorithm>
 #include <utility>
 
-#include "tools/io/failure.hpp"
 #include "tools/io/signals.hpp"
 
 namespace weir::tools {
@@ -13,14 +11,7 @@ Reader::Reader(std::vector<std::string> paths, ReadOptions options, const Consum
       options_(std::move(options)),
       bare_value_(bare_value_kind(consumer, options_)) {
   if (paths_.empty()) paths_.emplace_back("-");
-  if (std::ranges::count(paths_, "-") > 1) {
-    throw usage_failure("standard input can be read only once");
-  }
-  // A misspelt last input is better found now than after hours on the others.
-  for (const std::string& path : paths_) {
-    const std::optional<std::uint64_t> size = regular_size(path);
-    total_bytes_ = size && total_bytes_ ? std::optional(*total_bytes_ + *size) : std::nullopt;
-  }
+  total_bytes_ = total_size(paths_);
   do {
     open_next();
   } while (!input_->has_rows() && opened_ < paths_.size() && !interrupted());

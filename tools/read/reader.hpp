@@ -27,7 +27,7 @@ class Reader {
 
   [[nodiscard]] const Layout& layout() const noexcept { return layout_; }
   /// Of the input being read.
-  [[nodiscard]] const Syntax& syntax() const noexcept { return binding_->syntax; }
+  [[nodiscard]] const Binding& binding() const noexcept { return *binding_; }
   /// Of all inputs, if they are regular files.
   [[nodiscard]] std::optional<std::uint64_t> total_bytes() const noexcept { return total_bytes_; }
 
@@ -43,7 +43,7 @@ class Reader {
   std::vector<std::string> paths_;
   ReadOptions options_;
   Syntax::Kind bare_value_;
-  std::optional<std::uint64_t> total_bytes_ = 0;
+  std::optional<std::uint64_t> total_bytes_;
   std::size_t opened_ = 0;
   std::unique_ptr<Input> input_;
   Layout layout_;

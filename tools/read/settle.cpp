@@ -75,7 +75,10 @@ bool look_ahead(std::span<const std::string> paths, const ReadOptions& options,
 class Survey {
  public:
   Survey(const ReadOptions& options, const Consumer& consumer)
-      : options_(options), consumer_(consumer), evidence_(consumer.ports.size()) {
+      : options_(&options),
+        consumer_(consumer),
+        evidence_(consumer.ports.size()),
+        chosen_(consumer.ports.size()) {
     for (const Consumer::InputPort& port : consumer.ports) layout_.ports.push_back({port.type});
     for (const auto& [port, width] : options.widths) {
       if (port >= layout_.ports.size() || !is_vector(layout_.ports[port].type)) {
@@ -85,24 +88,59 @@ class Survey {
     }
   }
 
-  void take_names_from_options() {
-    if (options_.time_column) layout_.time_name = *options_.time_column;
-    if (!options_.columns.empty()) name_columns(0, options_.columns);
-    guess_other_widths();
+  /// Takes an input's columns for its port, and returns a layout that has only its time column.
+  Layout read(const Input& input, std::span<const std::string> paths, const ReadOptions& options) {
+    options_ = &options;
+    times_ = {};
+    layout_.time_name = "time";
+    layout_.time_field = 0;
+    if (input.syntax().kind == Syntax::kMessages) {
+      read_messages(input, paths);
+    } else if (input.syntax().names.empty()) {
+      take_names_from_options();
+    } else {
+      read_table(input, paths);
+    }
+    return {layout_.time_name, layout_.time_field, times_.style(options.tick)};
   }
+
+  void take_names_from_options() {
+    if (options_->time_column) layout_.time_name = *options_->time_column;
+    if (!options_->columns.empty()) name_columns(table_port(), options_->columns);
+    chosen_[table_port()] = !options_->columns.empty();
+  }
+
+  Layout finish(TimeStyle time) && {
+    guess_other_widths();
+    layout_.time = time;
+    const Schema numbers = layout_.schema();
+    const std::vector<std::vector<Use>> uses = uses_of(numbers);
+    for (std::size_t p = 0; p < layout_.ports.size(); ++p) {
+      PortLayout& port = layout_.ports[p];
+      for (std::size_t i = 0; i < port.columns.size(); ++i) {
+        port.columns[i].use = uses[p][i];
+        port.columns[i].form = evidence_[p][i].form(uses[p][i], port.type);
+      }
+      port.open_ended = is_vector(port.type) && !chosen_[p] && would_read_more(numbers, p);
+    }
+    return std::move(layout_);
+  }
+
+ private:
+  [[nodiscard]] std::size_t table_port() const { return options_->port.value_or(0); }
 
   void read_table(const Input& input, std::span<const std::string> paths) {
     Syntax syntax = input.syntax();
-    const std::size_t time = options_.time_column
-                                 ? chosen_field(input, paths, syntax, *options_.time_column)
+    const std::size_t time = options_->time_column
+                                 ? chosen_field(input, paths, syntax, *options_->time_column)
                                  : usual_time_field(input, syntax.names);
     std::vector<std::size_t> fields;
-    fields.reserve(options_.columns.size());
-    for (const std::string& name : options_.columns) {
+    fields.reserve(options_->columns.size());
+    for (const std::string& name : options_->columns) {
       fields.push_back(chosen_field(input, paths, syntax, name));
     }
     // A column without a name is a row number, or what a trailing delimiter leaves.
-    for (std::size_t i = 0; options_.columns.empty() && i < syntax.names.size(); ++i) {
+    for (std::size_t i = 0; options_->columns.empty() && i < syntax.names.size(); ++i) {
       if (i != time && !syntax.names[i].empty()) fields.push_back(i);
     }
     Names names;
@@ -111,19 +149,21 @@ class Survey {
     if (names.empty()) throw run_failure(input.name() + " has no column besides its time");
     layout_.time_name = syntax.names[time];
     layout_.time_field = time;
-    name_columns(0, names);
-    for (std::size_t i = 0; i < fields.size(); ++i) layout_.ports[0].columns[i].field = fields[i];
+    const std::size_t port = table_port();
+    name_columns(port, names);
+    chosen_[port] = !options_->columns.empty();
+    for (std::size_t i = 0; i < fields.size(); ++i)
+      layout_.ports[port].columns[i].field = fields[i];
 
     for (const auto rows = cursor(syntax, input.sample()); const Record* row = rows->next();) {
       if (!row->fault.empty() || row->cells.size() != syntax.names.size()) continue;
       times_.add(row->cells[time]);
-      for (std::size_t i = 0; i < fields.size(); ++i) evidence_[0][i].add(row->cells[fields[i]]);
+      for (std::size_t i = 0; i < fields.size(); ++i) evidence_[port][i].add(row->cells[fields[i]]);
     }
-    guess_other_widths();
   }
 
   void read_messages(const Input& input, std::span<const std::string> paths) {
-    if (options_.time_column || !options_.columns.empty()) {
+    if (options_->time_column || !options_->columns.empty()) {
       throw usage_failure(input.name() +
                           " holds messages, and --time and --columns are for tables");
     }
@@ -134,31 +174,13 @@ class Survey {
       add_message(*row);
     }
     if (!widths_known()) {
-      look_ahead(paths, options_, input.syntax(), [&](const Record& row) {
+      look_ahead(paths, *options_, input.syntax(), [&](const Record& row) {
         add_message(row);
         return widths_known();
       });
     }
-    guess_other_widths();
   }
 
-  Layout finish() && {
-    layout_.time = times_.style(options_.tick);
-    const Schema numbers = layout_.schema();
-    const std::vector<std::vector<Use>> uses = uses_of(numbers);
-    for (std::size_t p = 0; p < layout_.ports.size(); ++p) {
-      PortLayout& port = layout_.ports[p];
-      for (std::size_t i = 0; i < port.columns.size(); ++i) {
-        port.columns[i].use = uses[p][i];
-        port.columns[i].form = evidence_[p][i].form(uses[p][i], port.type);
-      }
-      const bool chosen = p == 0 && !options_.columns.empty();
-      port.open_ended = is_vector(port.type) && !chosen && would_read_more(numbers, p);
-    }
-    return std::move(layout_);
-  }
-
- private:
   /// An object may leave a field out, so one that the sample lacks may still come.
   std::size_t chosen_field(const Input& input, std::span<const std::string> paths, Syntax& syntax,
                            const std::string& name) const {
@@ -166,7 +188,7 @@ class Survey {
     syntax.names.push_back(name);
     const auto has_it = [](const Record& row) { return row.cells.back().type != Cell::kAbsent; };
     if (syntax.kind != Syntax::kObjects ||
-        !look_ahead(paths.subspan(input.ended() ? 1 : 0), options_, syntax, has_it)) {
+        !look_ahead(paths.subspan(input.ended() ? 1 : 0), *options_, syntax, has_it)) {
       throw no_such_column(ExitStatus::kUsage, input, name);
     }
     return syntax.names.size() - 1;
@@ -179,7 +201,7 @@ class Survey {
     }
     layout_.ports[port].columns.clear();
     for (const std::string& name : names) layout_.ports[port].columns.push_back({name});
-    evidence_[port].resize(names.size());
+    evidence_[port].assign(names.size(), {});
   }
 
   void number_columns(std::size_t port, std::size_t width) {
@@ -191,25 +213,33 @@ class Survey {
   }
 
   void add_message(const Record& row) {
-    if (row.port >= layout_.ports.size()) return;
-    const PortLayout& port = layout_.ports[row.port];
+    const std::size_t number = options_->port.value_or(row.port);
+    if (number >= layout_.ports.size()) return;
+    const PortLayout& port = layout_.ports[number];
     if (row.is_vector != is_vector(port.type)) return;
     const std::span<const Cell> values = row.cells.subspan(1);
-    if (port.columns.empty()) number_columns(row.port, values.size());
+    if (port.columns.empty()) number_columns(number, values.size());
     if (values.size() != port.columns.size()) return;
-    for (std::size_t i = 0; i < values.size(); ++i) evidence_[row.port][i].add(values[i]);
+    for (std::size_t i = 0; i < values.size(); ++i) evidence_[number][i].add(values[i]);
   }
 
   [[nodiscard]] bool widths_known() const {
-    return std::ranges::none_of(layout_.ports, [](const PortLayout& port) {
-      return is_vector(port.type) && port.columns.empty();
-    });
+    const auto known = [](const PortLayout& port) {
+      return !is_vector(port.type) || !port.columns.empty();
+    };
+    return options_->port ? known(layout_.ports[table_port()])
+                          : std::ranges::all_of(layout_.ports, known);
   }
 
   void guess_other_widths() {
     for (std::size_t port = 0; port < layout_.ports.size(); ++port) {
       if (!layout_.ports[port].columns.empty()) continue;
-      number_columns(port, std::max<std::size_t>(consumer_.ports[port].fewest_columns, 1));
+      const Consumer::InputPort& wanted = consumer_.ports[port];
+      if (is_vector(wanted.type) && !wanted.names.empty()) {
+        name_columns(port, wanted.names);
+      } else {
+        number_columns(port, std::max<std::size_t>(wanted.fewest_columns, 1));
+      }
       layout_.ports[port].width_guessed = true;
     }
   }
@@ -218,10 +248,12 @@ class Survey {
     try {
       return consumer_.uses(schema);
     } catch (const Error& error) {
-      if (error.code() != ErrorCode::kSchema || schema.ports.size() > 1) throw;
+      const std::string_view message = error.what();
+      const bool lists_them = message.find("there is no column") != std::string_view::npos;
+      if (error.code() != ErrorCode::kSchema || schema.ports.size() > 1 || lists_them) throw;
       Names names;
       for (const Column& column : schema.ports[0]) names.push_back(column.name);
-      throw usage_failure(fmt::format("{} (the columns are {})", error.what(), listed(names)));
+      throw usage_failure(with_remark(error.what(), "the columns are " + listed(names)));
     }
   }
 
@@ -235,18 +267,39 @@ class Survey {
     }
   }
 
-  const ReadOptions& options_;
+  const ReadOptions* options_;  // Of the input in hand.
   const Consumer& consumer_;
   Layout layout_;
   TimeEvidence times_;
   std::vector<std::vector<ColumnEvidence>> evidence_;
+  std::vector<bool> chosen_;  // By port: whether the user named its columns.
 };
 
-/// Where a table has the columns of the first port.
+/// With no rows any tick will do, and having one lets a program with durations be compiled.
+TimeStyle style_without_rows(const ReadOptions& options) {
+  return {TimeForm::kTicks, std::max(options.tick, std::chrono::nanoseconds(1))};
+}
+
+/// The style of the first input that has rows. Their ticks must be alike, to be compared.
+TimeStyle common_style(std::span<const PortInput> inputs, std::span<const Layout> layouts) {
+  std::optional<std::size_t> first;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i].input.has_rows()) continue;
+    if (!first) first = i;
+    if (layouts[i].time.tick == layouts[*first].time.tick) continue;
+    throw usage_failure(fmt::format(
+        "{} and {} cannot be merged, as one has integer times of no known unit; give --time-unit",
+        inputs[*first].input.name(), inputs[i].input.name()));
+  }
+  return first ? layouts[*first].time : style_without_rows(inputs[0].options);
+}
+
+/// Where a table has the columns of its port.
 void bind_table(const Input& input, Binding& binding) {
   Syntax& syntax = binding.syntax;
   const Layout& layout = binding.layout;
-  const std::vector<ColumnLayout>& columns = layout.ports[0].columns;
+  const PortLayout& port = layout.ports[binding.options.port.value_or(0)];
+  const std::vector<ColumnLayout>& columns = port.columns;
 
   const auto find = [&](const std::string& name, std::size_t likely) {
     const bool unmoved = likely < syntax.names.size() && syntax.names[likely] == name;
@@ -265,7 +318,7 @@ void bind_table(const Input& input, Binding& binding) {
   for (const ColumnLayout& column : columns) {
     binding.fields.push_back(column.form == Form::kUnread ? 0 : require(column.name, column.field));
   }
-  if (!layout.ports[0].open_ended) return;
+  if (!port.open_ended) return;
   for (std::size_t i = 0; i < syntax.names.size(); ++i) {
     const auto has_name = [&](const ColumnLayout& column) {
       return same_name(column.name, syntax.names[i]);
@@ -282,28 +335,40 @@ void bind_table(const Input& input, Binding& binding) {
 }  // namespace
 
 Syntax::Kind bare_value_kind(const Consumer& consumer, const ReadOptions& options) {
-  const bool is_table =
-      is_vector(consumer.ports[0].type) || options.time_column || !options.columns.empty();
+  const bool is_table = is_vector(consumer.ports[options.port.value_or(0)].type) ||
+                        options.time_column || !options.columns.empty();
   return is_table ? Syntax::kObjects : Syntax::kMessages;
 }
 
 Layout settle(const Input& first, std::span<const std::string> paths, const ReadOptions& options,
               const Consumer& consumer) {
   Survey survey(options, consumer);
-  if (first.syntax().kind == Syntax::kMessages) {
-    survey.read_messages(first, paths);
-  } else if (first.syntax().names.empty()) {
-    survey.take_names_from_options();
-  } else {
-    survey.read_table(first, paths);
+  const TimeStyle time = survey.read(first, paths, options).time;
+  return std::move(survey).finish(first.has_rows() ? time : style_without_rows(options));
+}
+
+std::vector<Layout> settle(std::span<const PortInput> inputs, const Consumer& consumer) {
+  Survey survey(inputs[0].options, consumer);
+  std::vector<Layout> layouts(inputs.size());
+  // Last to first, so that of several for one port, the first names the columns.
+  for (const bool with_rows : {false, true}) {
+    for (std::size_t i = inputs.size(); i-- > 0;) {
+      const auto& [input, path, options] = inputs[i];
+      if (input.has_rows() == with_rows) layouts[i] = survey.read(input, {&path, 1}, options);
+    }
   }
-  return std::move(survey).finish();
+  const Layout shared = std::move(survey).finish(common_style(inputs, layouts));
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    layouts[i].ports = shared.ports;
+    if (!inputs[i].input.has_rows()) layouts[i].time = shared.time;
+  }
+  return layouts;
 }
 
 Layout settle(const ReadOptions& options, const Consumer& consumer) {
   Survey survey(options, consumer);
   survey.take_names_from_options();
-  return std::move(survey).finish();
+  return std::move(survey).finish(style_without_rows(options));
 }
 
 Binding bind(const Input& input, const Layout& layout, const ReadOptions& options) {

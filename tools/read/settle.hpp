@@ -19,6 +19,7 @@ struct Consumer {
   struct InputPort {
     PortType type = PortType::kVectorNumber;
     std::size_t fewest_columns = 1;
+    std::vector<std::string> names{};  ///< Of those columns, if it knows them.
   };
 
   std::vector<InputPort> ports;
@@ -33,6 +34,16 @@ struct Consumer {
 /// it looks ahead in `paths` (first's, and those after it) for as long as they are regular files.
 [[nodiscard]] Layout settle(const Input& first, std::span<const std::string> paths,
                             const ReadOptions& options, const Consumer& consumer);
+
+struct PortInput {
+  const Input& input;
+  const std::string& path;
+  const ReadOptions& options;  ///< With a port.
+};
+
+/// The same for inputs that are read side by side. Their layouts differ only in the time column.
+[[nodiscard]] std::vector<Layout> settle(std::span<const PortInput> inputs,
+                                         const Consumer& consumer);
 
 /// The same with no rows to go by: the columns that the options name, or else the fewest possible.
 [[nodiscard]] Layout settle(const ReadOptions& options, const Consumer& consumer);

@@ -8,15 +8,27 @@
 namespace weir::tools {
 namespace {
 
-/// The records of a block's rows, in order.
-std::vector<Extent> records_of(const Block& block) {
-  std::vector<Extent> records;
-  for (const Stretch& stretch : block.stretches) {
-    const Extent* const first = &block.ports[stretch.port].records[stretch.first];
-    records.insert(records.end(), first, first + stretch.count);
+/// Finds rows by their numbers among some pieces. The numbers must not fall.
+class RowFinder {
+ public:
+  explicit RowFinder(std::span<const Piece> pieces) : pieces_(pieces) {}
+
+  /// The row's block and record; the block is null if there is no such row.
+  std::pair<Block*, Extent> find(std::size_t row) {
+    for (; !pieces_.empty(); pieces_ = pieces_.subspan(1)) {
+      const auto& [block, rows] = pieces_.front();
+      if (row - passed_ < rows.count) {
+        return {block, block->ports[rows.port].records[rows.first + row - passed_]};
+      }
+      passed_ += rows.count;
+    }
+    return {};
   }
-  return records;
-}
+
+ private:
+  std::span<const Piece> pieces_;
+  std::size_t passed_ = 0;
+};
 
 }  // namespace
 
@@ -31,51 +43,55 @@ Feeder::Feeder(const Program& program, const Schema& schema, RuntimeOptions opti
       inlet_(runtime_.inlet()) {}
 
 Feeder::Outcome Feeder::feed(Block& block) {
+  pieces_.clear();
+  for (const Stretch& stretch : block.stretches) pieces_.push_back({&block, stretch});
+  Outcome outcome = feed(pieces_);
+  block.end_after(outcome.rows);
+  if (!outcome.error && !block.fault.empty()) {
+    outcome.error = std::make_exception_ptr(run_failure(block.fault));
+  }
+  return outcome;
+}
+
+Feeder::Outcome Feeder::feed(std::span<const Piece> pieces) {
   Outcome outcome;
+  for (const Piece& piece : pieces) outcome.rows += piece.rows.count;
   try {
-    for (const Stretch& stretch : block.stretches) {
-      const Batch rows = block.batch(stretch);
+    for (const Piece& piece : pieces) {
+      const Batch rows = piece.block->batch(piece.rows);
       for (std::size_t first = 0; first < rows.size(); first += batch_) {
         inlet_.push(rows.slice(first, batch_));
       }
-      outcome.rows += rows.size();
     }
     runtime_.flush();
-    if (!block.fault.empty()) outcome.error = std::make_exception_ptr(run_failure(block.fault));
   } catch (const Error& error) {
-    const std::vector<Extent> records = records_of(block);
-    outcome.rows = std::min(rows_before_error(), records.size());
-    const bool found = outcome.rows < records.size();
-    const std::string place = found ? block.place(records[outcome.rows]) : block.binding->name;
-    outcome.error = std::make_exception_ptr(run_failure(place + ": " + explain(error)));
-    if (found) {
-      std::erase_if(block.rejected, [&](const Rejected& rejected) {
-        return rejected.record.offset > records[outcome.rows].offset;
-      });
-    }
+    outcome.rows = std::min(rows_before_error(), outcome.rows);
+    const auto [block, record] = RowFinder(pieces).find(outcome.rows);
+    const std::string place = block != nullptr ? block->place(record) + ": " : "";
+    outcome.error = std::make_exception_ptr(run_failure(place + explain(error)));
   }
-  note_skips(block, outcome.rows);
-  rows_before_block_ += outcome.rows;
+  note_skips(pieces, outcome.rows);
+  rows_fed_ += outcome.rows;
   return outcome;
 }
 
 std::size_t Feeder::rows_before_error() const {
   const Counters counters = runtime_.counters();
-  return counters.processed + counters.late + counters.missing_key + counters.malformed -
-         rows_before_block_;
+  return counters.processed + counters.late + counters.missing_key + counters.malformed - rows_fed_;
 }
 
-void Feeder::note_skips(Block& block, std::size_t rows) {
-  if (skips_.empty()) return;
-  const std::vector<Extent> records = records_of(block);
+void Feeder::note_skips(std::span<const Piece> pieces, std::size_t rows) {
+  std::ranges::sort(skips_, {}, &Skip::row);
+  RowFinder finder(pieces);
   // Rows are parsed to fit the schema, so the program has only these two reasons left.
   for (const Skip& skip : skips_) {
-    const std::size_t row = skip.row - rows_before_block_;
+    const std::size_t row = skip.row - rows_fed_;
+    const auto [block, record] = finder.find(row);
+    if (row >= rows || block == nullptr) break;
     const Reject reason = skip.reason == SkipReason::kLate ? Reject::kLate : Reject::kMissingKey;
-    if (row < rows) block.rejected.push_back({records[row], reason});
+    block->rejected.push_back({record, reason});
   }
   skips_.clear();
-  std::ranges::sort(block.rejected, {}, [](const Rejected& row) { return row.record.offset; });
 }
 
 void Feeder::finish() {

@@ -10,8 +10,10 @@ namespace weir::tools {
 namespace {
 
 /// Equal for inputs whose records can share a file.
-std::string signature(const Syntax& syntax) {
-  return fmt::format("{}{}{}", static_cast<int>(syntax.kind), syntax.delimiter, syntax.header);
+std::string signature(const Binding& input) {
+  const Syntax& syntax = input.syntax;
+  return fmt::format("{} {}{}{}", input.options.port.value_or(0), static_cast<int>(syntax.kind),
+                     syntax.delimiter, syntax.header);
 }
 
 void write_header(OutputFile& file, const Syntax& syntax) {
@@ -77,13 +79,13 @@ void Ledger::report() const {
 RejectsFile::RejectsFile(std::string path, FilesInUse& files)
     : path_(std::move(path)), files_(files), unused_(std::make_unique<OutputFile>(path_, files)) {}
 
-void RejectsFile::begin(const Syntax& syntax) {
-  write_header(*unused_, syntax);
-  by_syntax_.emplace(signature(syntax), std::move(unused_));
+void RejectsFile::begin(const Binding& input) {
+  write_header(*unused_, input.syntax);
+  by_syntax_.emplace(signature(input), std::move(unused_));
 }
 
 OutputFile& RejectsFile::file_for(const Binding& input) {
-  const std::string key = signature(input.syntax);
+  const std::string key = signature(input);
   if (const auto found = by_syntax_.find(key); found != by_syntax_.end()) return *found->second;
 
   // Nothing can be put beside standard output or a device.
@@ -91,7 +93,7 @@ OutputFile& RejectsFile::file_for(const Binding& input) {
   const std::string path = numbered ? fmt::format("{}.{}", path_, by_syntax_.size() + 1) : path_;
   auto file = std::make_unique<OutputFile>(path, files_);
   if (numbered)
-    tell(fmt::format("{} is laid out differently, so its rejects go to {}", input.name, path));
+    tell(fmt::format("{} has another layout or port, so its rejects go to {}", input.name, path));
   write_header(*file, input.syntax);
   return *by_syntax_.emplace(key, std::move(file)).first->second;
 }

@@ -51,13 +51,13 @@ class Ledger {
 };
 
 /// Skipped records as they were written, under their header, so that they can be mended and read
-/// again. Those of an input with another header or format go to PATH.2, PATH.3, ...
+/// again. Those of an input with another header, format or port go to PATH.2, PATH.3, ...
 class RejectsFile {
  public:
   RejectsFile(std::string path, FilesInUse& files);
 
-  /// Call it first, with the first input's syntax.
-  void begin(const Syntax& syntax);
+  /// Call it first, with the first input.
+  void begin(const Binding& input);
   void add(const Block& block);
   void finish();
 

@@ -6,6 +6,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "tools/io/failure.hpp"
+#include "tools/io/signals.hpp"
+
 namespace weir::tools {
 namespace {
 
@@ -22,37 +25,60 @@ std::size_t job_count() {
 
 }  // namespace
 
-Pump::Pump(Ends ends, const Program& program, const RuntimeOptions& options, std::size_t batch)
+Pump::Pump(Ends ends, const Program& program, const Schema& schema, const RuntimeOptions& options,
+           std::size_t batch)
     : ends_(std::move(ends)),
       jobs_(job_count()),
       feeding_(jobs_.data()),
-      feeder_(program, ends_.reader.layout().schema(), options, batch,
+      feeder_(program, schema, options, batch,
               [this](const Results& results) { collect(results); }) {}
 
-void Pump::run() {
+void Pump::run(Reader& reader) {
   ends_.output.write(ends_.formatter.header());
-  while (ends_.reader.wait()) {
+  while (reader.wait()) {
     // A trickle is handled on this thread: waking the others would cost more than the rows do.
-    Job* const job = take();
+    Job* const job = take(reader);
     if (job == nullptr) continue;
     if (!job->unreadable) parse(job->block);
     feed(*job);
     deliver(*job);
-    if (job->block.text.size() > Input::kBlockBytes / 4) run_in_parallel();
+    if (job->block.text.size() > Input::kBlockBytes / 4) run_in_parallel(reader);
   }
-  feeder_.finish();
+  finish();
+}
+
+void Pump::run(Merger& merger) {
+  ends_.output.write(ends_.formatter.header());
+  const auto feed_and_write = [this](std::span<const Piece> pieces) {
+    Feeder::Outcome outcome = feeder_.feed(pieces);
+    write(*feeding_);
+    return outcome;
+  };
+  merger.run(feed_and_write, ends_.observer);
+  finish();
+}
+
+// Ctrl-C is not the end of the input: the open bars are incomplete.
+void Pump::finish() {
+  if (interrupted()) return;
+  try {
+    feeder_.finish();
+  } catch (const Failure&) {
+    write(*feeding_);
+    throw;
+  }
   write(*feeding_);
 }
 
-void Pump::run_in_parallel() {
+void Pump::run_in_parallel(Reader& reader) {
   const auto stage = [](tbb::filter_mode mode, auto work) {
     return tbb::make_filter<Job*, Job*>(mode, [work](Job* job) {
       work(*job);
       return job;
     });
   };
-  const auto take_or_stop = [this](tbb::flow_control& flow) {
-    Job* const job = take();
+  const auto take_or_stop = [this, &reader](tbb::flow_control& flow) {
+    Job* const job = take(reader);
     if (job == nullptr) flow.stop();
     return job;
   };
@@ -69,11 +95,11 @@ void Pump::run_in_parallel() {
       }) & tbb::make_filter<Job*, void>(kInOrder, [this](Job* job) { deliver(*job); }));
 }
 
-Pump::Job* Pump::take() {
+Pump::Job* Pump::take(Reader& reader) {
   if (stop_taking_.load(std::memory_order_relaxed)) return nullptr;
   Job& job = jobs_[taken_ % jobs_.size()];
   try {
-    if (!ends_.reader.take(job.block)) return nullptr;
+    if (!reader.take(job.block)) return nullptr;
   } catch (...) {
     // Thrown from here, it would cancel the blocks ahead of it.
     job.unreadable = true;

@@ -10,6 +10,7 @@
 #include "tools/io/output_file.hpp"
 #include "tools/read/reader.hpp"
 #include "tools/stream/feeder.hpp"
+#include "tools/stream/merger.hpp"
 #include "tools/write/formatter.hpp"
 #include "tools/write/tape.hpp"
 
@@ -25,19 +26,21 @@ namespace weir::tools {
 class Pump {
  public:
   /// Is told of each block, in order, once its results are out; see Ledger::add().
-  using Observer = std::function<void(const Block& block, std::size_t rows)>;
+  using Observer = Merger::Observer;
 
   struct Ends {
-    Reader& reader;
     const Formatter& formatter;
     OutputFile& output;
     Observer observer;
   };
 
-  Pump(Ends ends, const Program& program, const RuntimeOptions& options, std::size_t batch);
+  Pump(Ends ends, const Program& program, const Schema& schema, const RuntimeOptions& options,
+       std::size_t batch);
 
   /// Until the inputs end, or Ctrl-C. An error is thrown after the earlier rows' results are out.
-  void run();
+  void run(Reader& reader);
+  /// The same, but with every stage on the caller's thread.
+  void run(Merger& merger);
 
   [[nodiscard]] Counters counters() const { return feeder_.runtime().counters(); }
   [[nodiscard]] std::uint64_t rows_out() const noexcept { return rows_out_; }
@@ -53,8 +56,9 @@ class Pump {
     Buffer text;
   };
 
-  void run_in_parallel();
-  Job* take();
+  void run_in_parallel(Reader& reader);
+  void finish();
+  Job* take(Reader& reader);
   void feed(Job& job);
   void collect(const Results& results);
   void spill();

@@ -13,14 +13,14 @@
 namespace weir::tools {
 namespace {
 
-enum class CellType : std::uint8_t { kNumber, kBoolean, kInt64, kText, kMixed };
+enum class CellType : std::uint8_t { kNumber, kBoolean, kInt64, kTime, kText, kMixed };
 
 CellType cell_type(const ResultShape& shape, std::size_t output, std::size_t column) {
   switch (shape.outputs[output].columns[column].kind) {
     case Kind::kText:
       return shape.mixed[output][column] ? CellType::kMixed : CellType::kText;
     case Kind::kInt64:
-      return CellType::kInt64;
+      return shape.times[output][column] ? CellType::kTime : CellType::kInt64;
     default:
       return is_boolean(shape.outputs[output].type) ? CellType::kBoolean : CellType::kNumber;
   }
@@ -31,6 +31,9 @@ void append_number(Buffer& out, double value) {
 }
 void append_integer(Buffer& out, std::int64_t value) {
   out.end_at(write_integer(out.room(kNumberBytes), value));
+}
+void append_time(Buffer& out, TimeWriter& times, Time time) {
+  out.end_at(times.write(out.room(TimeWriter::kMostBytes), time));
 }
 void append_boolean(Buffer& out, double value) { out.append(value != 0 ? "true" : "false"); }
 
@@ -96,13 +99,13 @@ class CsvFormatter final : public Formatter {
     Tape::Player in(results);
     const std::size_t last_place = heading_.names().size() - 1;
     for (std::size_t row = 0; row < results.rows(); ++row) {
-      out.end_at(times.write(out.room(TimeWriter::kMostBytes), in.time()));
+      append_time(out, times, in.time());
       const Line& line = lines_[in.output()];
       out.append(line.label);
       for (const Slot& cell : line.cells) {
         out.append(style_.delimiter);
         append_delimiters(out, cell.step - 1);
-        if (in.present()) append_cell(in, cell.type, out);
+        if (in.present()) append_cell(in, cell.type, times, out);
       }
       append_delimiters(out, last_place - line.last_place);
       out.append('\n');
@@ -130,7 +133,7 @@ class CsvFormatter final : public Formatter {
     for (; count > 0; --count) out.append(style_.delimiter);
   }
 
-  void append_cell(Tape::Player& in, CellType type, Buffer& out) const {
+  void append_cell(Tape::Player& in, CellType type, TimeWriter& times, Buffer& out) const {
     switch (type) {
       case CellType::kNumber:
         return append_number(out, in.number());
@@ -138,6 +141,8 @@ class CsvFormatter final : public Formatter {
         return append_boolean(out, in.number());
       case CellType::kInt64:
         return append_integer(out, in.int64());
+      case CellType::kTime:
+        return append_time(out, times, in.int64());
       default:
         return append_csv_text(out, in.text(), style_);
     }
@@ -173,12 +178,12 @@ class JsonLinesFormatter final : public Formatter {
     Tape::Player in(results);
     for (std::size_t row = 0; row < results.rows(); ++row) {
       out.append(before_time);
-      out.end_at(times.write(out.room(TimeWriter::kMostBytes), in.time()));
+      append_time(out, times, in.time());
       const Line& line = lines_[in.output()];
       out.append(line.before_value);
       for (std::size_t i = 0; i < line.cells.size(); ++i) {
         if (i > 0) out.append(',');
-        append_cell(in, line.cells[i], out);
+        append_cell(in, line.cells[i], times, out);
       }
       out.append(line.after_value);
     }
@@ -195,7 +200,7 @@ class JsonLinesFormatter final : public Formatter {
     return time_.form == TimeForm::kDate ? "\"" : "";
   }
 
-  static void append_cell(Tape::Player& in, CellType type, Buffer& out) {
+  void append_cell(Tape::Player& in, CellType type, TimeWriter& times, Buffer& out) const {
     if (!in.present()) return out.append("null");
     switch (type) {
       case CellType::kNumber:
@@ -204,6 +209,10 @@ class JsonLinesFormatter final : public Formatter {
         return append_boolean(out, in.number());
       case CellType::kInt64:
         return append_integer(out, in.int64());
+      case CellType::kTime:
+        out.append(time_quote());
+        append_time(out, times, in.int64());
+        return out.append(time_quote());
       case CellType::kText:
         return append_json_text(out, in.text());
       case CellType::kMixed:

@@ -1,0 +1,116 @@
+#include "tools/stream/merger.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <utility>
+
+#include "tools/io/failure.hpp"
+#include "tools/io/signals.hpp"
+
+namespace weir::tools {
+
+Merger::Merger(const std::vector<File>& files, const Consumer& consumer) : lanes_(files.size()) {
+  std::vector<std::string> paths;
+  paths.reserve(files.size());
+  for (const File& file : files) paths.push_back(file.path);
+  total_bytes_ = total_size(paths);
+
+  std::vector<PortInput> inputs;
+  inputs.reserve(files.size());
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    const auto& [path, options] = files[i];
+    lanes_[i].port = options.port.value_or(0);
+    lanes_[i].input = std::make_unique<Input>(path, options, bare_value_kind(consumer, options));
+    inputs.push_back({*lanes_[i].input, path, options});
+  }
+  const std::vector<Layout> layouts = settle(inputs, consumer);
+  layout_ = layouts[0];
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    lanes_[i].block.binding =
+        std::make_shared<const Binding>(bind(*lanes_[i].input, layouts[i], files[i].options));
+  }
+}
+
+void Merger::run(const Feed& feed, const Observer& observer) {
+  std::exception_ptr error;
+  try {
+    while (!error && refill(observer)) {
+      interleave();
+      const Feeder::Outcome outcome = feed(pieces_);
+      error = outcome.error;
+      if (error) take_back(outcome.rows);
+    }
+  } catch (const Failure&) {
+    error = std::current_exception();
+  }
+  for (Lane& lane : lanes_) lane.release(observer);
+  if (error) std::rethrow_exception(error);
+}
+
+// After Ctrl-C the rows in hand stay unfed: an input that was cut short may have had earlier ones.
+bool Merger::refill(const Observer& observer) {
+  for (Lane& lane : lanes_) lane.refill(observer);
+  return !interrupted() && std::ranges::any_of(lanes_, &Lane::holds_block);
+}
+
+// Stops when a block is used up, since its input's next time is then unknown.
+void Merger::interleave() {
+  const auto precedes = [](Time time, const Lane* lane, const Lane* other) {
+    return other == nullptr || std::pair(time, lane) < std::pair(other->waiting()[0], other);
+  };
+  pieces_.clear();
+  for (;;) {
+    Lane* first = nullptr;
+    Lane* second = nullptr;
+    for (Lane& lane : lanes_) {
+      if (!lane.holds_block) continue;
+      if (precedes(lane.waiting()[0], &lane, first)) {
+        second = std::exchange(first, &lane);
+      } else if (precedes(lane.waiting()[0], &lane, second)) {
+        second = &lane;
+      }
+    }
+    if (first == nullptr) return;
+    const std::span<const Time> times = first->waiting();
+    std::size_t count = 1;
+    while (count < times.size() && precedes(times[count], first, second)) ++count;
+    pieces_.push_back({&first->block, {first->port, first->next, count}});
+    first->next += count;
+    if (count == times.size()) return;
+  }
+}
+
+void Merger::take_back(std::size_t rows_fed) {
+  for (const Piece& piece : pieces_) {
+    const std::size_t fed = std::min(rows_fed, piece.rows.count);
+    rows_fed -= fed;
+    for (Lane& lane : lanes_) {
+      if (&lane.block == piece.block) lane.next -= piece.rows.count - fed;
+    }
+  }
+}
+
+std::span<const Time> Merger::Lane::waiting() const {
+  return holds_block ? std::span<const Time>(block.ports[port].times).subspan(next)
+                     : std::span<const Time>();
+}
+
+void Merger::Lane::refill(const Observer& observer) {
+  while (waiting().empty()) {
+    release(observer);
+    if (!block.fault.empty()) throw run_failure(block.fault);
+    if (!input->has_rows() || !input->wait()) return;
+    block.first_line = input->take(block.text);
+    parse(block);
+    holds_block = true;
+    next = 0;
+  }
+}
+
+void Merger::Lane::release(const Observer& observer) {
+  if (!std::exchange(holds_block, false)) return;
+  block.end_after(next);
+  observer(block, next);
+}
+
+}  // namespace weir::tools
