@@ -18,6 +18,7 @@ struct Computed {
 
 /// The one loop for operators from a number to a number. `Op` is made from the Binding and its
 /// settings, and has `bool step(Slot, double x, double& y) const`, which says if y is ready.
+/// If it reads more columns than x, its step also takes the row.
 template <class Op>
 class RowKernel final : public Kernel {
  public:
@@ -33,7 +34,11 @@ class RowKernel final : public Kernel {
   void run(std::size_t rows) override {
     // Copies: a store to `out` could alias the members, and force a reload for each row.
     const auto step = [op = op_, slots = slots_, in = in_, out = out_](std::size_t row) {
-      return op.step(slot_of(slots[row]), in[row], out[row]);
+      if constexpr (requires { op.step(Slot{}, 0.0, out[row], row); }) {
+        return op.step(slot_of(slots[row]), in[row], out[row], row);
+      } else {
+        return op.step(slot_of(slots[row]), in[row], out[row]);
+      }
     };
     if constexpr (Op::kWarmsUp) {
       filter_rows(mask_, *ready_, rows, step);
@@ -55,12 +60,18 @@ class RowKernel final : public Kernel {
   Mask* ready_;
 };
 
-/// Adds a RowKernel over `x`, unless there is one with the same label and `identity`.
+/// The column x, and any others that a step reads.
+struct Operands : std::vector<ValueId> {
+  Operands(ValueId x) : vector{x} {}
+  Operands(ValueId x, ValueId other) : vector{x, other} {}
+};
+
+/// Adds a RowKernel, unless there is one with the same label and `identity`.
 template <class Op, class... Settings>
-Computed add_row_kernel(Lowering& lowering, std::string label, ValueId mask, ValueId x,
+Computed add_row_kernel(Lowering& lowering, std::string label, ValueId mask, Operands operands,
                         std::vector<StateId> states, const std::optional<std::string>& identity,
                         Settings... settings) {
-  Node node = lowering.stateful(std::move(label), mask, {x});
+  Node node = lowering.stateful(std::move(label), mask, std::move(operands));
   node.states = std::move(states);
   node.make = make<RowKernel<Op>>(std::move(settings)...);
   std::vector<ValueClass> writes{ValueClass::kNumber};

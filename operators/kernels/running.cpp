@@ -4,12 +4,14 @@
 
 #include <algorithm>
 
+#include "operators/windows/sliding_sum.hpp"
+
 namespace weir {
 namespace {
 
 template <Running Kind>
 struct RunningStep {
-  static constexpr bool kWarmsUp = Kind == Running::kDifference;
+  static constexpr bool kWarmsUp = Kind == Running::kDifference || Kind == Running::kPrevious;
 
   explicit RunningStep(Binding& binding)
       : first(binding.state<double>(0)), second(binding.state<double>(1)) {}
@@ -18,9 +20,9 @@ struct RunningStep {
     double& cell = first(slot);
     if constexpr (Kind == Running::kSum) {
       y = compensated_add(cell, second(slot), x);
-    } else if constexpr (Kind == Running::kDifference) {
+    } else if constexpr (kWarmsUp) {
       const bool ready = std::exchange(second(slot), 1) != 0;
-      y = ready ? x - cell : 0;
+      y = Kind == Running::kPrevious ? cell : ready ? x - cell : 0;
       cell = x;
       return ready;
     } else {
@@ -54,11 +56,63 @@ Computed add_running(Lowering& lowering, Running kind, ValueId mask, ValueId x,
       return add.operator()<Running::kMax>("running max", x);
     case Running::kDifference:
       return add.operator()<Running::kDifference>("difference", x);
+    case Running::kPrevious:
+      return add.operator()<Running::kPrevious>("previous", x);
     case Running::kRead:
       break;
   }
   return add.operator()<Running::kRead>("read state", Plan::kOrigins);
 }
+
+/// Welford's method, on distances from the first value, so that a shared offset costs no digits.
+struct RunningDeviation {
+  static constexpr bool kWarmsUp = true;
+
+  struct State {
+    double first = 0;
+    double count = 0;
+    double mean = 0;
+    double squares = 0;
+  };
+
+  explicit RunningDeviation(Binding& binding) : state(binding.state<State>(0)) {}
+
+  bool step(Slot slot, double x, double& y) const noexcept {
+    State& s = state(slot);
+    if (s.count++ == 0) s.first = x;
+    const double before = (x - s.first) - s.mean;
+    s.mean += before / s.count;
+    s.squares += before * ((x - s.first) - s.mean);
+    y = s.count > 1 ? std::sqrt(s.squares / (s.count - 1)) : 0;
+    return s.count > 1;
+  }
+
+  InSlot<State> state;
+};
+
+struct RunningMean {
+  static constexpr bool kWarmsUp = false;
+
+  struct State {
+    SlidingSum sum;
+    double count = 0;
+  };
+
+  explicit RunningMean(Binding& binding)
+      : state(binding.state<State>(0)), store(&binding.store()) {}
+
+  bool step(Slot slot, double x, double& y) const {
+    State& s = state(slot);
+    s.sum.replace(x, 0, *store);
+    y = s.sum.totals(++s.count, x).mean;
+    return true;
+  }
+
+  void release(Slot slot) const noexcept { state(slot).sum.release(*store); }
+
+  InSlot<State> state;
+  Store* store;
+};
 
 struct RelativeStrength {
   static constexpr bool kWarmsUp = true;
@@ -98,7 +152,8 @@ struct RelativeStrength {
 }  // namespace
 
 std::size_t cells_of(Running kind) noexcept {
-  return kind == Running::kSum || kind == Running::kDifference ? 2 : 1;
+  return kind == Running::kSum || kind == Running::kDifference || kind == Running::kPrevious ? 2
+                                                                                             : 1;
 }
 
 double first_value_of(Running kind) noexcept {
@@ -117,6 +172,17 @@ Computed running_on(Lowering& lowering, Running kind, ValueId mask, ValueId x, S
   const Computed result = add_running(lowering, kind, mask, x, {first, second}, std::nullopt);
   lowering.plan.nodes.back().kept = true;  // Another node may see what it writes to its cells.
   return result;
+}
+
+Computed running_deviation(Lowering& lowering, ValueId mask, ValueId x) {
+  return add_row_kernel<RunningDeviation>(lowering, "running deviation", mask, x,
+                                          {lowering.state<RunningDeviation::State>()}, "");
+}
+
+ValueId running_mean(Lowering& lowering, ValueId mask, ValueId x) {
+  return add_row_kernel<RunningMean>(lowering, "running mean", mask, x,
+                                     {lowering.state<RunningMean::State>()}, "")
+      .value;
 }
 
 Computed relative_strength(Lowering& lowering, ValueId mask, ValueId x, std::size_t period) {

@@ -27,6 +27,7 @@ enum class Running : std::uint8_t {
   kMin,         ///< Cell: the least so far.
   kMax,         ///< Cell: the greatest so far.
   kDifference,  ///< Cells: the previous value, and 1 once there is one. Warms up with 0.
+  kPrevious,    ///< The same cells. Gives the previous value itself.
   kRead,        ///< Gives its cell, and changes nothing.
 };
 
@@ -39,6 +40,9 @@ Computed running(Lowering& lowering, Running kind, ValueId mask, ValueId x);
 Computed running_on(Lowering& lowering, Running kind, ValueId mask, ValueId x, StateId first,
                     StateId second);
 
+ValueId running_mean(Lowering& lowering, ValueId mask, ValueId x);
+/// The sample deviation; ready from the second value.
+Computed running_deviation(Lowering& lowering, ValueId mask, ValueId x);
 Computed relative_strength(Lowering& lowering, ValueId mask, ValueId x, std::size_t period);
 
 }  // namespace weir

@@ -29,19 +29,6 @@ Operator counting(PortType input) {
           }};
 }
 
-/// Gives each row the cell of the one before.
-struct Previous {
-  static constexpr bool kWarmsUp = false;
-
-  explicit Previous(Binding& binding) : last(binding.state<Cell>(0)) {}
-  bool step(Slot slot, Cell x, Cell& y) const noexcept {
-    y = std::exchange(last(slot), x);
-    return true;
-  }
-
-  InSlot<Cell> last;
-};
-
 Operator difference(const Settings& settings) {
   const bool at_newer_time = settings.boolean("use_oldest_time");
   Operator op{.inputs = {kN}, .outputs = {kN}, .shifts_time = !at_newer_time};
@@ -50,9 +37,8 @@ Operator difference(const Settings& settings) {
         running(lowering, Running::kDifference, in[0].mask, lowering.number(in[0]));
     Stream out = lowering.scalar(in[0], change.value, change.ready);
     if (!at_newer_time) {
-      out.time = add_row_kernel<Previous>(lowering, "previous time", in[0].mask, in[0].time,
-                                          {lowering.state(0.0)}, "")
-                     .value;
+      // The kernel only moves cells, so it can move times.
+      out.time = running(lowering, Running::kPrevious, in[0].mask, in[0].time).value;
       lowering.plan.values[out.time].type = ValueClass::kBits;
     }
     return {out};

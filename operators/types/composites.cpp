@@ -56,7 +56,9 @@ struct KeyChoice {
       // A row without an input column that is a key never enters the plan.
       lowering.mark_key(column);
       const ValueId present = std::exchange(column.present, kNone);
-      if (!lowering.is_input_mask(present)) input.mask = lowering.both(input.mask, present);
+      if (column.copy_of == kNone || !lowering.is_input_mask(present)) {
+        input.mask = lowering.both(input.mask, present);
+      }
     }
     return key;
   }

@@ -15,9 +15,11 @@ struct Registry {
   Registry() {
     TypeList list;
     define_routing(list);
+    define_expression(list);
     define_arithmetic(list);
     define_tests(list);
     define_aggregates(list);
+    define_time_aggregates(list);
     define_timing(list);
     define_lookups(list);
     define_composites(list);

@@ -3,8 +3,10 @@
 // Windows of the last so many rows of `mask`. Each is ready once it is full; its warm-up value is
 // 0 unless it says otherwise.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "operators/kernels/row_kernel.hpp"
@@ -12,6 +14,8 @@
 namespace weir {
 
 enum class Statistic : std::uint8_t { kSum, kMean, kDeviation, kMin, kMax, kCount };
+inline constexpr std::array<std::string_view, 6> kStatisticNames{"sum", "mean", "std",
+                                                                 "min", "max",  "count"};
 
 /// Any but kCount. The sum and the mean warm up with those so far. The deviation of one value is
 /// NaN. Those three share one ring, where they have the same input and size.

@@ -1,0 +1,214 @@
+#include <array>
+#include <stdexcept>
+
+#include "operators/kernels/running.hpp"
+#include "operators/types/define.hpp"
+#include "operators/windows/bar_grid.hpp"
+#include "operators/windows/time_windows.hpp"
+
+namespace weir {
+namespace {
+
+class Bars final : public Kernel {
+ public:
+  static constexpr std::array kColumns{"start", "first", "max", "min", "last", "sum", "count"};
+
+  struct Bar {
+    BarGrid::Span span{};
+    double first = 0;
+    double max = kNaN;
+    double min = kNaN;
+    double last = 0;
+    double sum = 0;
+    double compensation = 0;
+    double count = 0;  // 0 if there is no open bar.
+  };
+
+  Bars(Binding& binding, std::shared_ptr<const BarGrid> grid)
+      : rows_(*binding.in_mask(0)),
+        slots_(binding.in(1)),
+        inputs_(*binding.in_mask(2)),
+        times_(binding.in(3)),
+        values_(binding.in(4)),
+        advances_(binding.in_mask(5)),
+        horizons_(binding.in(6)),
+        advance_times_(binding.in(7)),
+        closed_(*binding.out_mask(0)),
+        closing_times_(binding.out(1)),
+        bar_(binding.state<Bar>(0)),
+        grid_(std::move(grid)) {
+    for (std::size_t i = 0; i < out_.size(); ++i) out_[i] = binding.out(2 + i);
+  }
+
+  void run(std::size_t rows) override {
+    filter_rows(rows_, closed_, rows, [&](std::size_t row) {
+      Bar& bar = bar_(slot_of(slots_[row]));
+      bool closed = advances_ != nullptr && advances_->test(row) &&
+                    close(bar, int_of(horizons_[row]), advance_times_[row], row);
+      if (!inputs_.test(row)) return closed;
+      closed = closed || close(bar, int_of(times_[row]), times_[row], row);
+      add(bar, int_of(times_[row]), values_[row]);
+      return closed;
+    });
+  }
+
+  [[nodiscard]] OpenBars open_bars(Slot slot) const noexcept override {
+    const Bar& bar = bar_(slot);
+    return bar.count == 0 ? OpenBars{} : OpenBars{bar.span.start, bar.span.end, true};
+  }
+
+ private:
+  bool close(Bar& bar, Time now, Cell at, std::size_t row) const noexcept {
+    if (bar.count == 0 || now < bar.span.end) return false;
+    const std::array cells{
+        to_cell(bar.span.start), bar.first, bar.max, bar.min, bar.last, bar.sum, bar.count};
+    for (std::size_t i = 0; i < cells.size(); ++i) out_[i][row] = cells[i];
+    closing_times_[row] = at;
+    bar = {};
+    return true;
+  }
+
+  void add(Bar& bar, Time time, double x) {
+    if (bar.count++ == 0) {
+      // Most keys open the bar that the last one did, and a time zone is slow to ask.
+      if (time < recent_.start || time >= recent_.end) recent_ = grid_->around(time);
+      bar.span = recent_;
+      bar.first = x;
+    }
+    bar.max = extreme_of<true>(bar.max, x);
+    bar.min = extreme_of<false>(bar.min, x);
+    bar.last = x;
+    compensated_add(bar.sum, bar.compensation, x);
+  }
+
+  const Mask& rows_;
+  const Cell* slots_;
+  const Mask& inputs_;
+  const Cell* times_;
+  const Cell* values_;
+  const Mask* advances_;
+  const Cell* horizons_;
+  const Cell* advance_times_;
+  Mask& closed_;
+  Cell* closing_times_;
+  std::array<Cell*, kColumns.size()> out_{};
+  InSlot<Bar> bar_;
+  std::shared_ptr<const BarGrid> grid_;
+  BarGrid::Span recent_{};
+};
+
+Streams lower_bars(Lowering& lowering, const Stream& in,
+                   const std::shared_ptr<const BarGrid>& grid) {
+  const Stream advance = lowering.context.advance;
+  if (!advance.silent()) {
+    lowering.compilation.grids.push_back(grid);
+    lowering.compilation.bars_follow_input &= lowering.context.input_times;
+  }
+  Node node =
+      lowering.stateful("bars", lowering.either(in.mask, advance.mask),
+                        {in.mask, in.time, lowering.number(in), advance.mask,
+                         advance.silent() ? kNone : advance.columns.front().value, advance.time});
+  node.states = {lowering.state<Bars::Bar>()};
+  node.make = make<Bars>(grid);
+  std::vector writes{ValueClass::kMask, ValueClass::kBits, ValueClass::kBits};
+  writes.resize(2 + Bars::kColumns.size(), ValueClass::kNumber);
+  const std::size_t index = lowering.add(std::move(node), writes);
+
+  Stream out{lowering.written(index, 0), lowering.written(index, 1),
+             lowering.choose(in.mask, in.tag, advance.tag)};
+  for (const char* name : Bars::kColumns)
+    out.columns.push_back({name, Kind::kNumber, lowering.written(index, 2 + out.columns.size())});
+  out.columns.front().kind = Kind::kInt64;
+  out.columns.front().is_time = true;
+  return {out};
+}
+
+Operator bars(const Settings& settings) {
+  const std::string zone = settings.has("timezone") ? settings.text("timezone") : "";
+  return {.inputs = {kN},
+          .outputs = {kV},
+          .shifts_time = true,
+          .needs_order = true,
+          .closes_bars = true,
+          .lower = [zone, interval = settings.duration("interval")](Lowering& lowering, Inputs in) {
+            const Time ticks = lowering.ticks(interval, "field 'interval'");
+            try {
+              return lower_bars(lowering, in[0],
+                                zone.empty()
+                                    ? std::make_shared<const BarGrid>(ticks)
+                                    : std::make_shared<const BarGrid>(
+                                          ticks, zone, lowering.compilation.schema.tick.count()));
+            } catch (const std::invalid_argument& problem) {
+              lowering.fail("field 'timezone' (\"" + zone + "\") " + problem.what());
+            }
+          }};
+}
+
+Operator trailing(const Settings& settings) {
+  const auto statistic = static_cast<Statistic>(
+      settings.choice("aggregate", {kStatisticNames.begin(), kStatisticNames.end()}));
+  return {.inputs = {kN},
+          .outputs = {kN},
+          .total = statistic != Statistic::kDeviation,
+          .needs_order = true,
+          .lower = [statistic, duration = settings.duration("duration")](Lowering& lowering,
+                                                                         Inputs in) -> Streams {
+            const Computed result =
+                time_window(lowering, statistic, in[0].mask, in[0].time, lowering.number(in[0]),
+                            lowering.ticks(duration, "field 'duration'"));
+            return {lowering.scalar(in[0], result.value, result.ready)};
+          }};
+}
+
+Operator exponential(const Settings& settings) {
+  Operator op{
+      .inputs = {kN}, .outputs = {kN}, .total = true, .needs_order = settings.has("half_life")};
+  if (settings.has("alpha") == op.needs_order)
+    settings.fail("alpha", "or 'half_life' must be given, and not both");
+  if (op.needs_order) {
+    op.lower = [half_life = settings.duration("half_life")](Lowering& lowering,
+                                                            Inputs in) -> Streams {
+      const Time ticks = lowering.ticks(half_life, "field 'half_life'");
+      return {lowering.scalar(
+          in[0], decaying_mean(lowering, in[0].mask, in[0].time, lowering.number(in[0]), ticks))};
+    };
+    return op;
+  }
+  const double alpha = settings.number("alpha");
+  if (alpha <= 0 || alpha > 1) settings.refuse("alpha");
+  op.lower = [alpha](Lowering& lowering, Inputs in) -> Streams {
+    return {lowering.scalar(in[0],
+                            exponential_mean(lowering, in[0].mask, lowering.number(in[0]), alpha))};
+  };
+  return op;
+}
+
+}  // namespace
+
+void define_time_aggregates(TypeList& types) {
+  types.group("Windows of time");
+  types.add(
+      "TimeWindow", "number → number", "An aggregate of the inputs in (t - duration, t].",
+      {field("duration", FieldKind::kDuration, "How far back it reaches."),
+       field("aggregate", FieldKind::kText, "`std` is the sample deviation, and needs two values.")
+           .as(R"("sum", "mean", "std", "min", "max" or "count")")},
+      trailing);
+  types.add(
+      "ExponentialMovingAverage", "number → number",
+      "A mean that forgets, by one of its two fields. The first input starts it.",
+      {field("alpha", FieldKind::kNumber, "The weight of each new input.")
+           .as("a number above 0, up to 1")
+           .optional(),
+       field("half_life", FieldKind::kDuration, "The time in which the past loses half its weight.")
+           .optional()},
+      exponential);
+  types.add(
+      "Bars", "number → vector",
+      "[start, first, max, min, last, sum, count] of each interval, when it closes.",
+      {field("interval", FieldKind::kDuration, "The length of a bar."),
+       field("timezone", FieldKind::kText, "Aligns bars to its midnights rather than to the epoch.")
+           .optional()},
+      bars);
+}
+
+}  // namespace weir

@@ -1,0 +1,193 @@
+#include "operators/windows/time_windows.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numbers>
+
+#include "operators/limit_error.hpp"
+#include "operators/machine/message.hpp"
+#include "operators/windows/sliding_spread.hpp"
+#include "operators/windows/sliding_sum.hpp"
+
+namespace weir {
+namespace {
+
+/// For the time column, which a RowKernel's node reads after the value.
+constexpr std::size_t kTimeOperand = 3;
+
+template <class Op, class... Settings>
+Computed add_timed_kernel(Lowering& lowering, std::string label, ValueId mask, ValueId time,
+                          ValueId x, std::vector<StateId> states, Settings... settings) {
+  return add_row_kernel<Op>(lowering, std::move(label), mask, Operands{x, time}, std::move(states),
+                            "", settings...);
+}
+
+template <Statistic kStatistic>
+struct TimeWindow {
+  static constexpr bool kWarmsUp = kStatistic == Statistic::kDeviation;
+  static constexpr bool kSums = kStatistic == Statistic::kSum || kStatistic == Statistic::kMean;
+  /// Then it holds only the values that may yet be the extreme, the best of them first.
+  static constexpr bool kExtreme = kStatistic == Statistic::kMin || kStatistic == Statistic::kMax;
+
+  // An entry's cells.
+  static constexpr std::size_t kValue = 0;
+  static constexpr std::size_t kTime = 1;
+  static constexpr std::size_t kCells = 2;
+
+  TimeWindow(Binding& binding, Time length, const std::string& where)
+      : entries(binding.state<MessageRing>(0)),
+        sum(binding.state<SlidingSum>(1)),
+        spread(binding.state<SlidingSpread>(1)),
+        times(binding.in(kTimeOperand)),
+        duration(length),
+        store(&binding.store()),
+        place(&where) {}
+
+  bool step(Slot slot, double x, double& y, std::size_t row) const {
+    MessageRing& ring = entries(slot);
+    const auto newest = [&] { return ring.at(ring.size - 1, kCells); };
+    const Time now =
+        std::max(int_of(times[row]), ring.size == 0 ? kEarliest : int_of(newest()[kTime]));
+    for (; ring.size != 0 && ticks_between(int_of(ring.at(0, kCells)[kTime]), now) >= duration;
+         ring.pop()) {
+      if constexpr (kSums) sum(slot).replace(0, ring.at(0, kCells)[kValue], *store);
+      if constexpr (kWarmsUp) spread(slot).leave(ring.at(0, kCells)[kValue]);
+    }
+    while (kExtreme && ring.size != 0 &&
+           bits_of(extreme_of < kStatistic == Statistic::kMax > (newest()[kValue], x)) ==
+               bits_of(x)) {
+      --ring.size;
+    }
+    if (ring.size >= std::min<std::size_t>(store->limits().window, INT32_MAX)) {
+      throw limit_error(*place + ": its duration holds too many values", "window",
+                        store->limits().window);
+    }
+    Cell* entry = ring.push(kCells, *store);
+    entry[kValue] = x;
+    entry[kTime] = to_cell(now);
+    return result(slot, ring, x, y);
+  }
+
+  bool result(Slot slot, const MessageRing& ring, double x, double& y) const {
+    if constexpr (kSums) {
+      sum(slot).replace(x, 0, *store);
+      const SlidingSum::Totals totals = sum(slot).totals(ring.size, x);
+      y = kStatistic == Statistic::kSum ? totals.sum : totals.mean;
+    } else if constexpr (kWarmsUp) {
+      spread(slot).enter(x);
+      y = 0;
+      if (ring.size == 1) return false;
+      const std::size_t first = std::min(ring.size, ring.capacity - ring.head);
+      y = spread(slot).deviation(
+          SlidingSpread::Size(ring.size),
+          {{{ring.at(0, kCells), first * kCells}, {ring.cells, (ring.size - first) * kCells}},
+           kCells});
+    } else {
+      y = kExtreme ? ring.at(0, kCells)[kValue] : ring.size;
+    }
+    return true;
+  }
+
+  void release(Slot slot) const noexcept {
+    entries(slot).free(kCells, *store);
+    if constexpr (kSums) sum(slot).release(*store);
+  }
+
+  InSlot<MessageRing> entries;
+  InSlot<SlidingSum> sum;
+  InSlot<SlidingSpread> spread;
+  const Cell* times;
+  std::uint64_t duration;
+  Store* store;
+  const std::string* place;  // The node's factory owns it.
+};
+
+/// A value that is not finite would stay in the mean for ever, so it only passes through.
+double blend(double& mean, double x, double weight) noexcept {
+  if (!std::isfinite(x)) return x;
+  const double moved = mean + weight * (x - mean);
+  if (std::isfinite(moved)) [[likely]]
+    return mean = moved;
+  return mean = mean != mean ? x : mean * (1 - weight) + x * weight;
+}
+
+struct ExponentialMean {
+  static constexpr bool kWarmsUp = false;
+
+  ExponentialMean(Binding& binding, double weight)
+      : mean(binding.state<double>(0)), alpha(weight) {}
+
+  bool step(Slot slot, double x, double& y) const noexcept {
+    y = blend(mean(slot), x, alpha);
+    return true;
+  }
+
+  InSlot<double> mean;  // NaN until the first value.
+  double alpha;
+};
+
+struct DecayingMean {
+  static constexpr bool kWarmsUp = false;
+
+  DecayingMean(Binding& binding, Time half_life)
+      : mean(binding.state<double>(0)),
+        last(binding.state<Time>(1)),
+        times(binding.in(kTimeOperand)),
+        rate(std::numbers::ln2 / static_cast<double>(half_life)) {}
+
+  bool step(Slot slot, double x, double& y, std::size_t row) const noexcept {
+    const Time now = int_of(times[row]);
+    y = blend(mean(slot), x,
+              -std::expm1(-rate * static_cast<double>(ticks_between(last(slot), now))));
+    if (std::isfinite(x)) last(slot) = std::max(last(slot), now);
+    return true;
+  }
+
+  InSlot<double> mean;
+  InSlot<Time> last;
+  const Cell* times;
+  double rate;
+};
+
+}  // namespace
+
+Computed time_window(Lowering& lowering, Statistic statistic, ValueId mask, ValueId time, ValueId x,
+                     Time duration) {
+  const auto add = [&]<Statistic kStatistic>(const char* name, StateId accumulator) {
+    return add_timed_kernel<TimeWindow<kStatistic>>(
+        lowering, fmt::format("{} of the last {} ticks", name, duration), mask, time, x,
+        {lowering.state<MessageRing>(), accumulator}, duration, lowering.place());
+  };
+  using enum Statistic;
+  switch (statistic) {
+    case kSum:
+      return add.operator()<kSum>("sum", lowering.state<SlidingSum>());
+    case kMean:
+      return add.operator()<kMean>("mean", lowering.state<SlidingSum>());
+    case kDeviation:
+      return add.operator()<kDeviation>("deviation", lowering.state<SlidingSpread>());
+    case kMin:
+      return add.operator()<kMin>("min", kNone);
+    case kMax:
+      return add.operator()<kMax>("max", kNone);
+    case kCount:
+      break;
+  }
+  return add.operator()<kCount>("count", kNone);
+}
+
+ValueId exponential_mean(Lowering& lowering, ValueId mask, ValueId x, double alpha) {
+  return add_row_kernel<ExponentialMean>(lowering, fmt::format("exponential mean, alpha {}", alpha),
+                                         mask, x, {lowering.state(kNaN)}, "", alpha)
+      .value;
+}
+
+ValueId decaying_mean(Lowering& lowering, ValueId mask, ValueId time, ValueId x, Time half_life) {
+  return add_timed_kernel<DecayingMean>(
+             lowering, fmt::format("exponential mean, half-life {} ticks", half_life), mask, time,
+             x, {lowering.state(kNaN), lowering.state(kEarliest)}, half_life)
+      .value;
+}
+
+}  // namespace weir
