@@ -10,5 +10,6 @@ target_link_libraries(weir-operators
   PRIVATE nlohmann_json::nlohmann_json date::date-tz hwy::hwy PkgConfig::SLEEF)
 
 # What runs only while a program is loaded is optimised less, which builds much faster.
-file(GLOB loading program/*.cpp formula/*.cpp plan/*.cpp)
+file(GLOB loading program/*.cpp formula/*.cpp plan/compile.cpp plan/schedule.cpp inspect.cpp
+  machine/lower_machine.cpp types/comparisons.cpp types/expression.cpp types/fused.cpp types/registry.cpp)
 set_source_files_properties(${loading} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)

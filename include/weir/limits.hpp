@@ -23,7 +23,8 @@ struct Limits {
   std::size_t messages_per_row = 1'000'000;
   /// Messages that wait, for one key, on one input of an operator.
   std::size_t queue = 1'000'000;
-  /// Keys of one Engine or Runtime.
+  /// Keys of one Engine or Runtime. Workers share this limit and the next, so one that is behind
+  /// the others may meet them at an earlier row than an Engine would.
   std::size_t keys = 1'000'000'000;
   /// Memory for their state.
   std::size_t state_bytes = std::size_t{64} << 30;

@@ -121,8 +121,14 @@ void split_into_stages(Plan& plan) {
     // The producer computes the key, and runs whatever holds state on the way there.
     const PlanScope& first = plan.scopes[plan.shard_scope];
     const auto feeds = with_ancestors(plan, first.inputs, [](std::size_t) { return false; });
+    std::set<ScopeId> scopes;
+    for (std::size_t i = 0; i < feeds.size(); ++i) {
+      if (feeds[i]) scopes.insert(outermost_scope(plan, plan.nodes[i]));
+    }
     before = with_ancestors(plan, first.keys, [&](std::size_t i) {
-      return feeds[i] && outermost_scope(plan, plan.nodes[i]) != kNone;
+      // Slots cannot travel, so a scope goes there whole. The root has a slot on every thread.
+      const ScopeId scope = outermost_scope(plan, plan.nodes[i]);
+      return scope != kNone && (scope == 0 ? feeds[i] : scopes.contains(scope));
     });
   }
 

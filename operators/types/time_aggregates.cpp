@@ -110,8 +110,9 @@ Streams lower_bars(Lowering& lowering, const Stream& in,
                          advance.silent() ? kNone : advance.columns.front().value, advance.time});
   node.states = {lowering.state<Bars::Bar>()};
   node.make = make<Bars>(grid);
-  std::vector writes{ValueClass::kMask, ValueClass::kBits, ValueClass::kBits};
-  writes.resize(2 + Bars::kColumns.size(), ValueClass::kNumber);
+  std::vector writes(2 + Bars::kColumns.size(), ValueClass::kNumber);
+  writes[0] = ValueClass::kMask;
+  writes[1] = writes[2] = ValueClass::kBits;
   const std::size_t index = lowering.add(std::move(node), writes);
 
   Stream out{lowering.written(index, 0), lowering.written(index, 1),

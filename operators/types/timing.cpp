@@ -54,6 +54,8 @@ Operator time_shift(const Settings& settings) {
             out.time =
                 lowering.written(lowering.add({.label = fmt::format("shift time by {}", shift),
                                                .reads = {out.mask, out.time},
+                                               .kept = true,  // It may fail.
+
                                                .make = make<Shift>(shift, lowering.place())},
                                               {ValueClass::kBits}));
             return {out};
