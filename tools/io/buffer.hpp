@@ -25,7 +25,9 @@ class Buffer {
   }
   void end_at(const char* end) noexcept { size_ = static_cast<std::size_t>(end - bytes_.get()); }
 
-  void append(std::string_view text) { end_at(std::ranges::copy(text, room(text.size())).out); }
+  void append(std::string_view text) {
+    end_at(std::copy_n(text.data(), text.size(), room(text.size())));
+  }
   void append(char byte) {
     *room(1) = byte;
     ++size_;

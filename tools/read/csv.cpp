@@ -3,11 +3,16 @@
 
 #include <fmt/core.h>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
 #include <deque>
 
+#include "tools/io/buffer.hpp"
 #include "tools/read/lines.hpp"
 #include "tools/read/syntax.hpp"
 #include "tools/text/names.hpp"
@@ -17,29 +22,63 @@
 namespace weir::tools {
 namespace {
 
-/// The first delimiter or line end, or else `end`. It looks at eight bytes at once, so that cells
-/// of varying length cost no mispredicted branch.
-const char* find_cell_end(const char* at, const char* end, char delimiter) noexcept {
-  static_assert(std::endian::native == std::endian::little);
-  constexpr std::uint64_t kEachByte = 0x0101010101010101;
-  for (; at < end; at += sizeof(std::uint64_t)) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, at, sizeof word);
-    // The first byte that equals c has its top bit set, and none before it has.
-    const auto mark = [word](unsigned char c) {
-      const std::uint64_t differences = word ^ (kEachByte * c);
-      return (differences - kEachByte) & ~differences;
-    };
-    const std::uint64_t found = (mark(delimiter) | mark('\n') | mark('\r')) & (kEachByte << 7);
-    if (found != 0) return std::min(at + std::countr_zero(found) / 8, end);
+constexpr std::ptrdiff_t kWindowBytes = 64;
+static_assert(kWindowBytes <= Buffer::kPadding);
+
+/// A bit for each of kWindowBytes bytes, set if it is a delimiter or a line end.
+std::uint64_t mark_cell_ends(const char* window, char delimiter) noexcept {
+  std::uint64_t marks = 0;
+#ifdef __SSE2__
+  for (int i = 0; i < kWindowBytes; i += sizeof(__m128i)) {
+    __m128i bytes;
+    std::memcpy(&bytes, window + i, sizeof bytes);
+    const auto is = [bytes](char c) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(c)); };
+    marks |= static_cast<std::uint64_t>(_mm_movemask_epi8(is(delimiter) | is('\n') | is('\r')))
+             << i;
   }
-  return end;
+#else
+  for (int i = 0; i < kWindowBytes; ++i) {
+    marks |= std::uint64_t{window[i] == delimiter || is_line_end(window[i])} << i;
+  }
+#endif
+  return marks;
 }
+
+/// Gives the places of a text's delimiters and line ends in turn. They are found a window at a
+/// time, so that finding a cell's end need not wait for the cell before it.
+class CellEnds {
+ public:
+  CellEnds(std::string_view text, char delimiter) noexcept
+      : window_(text.data()),
+        end_(window_ + text.size()),
+        delimiter_(delimiter),
+        marks_(text.empty() ? 0 : mark_cell_ends(window_, delimiter)) {}
+
+  /// The next that is not before `from`, or else the text's end.
+  const char* next(const char* from) noexcept {
+    for (;;) {
+      while (marks_ == 0) {
+        if (end_ - window_ <= kWindowBytes) return end_;
+        window_ += kWindowBytes;
+        marks_ = mark_cell_ends(window_, delimiter_);
+      }
+      const char* const found = window_ + std::countr_zero(marks_);
+      marks_ &= marks_ - 1;
+      if (found >= from) return std::min(found, end_);
+    }
+  }
+
+ private:
+  const char* window_;
+  const char* end_;
+  char delimiter_;
+  std::uint64_t marks_;
+};
 
 class CsvCursor final : public Cursor {
  public:
   CsvCursor(char delimiter, std::string_view text)
-      : at_(text.data()), end_(at_ + text.size()), delimiter_(delimiter) {}
+      : at_(text.data()), end_(at_ + text.size()), delimiter_(delimiter), ends_(text, delimiter) {}
 
   const Record* next() override {
     while (at_ != end_) {
@@ -59,8 +98,7 @@ class CsvCursor final : public Cursor {
     record_.fault.clear();
     if (!unescaped_.empty()) unescaped_.clear();
     for (;; ++at_) {
-      skip_spaces();
-      cells_.emplace_back(at_ != end_ && *at_ == '"' ? quoted_cell() : plain_cell(), Cell::kPlain);
+      cells_.emplace_back(cell(), Cell::kPlain);
       if (at_ == end_ || *at_ != delimiter_) break;
       if (cells_.size() == kMostCells) {
         if (record_.fault.empty()) record_.fault = too_many_cells();
@@ -72,13 +110,22 @@ class CsvCursor final : public Cursor {
     while (at_ != end_ && is_line_end(*at_)) ++at_;
   }
 
+  std::string_view cell() {
+    // Spaces and the quote sort below nearly all that a cell begins with.
+    if (at_ != end_ && *at_ <= '"') {
+      skip_spaces();
+      if (at_ != end_ && *at_ == '"') return quoted_cell();
+    }
+    return plain_cell();
+  }
+
   void skip_spaces() {
     while (at_ != end_ && (*at_ == ' ' || *at_ == '\t') && *at_ != delimiter_) ++at_;
   }
 
   std::string_view plain_cell() {
     const char* const begin = at_;
-    const char* end = at_ = find_cell_end(begin, end_, delimiter_);
+    const char* end = at_ = ends_.next(begin);
     while (end != begin && (end[-1] == ' ' || end[-1] == '\t')) --end;
     return {begin, end};
   }
@@ -115,6 +162,7 @@ class CsvCursor final : public Cursor {
   const char* at_;
   const char* end_;
   char delimiter_;
+  CellEnds ends_;
 
   std::vector<Cell> cells_;
   std::deque<std::string> unescaped_;

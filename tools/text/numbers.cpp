@@ -33,6 +33,12 @@ bool spells_non_finite(std::string_view text) noexcept {
 constexpr std::uint64_t kEightDigits = 100'000'000;
 constexpr std::uint64_t kEightZeros = 0x3030303030303030;
 
+constexpr auto kPowersOfTen = [] {
+  std::array<std::uint64_t, 18> powers{1};
+  for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = 10 * powers[i - 1];
+  return powers;
+}();
+
 /// The digits of a value below 10^8, one in each byte, with the first in the lowest. Each step
 /// halves all the groups at once, dividing by multiplication.
 constexpr std::uint64_t spread_digits(std::uint64_t value) noexcept {
@@ -51,13 +57,13 @@ char* write_eight(char* out, std::uint64_t digits) noexcept {
 }
 
 /// A value below 10^8, without leading zeros. It may scribble on the rest of eight bytes.
-char* write_short(char* out, std::uint64_t value) noexcept {
+[[gnu::always_inline]] inline char* write_short(char* out, std::uint64_t value) noexcept {
   const std::uint64_t digits = spread_digits(value);
   const int zeros = std::countr_zero(digits | std::uint64_t{1} << 56) / 8;
   return write_eight(out, digits >> (8 * zeros)) - zeros;
 }
 
-char* write_digits(char* out, std::uint64_t value) noexcept {
+[[gnu::always_inline]] inline char* write_digits(char* out, std::uint64_t value) noexcept {
   if (value < kEightDigits) return write_short(out, value);
   const std::uint64_t high = value / kEightDigits;
   out = high < kEightDigits ? write_short(out, high)
@@ -80,15 +86,14 @@ char* write_plain_decimal(char* out, double value) noexcept {
     std::memcpy(out + 2 - exponent - count, digits.data(), kMostDigits);
     return out + 2 - exponent;
   }
-  char* const end = write_digits(out, significand);
-  if (exponent >= 0) {
-    std::memset(end, '0', kMostDigits - 1);
-    return end + exponent;
-  }
-  char* const point = end + exponent;
-  std::memmove(point + 1, point, kMostDigits - 1);
+  // No integer lies between a double and its shortest digits, so they have the same whole part.
+  const auto whole = static_cast<std::uint64_t>(static_cast<std::int64_t>(std::abs(value)));
+  if (exponent >= 0) return write_digits(out, significand * kPowersOfTen[exponent]);
+  char* const point = write_digits(out, whole);
+  // A leading 1 keeps the fraction's zeros, and then gives its place to the point.
+  char* const end = write_digits(point, significand - (whole - 1) * kPowersOfTen[-exponent]);
   *point = '.';
-  return end + 1;
+  return end;
 }
 
 }  // namespace

@@ -97,22 +97,37 @@ class CsvFormatter final : public Formatter {
   void append(const Tape& results, Buffer& out) const override {
     TimeWriter times(time_);
     Tape::Player in(results);
-    const std::size_t last_place = heading_.names().size() - 1;
-    for (std::size_t row = 0; row < results.rows(); ++row) {
-      append_time(out, times, in.time());
+    const std::size_t places = heading_.names().size();
+    const char delimiter = style_.delimiter;
+    for (std::size_t row = results.rows(); row > 0; --row) {
+      const Time time = in.time();
       const Line& line = lines_[in.output()];
-      out.append(line.label);
-      for (const Slot& cell : line.cells) {
-        out.append(style_.delimiter);
-        append_delimiters(out, cell.step - 1);
-        if (in.present()) append_cell(in, cell.type, times, out);
+      // Room for all but text is taken once, which keeps the end in a register.
+      const std::size_t most_bytes =
+          line.label.size() + places + (line.cells.size() + 1) * kCellBytes;
+      char* end = times.write(out.room(most_bytes), time);
+      end = std::copy_n(line.label.data(), line.label.size(), end);
+      for (const Slot cell : line.cells) {
+        *end++ = delimiter;
+        end = std::fill_n(end, cell.step - 1, delimiter);
+        if (!in.present()) continue;
+        if (cell.type != CellType::kText && cell.type != CellType::kMixed) {
+          end = write_value(end, in, cell.type, times);
+          continue;
+        }
+        out.end_at(end);
+        append_csv_text(out, in.text(), style_);
+        end = out.room(most_bytes);
       }
-      append_delimiters(out, last_place - line.last_place);
-      out.append('\n');
+      end = std::fill_n(end, places - 1 - line.last_place, delimiter);
+      *end++ = '\n';
+      out.end_at(end);
     }
   }
 
  private:
+  static constexpr std::size_t kCellBytes = std::max(kNumberBytes, TimeWriter::kMostBytes);
+
   struct Slot {
     CellType type;
     std::size_t step;  // From the place of the cell before.
@@ -129,22 +144,16 @@ class CsvFormatter final : public Formatter {
     return fmt::format("{0}{1}{0}o{2}", style_.delimiter, id.view(), output.port + 1);
   }
 
-  void append_delimiters(Buffer& out, std::size_t count) const {
-    for (; count > 0; --count) out.append(style_.delimiter);
-  }
-
-  void append_cell(Tape::Player& in, CellType type, TimeWriter& times, Buffer& out) const {
+  static char* write_value(char* out, Tape::Player& in, CellType type, TimeWriter& times) {
     switch (type) {
       case CellType::kNumber:
-        return append_number(out, in.number());
-      case CellType::kBoolean:
-        return append_boolean(out, in.number());
+        return write_number(out, in.number());
       case CellType::kInt64:
-        return append_integer(out, in.int64());
+        return write_integer(out, in.int64());
       case CellType::kTime:
-        return append_time(out, times, in.int64());
+        return times.write(out, in.int64());
       default:
-        return append_csv_text(out, in.text(), style_);
+        return in.number() != 0 ? std::copy_n("true", 4, out) : std::copy_n("false", 5, out);
     }
   }
 

@@ -27,7 +27,7 @@ void Tape::append(const Results& results, std::span<const Output> outputs) {
       if (columns[i].kind == Kind::kText) {
         const std::string_view text = row.text(i);
         bytes_.end_at(put(out, text.size()));
-        out = std::ranges::copy(text, bytes_.room(text.size() + fixed_bytes)).out;
+        out = std::copy_n(text.data(), text.size(), bytes_.room(text.size() + fixed_bytes));
       } else {
         out = columns[i].kind == Kind::kInt64 ? put(out, row.int64(i)) : put(out, row.number(i));
       }
