@@ -1,5 +1,6 @@
 #include "tests/reference/library.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 #include <vector>
 
@@ -79,16 +80,22 @@ class ColumnCopy {
   bool complete_ = true;
 };
 
-/// Calls `push` with the arguments of Engine::push and Inlet::push. Each call gets a copy of its
-/// rows that is gone afterwards, so a sanitizer sees any view that the library keeps.
-template <class Push>
-void feed(const weir::Schema& schema, std::span<const InputRow> rows, std::size_t batch,
-          Push push) {
+/// Calls `push` with the arguments of Engine::push and Inlet::push, and `other` with each advance
+/// or finish. Each push gets a copy of its rows that is gone afterwards, so a sanitizer sees any
+/// view that the library keeps.
+template <class Push, class Other>
+void feed(const weir::Schema& schema, std::span<const InputRow> rows, std::size_t batch, Push push,
+          Other other) {
   for (auto next = rows.begin(); next != rows.end();) {
+    if (next->call != Call::kPush) {
+      other(*next++);
+      continue;
+    }
     std::vector<InputRow> part{*next++};
     const std::size_t index = part[0].port;
     const auto port = static_cast<weir::Port>(index);
-    while (part.size() < batch && next != rows.end() && next->port == index) {
+    while (part.size() < batch && next != rows.end() && next->port == index &&
+           next->call == Call::kPush) {
       part.push_back(*next++);
     }
     if (batch == 0) {
@@ -110,7 +117,10 @@ void feed(const weir::Schema& schema, std::span<const InputRow> rows, std::size_
   }
 }
 
-void check_accounts(const weir::Counters& counters, std::size_t rows, const Trace& trace) {
+void check_accounts(const weir::Counters& counters, std::span<const InputRow> calls,
+                    const Trace& trace) {
+  const auto rows =
+      static_cast<std::uint64_t>(std::ranges::count(calls, Call::kPush, &InputRow::call));
   const std::uint64_t skipped = counters.late + counters.missing_key + counters.malformed;
   if (counters.offered != rows || skipped != trace.skipped.size() ||
       counters.processed != rows - skipped || counters.results != trace.outputs.size()) {
@@ -126,25 +136,38 @@ std::string Driver::name() const {
 }
 
 Trace run_library(const weir::Program& program, const weir::Schema& schema, Order order,
-                  std::span<const InputRow> rows, const Driver& driver) {
+                  std::span<const InputRow> rows, const Driver& driver,
+                  std::optional<Time> lateness) {
   Trace trace;
   if (!driver.workers) {
-    weir::Engine engine(program, schema, {.order = convert(order)});
-    feed(schema, rows, driver.batch,
-         [&](const auto&... pushed) { record(engine.push(pushed...), engine.outputs(), trace); });
-    check_accounts(engine.counters(), rows.size(), trace);
+    weir::Engine engine(program, schema, {.order = convert(order), .lateness = lateness});
+    feed(
+        schema, rows, driver.batch,
+        [&](const auto&... pushed) { record(engine.push(pushed...), engine.outputs(), trace); },
+        [&](const InputRow& row) {
+          record(row.call == Call::kFinish ? engine.finish() : engine.advance(row.time),
+                 engine.outputs(), trace);
+        });
+    check_accounts(engine.counters(), rows, trace);
     return trace;
   }
   std::span<const weir::Output> outputs;
   // Short lanes, so that even a few rows make them wrap and fill.
   weir::Runtime runtime(program, schema,
-                        {.workers = *driver.workers, .lane_batches = 4, .order = convert(order)},
+                        {.workers = *driver.workers,
+                         .lane_batches = 4,
+                         .order = convert(order),
+                         .lateness = lateness},
                         [&](const weir::Results& results) { record(results, outputs, trace); });
   outputs = runtime.outputs();
   weir::Inlet inlet = runtime.inlet();
-  feed(schema, rows, driver.batch, [&](const auto&... pushed) { inlet.push(pushed...); });
+  feed(
+      schema, rows, driver.batch, [&](const auto&... pushed) { inlet.push(pushed...); },
+      [&](const InputRow& row) {
+        row.call == Call::kFinish ? inlet.finish() : inlet.advance(row.time);
+      });
   runtime.stop();
-  check_accounts(runtime.counters(), rows.size(), trace);
+  check_accounts(runtime.counters(), rows, trace);
   return trace;
 }
 

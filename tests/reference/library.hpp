@@ -23,6 +23,7 @@ struct Driver {
 
 /// Throws what the library throws, and if its counters do not account for every row.
 Trace run_library(const weir::Program& program, const weir::Schema& schema, Order order,
-                  std::span<const InputRow> rows, const Driver& driver);
+                  std::span<const InputRow> rows, const Driver& driver,
+                  std::optional<Time> lateness = {});
 
 }  // namespace reference

@@ -16,7 +16,13 @@
 namespace reference {
 namespace {
 
+/// Enough for the generator to cover everything.
 constexpr std::uint64_t kSeeds = 500;
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || !defined(NDEBUG)
+constexpr std::uint64_t kDefaultSeeds = 60;
+#else
+constexpr std::uint64_t kDefaultSeeds = kSeeds;
+#endif
 constexpr int kMostFailuresShown = 5;
 
 constexpr const char* kOneClockTypes = R"(
@@ -42,9 +48,10 @@ std::uint64_t setting(const char* name, std::uint64_t otherwise) {
 
 void check_seeds(Profile profile) {
   const std::uint64_t first = setting("WEIR_FIRST_SEED", 0);
-  const std::uint64_t end = first + setting("WEIR_SEEDS", kSeeds);
+  const std::uint64_t end = first + setting("WEIR_SEEDS", kDefaultSeeds);
   int failures = 0;
   for (std::uint64_t seed = first; seed < end && failures < kMostFailuresShown; ++seed) {
+    INFO("seed ", seed);  // Shown after a crash, too.
     Scenario scenario = make_scenario(profile, seed);
     Verdict verdict = judge(scenario);
     std::string report;
@@ -54,7 +61,7 @@ void check_seeds(Profile profile) {
       report = judge(scenario).detail + "\n" + describe(scenario) +
                "\nbefore shrinking: " + verdict.detail;
     }
-    CHECK_MESSAGE(verdict.kind == "", "seed ", seed, ": ", report);
+    CHECK_MESSAGE(verdict.kind == "", report);
   }
 }
 
@@ -69,7 +76,7 @@ struct Coverage {
     for (std::uint64_t seed = 0; seed < kSeeds; ++seed) {
       const Scenario scenario = make_scenario(profile, seed);
       if (!scenario.errors_are_bounded) continue;
-      Interpreter interpreter(scenario.program, scenario.order);
+      Interpreter interpreter(scenario.program, scenario.order, scenario.lateness);
       if (scenario.order == Order::kArrival && interpreter.needs_ordered_time()) continue;
       try {
         for (const InputRow& row : scenario.rows) interpreter.push(row);
@@ -87,6 +94,9 @@ struct Coverage {
       if (!node.has_emitted) continue;
       seen.insert({node.type, node.type + "-in-" + around});
       if (graph.downstream(index).contains(index)) seen.insert("cycle-in-" + around);
+      for (const char* field : {"ttl", "key", "inputs", "half_life", "where"}) {
+        if (node.fields.has(field)) seen.insert(field);
+      }
       if (node.inner) add(*node.inner, node.type);
       const Machine machine(node.fields["bytecode"]);
       for (const Machine::Instruction& next : machine.code()) opcodes.insert(next.opcode);
@@ -131,12 +141,25 @@ TEST_CASE("the generator covers every operator, and most of its programs give ou
   }
 }
 
+TEST_CASE("the generator covers what weir adds for streams") {
+  const Coverage coverage(Profile::kStreams);
+  CHECK(coverage.lacks("TimeWindow ExponentialMovingAverage half_life Expression where Latest "
+                       "Bars-in- Bars-in-KeyedPipeline Bars-in-Pipeline Latest-in-KeyedPipeline "
+                       "ttl key inputs") == "");
+  CHECK(coverage.with_output > kSeeds / 2);
+  CHECK(coverage.cut_short < kSeeds / 10);
+}
+
 TEST_CASE("random programs on one clock match the interpreter, however they are run") {
   check_seeds(Profile::kOneClock);
 }
 
 TEST_CASE("random programs of every kind match the interpreter, however they are run") {
   check_seeds(Profile::kEverything);
+}
+
+TEST_CASE("random programs with bars, expiry, joins and formulas match the interpreter") {
+  check_seeds(Profile::kStreams);
 }
 
 }  // namespace

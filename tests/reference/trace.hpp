@@ -23,10 +23,14 @@ double to_number(const Cell& cell);
 
 enum class Order { kPerKey, kStrict, kArrival };
 
+/// An advance has only a time, and finish() not even that.
+enum class Call { kPush, kAdvance, kFinish };
+
 struct InputRow {
   std::size_t port = 0;
   Time time = 0;
   Cells cells;
+  Call call = Call::kPush;
 };
 
 struct OutputRow {

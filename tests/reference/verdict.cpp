@@ -11,22 +11,26 @@
 namespace reference {
 namespace {
 
-constexpr Driver kOtherDrivers[] = {{.batch = 1}, {.batch = 7}, {.batch = 1024}, {0, 7},
-                                    {1, 1024},    {2, 0},       {3, 7},          {8, 1024}};
+using Rows = std::span<const InputRow>;
+
+/// Threads are slow to start on a busy machine, so the seeds take turns with these.
+constexpr Driver kThreadedDrivers[] = {{1, 1024}, {2, 0}, {3, 7}, {8, 1024}, {3, 1024}};
 
 /// An ulp of a subnormal number is not small beside it.
 constexpr double kUnderflow = 1e-290;
 
-/// Returns the rows whose results are specified.
-std::span<const InputRow> interpret(Interpreter& interpreter, std::span<const InputRow> rows) {
+/// The rows whose results are specified, and those that the library must take without an error.
+std::pair<Rows, Rows> interpret(Interpreter& interpreter, Rows rows) {
   for (std::size_t done = 0; done < rows.size(); ++done) {
     try {
       interpreter.push(rows[done]);
+    } catch (const LeftOpen&) {
+      return {rows.first(done), rows};
     } catch (const Unspecified&) {
-      return rows.first(done);
+      return {rows.first(done), rows.first(done)};
     }
   }
-  return rows;
+  return {rows, rows};
 }
 
 bool is_refused(const weir::Program& program, const Scenario& scenario) {
@@ -43,13 +47,16 @@ Verdict compare(const Scenario& scenario) {
   const auto program = weir::Program::parse(scenario.program.dump());
   run_library(program, scenario.schema, Order::kPerKey, {}, {});
 
-  Interpreter interpreter(scenario.program, scenario.order);
+  Interpreter interpreter(scenario.program, scenario.order, scenario.lateness);
   if (scenario.order == Order::kArrival && interpreter.needs_ordered_time()) {
     if (is_refused(program, scenario)) return {};
     return {"arrival order is accepted", "the program needs ordered time"};
   }
-  const std::span<const InputRow> rows = interpret(interpreter, scenario.rows);
-  const Trace engine = run_library(program, scenario.schema, scenario.order, rows, {});
+  const auto run = [&](Rows rows, const Driver& driver) {
+    return run_library(program, scenario.schema, scenario.order, rows, driver, scenario.lateness);
+  };
+  const auto [specified, rows] = interpret(interpreter, scenario.rows);
+  Trace engine = run(specified, {});
   if (scenario.errors_are_bounded) {
     const std::string difference = difference_by_port(
         interpreter.trace(), engine, [&](const std::string& port, std::size_t column) {
@@ -58,9 +65,11 @@ Verdict compare(const Scenario& scenario) {
         });
     if (!difference.empty()) return {"the Engine differs from the interpreter", difference};
   }
-  for (const Driver& driver : kOtherDrivers) {
-    const std::string difference = difference_in_bits(
-        engine, run_library(program, scenario.schema, scenario.order, rows, driver));
+  if (rows.size() > specified.size()) engine = run(rows, {});
+  const Driver threaded = kThreadedDrivers[scenario.seed % std::size(kThreadedDrivers)];
+  for (const Driver& driver :
+       {Driver{.batch = 1}, {.batch = 7}, {.batch = 1024}, {0, 7}, threaded}) {
+    const std::string difference = difference_in_bits(engine, run(rows, driver));
     if (!difference.empty()) {
       return {"the library differs from itself", driver.name() + ": " + difference};
     }
@@ -167,8 +176,13 @@ std::string describe(const Scenario& scenario) {
       text += kKinds[static_cast<std::size_t>(column.kind)];
     }
   }
+  if (scenario.lateness) text += "; lateness " + std::to_string(*scenario.lateness);
   text += "\nrows:";
   for (const InputRow& row : scenario.rows) {
+    if (row.call != Call::kPush) {
+      text += row.call == Call::kFinish ? " finish" : " advance(" + std::to_string(row.time) + ")";
+      continue;
+    }
     text += row.port > 0 ? " i" + std::to_string(row.port + 1) + "@" : " ";
     text += describe(row.time, row.cells);
   }

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "tests/reference/generator/recipes.hpp"
 
 namespace reference {
@@ -36,10 +38,10 @@ void add_parameter(Random& random, Json& prototype, Json& user) {
   }
 }
 
-/// Draws a prototype that takes `input`, and names it in `user`. Returns what it puts out.
-Stream draw_prototype(Sketch& sketch, const Stream& input, Json& user) {
+/// Draws a prototype that takes `inputs`, and names it in `user`. Returns what it puts out.
+Stream draw_prototype(Sketch& sketch, const std::vector<Stream>& inputs, Json& user) {
   Draft& draft = sketch.draft();
-  Sketch inner(draft, {input}, sketch.depth() + 1);
+  Sketch inner(draft, inputs, sketch.depth() + 1);
   grow(inner, 1, sketch.depth() == 0 ? 6 : 3);
   Stream result = choose_result(inner);
   const auto& [id, port] = result.sources.front();
@@ -68,7 +70,7 @@ void instance(Sketch& sketch, Type /*type*/) {
   if (sketch.depth() >= kMostDepth) return;
   const Stream x = number_or_vector(sketch);
   Json fields;
-  const Stream result = draw_prototype(sketch, x, fields);
+  const Stream result = draw_prototype(sketch, {x}, fields);
   Stream& out = sketch.add("", fields, {x});
   out.sources = std::exchange(out, result).sources;
 }
@@ -101,7 +103,8 @@ void pipeline(Sketch& sketch, Type type) {
     const Stream result = inner.as_port(loose);
     std::size_t port = results.size();
     const auto is_plain = [](const Stream& stream) {
-      return stream.type == PortType::kNumber && stream.column().kind == weir::Kind::kNumber;
+      return stream.type == PortType::kNumber && stream.column().kind == weir::Kind::kNumber &&
+             !stream.column().small_int64;
     };
     if (port > 0 && is_plain(result) && is_plain(results.back()) && random.percent(30)) {
       Column& shared = results[--port].column();
@@ -146,24 +149,71 @@ void trigger_set(Sketch& sketch, Type type) {
   out.ordered = x.ordered && result.clock == x.clock;
 }
 
+/// Looks for a second input whose key can be of the kind of the first's, which is an input's key.
+void add_second_input(Sketch& sketch, std::vector<Stream>& inputs,
+                      std::vector<std::vector<std::size_t>>& keys) {
+  const auto is_input_key = [](const Column& column) {
+    return column.repeats && column.plain_copy_of != 0;
+  };
+  Stream other = sketch.vector();
+  for (int tries = 0; tries < 3 && other.sources == inputs[0].sources; ++tries)
+    other = sketch.vector();
+  std::vector<std::size_t> columns;
+  for (const std::size_t key : keys[0]) {
+    const Column& wanted = inputs[0].columns[key];
+    const auto found = std::ranges::find_if(other.columns, [&](const Column& column) {
+      return is_input_key(wanted) && is_input_key(column) && column.kind == wanted.kind;
+    });
+    if (found == other.columns.end()) return;
+    columns.push_back(static_cast<std::size_t>(found - other.columns.begin()));
+  }
+  inputs.push_back(other);
+  keys.push_back(columns);
+}
+
+Json key_field(const std::string& way, const Stream& input, const std::vector<std::size_t>& key) {
+  if (way != "key")
+    return Json::object({{way.c_str(), way == "key_index" ? Json(key[0]) : Json(key)}});
+  Json names = Json::array();
+  for (const std::size_t column : key) names.push(input.columns[column].name);
+  return Json::object({{"key", key.size() == 1 ? names.items()[0] : names}});
+}
+
 }  // namespace
 
 void add_keyed_pipeline(Sketch& sketch) {
   Draft& draft = sketch.draft();
-  const Stream x = sketch.vector();
-  const bool single = draft.random.percent(60);
-  std::vector<std::size_t> keys(single ? 1 : draft.random.between(1, 3));
-  for (std::size_t& key : keys) {
-    key = sketch.choose_column(x, Need::kKey);
-    draft.plain_keys |= x.columns[key].plain_copy_of;
-    draft.keys_depend_on |= x.columns[key].depends_on;
+  Random& random = draft.random;
+  const bool extras = draft.profile == Profile::kStreams;
+  std::vector<Stream> inputs{sketch.vector()};
+  const bool single = random.percent(60);
+  std::vector keys(1, std::vector<std::size_t>(single ? 1 : random.between(1, 3)));
+  for (std::size_t& key : keys[0]) key = sketch.choose_column(inputs[0], Need::kKey);
+  if (extras && random.percent(35)) add_second_input(sketch, inputs, keys);
+
+  const bool named = extras && std::ranges::all_of(inputs, has_names) && random.percent(50);
+  const std::string way = named ? "key" : single ? "key_index" : "keyColumnIndices";
+  Json each = Json::array();
+  for (std::size_t port = 0; port < inputs.size(); ++port) {
+    each.push(key_field(way, inputs[port], keys[port]));
+    for (const std::size_t key : keys[port]) {
+      // One further in may be dead, and then its key need not count.
+      if (sketch.depth() == 0) draft.plain_keys |= inputs[port].columns[key].plain_copy_of;
+      draft.keys_depend_on |= inputs[port].columns[key].depends_on;
+    }
   }
-  Json fields =
-      single ? Json::object({{"key_index", keys[0]}}) : Json::object({{"keyColumnIndices", keys}});
-  Stream result = draw_prototype(sketch, x, fields);
-  if (single) result.columns.insert(result.columns.begin(), x.columns[keys[0]]);
+  Json fields = inputs.size() > 1 ? Json::object({{"inputs", each}}) : each.items()[0];
+  if (named) fields.field("hint") = keys;
+  if (extras && random.percent(45)) fields.field("ttl") = random.one_of({1, 2, 4, 8, 20});
+
+  Stream result = draw_prototype(sketch, inputs, fields);
+  for (std::size_t i = way == "keyColumnIndices" ? 0 : keys[0].size(); i-- > 0;) {
+    result.columns.insert(result.columns.begin(), inputs[0].columns[keys[0][i]]);
+  }
   result.type = PortType::kVectorNumber;
-  carry(result, sketch.add("KeyedPipeline", fields, {x})).bursts = result.bursts;
+  Stream& out = carry_named(result, sketch.add("KeyedPipeline", fields, inputs));
+  out.bursts = result.bursts;
+  out.ordered = out.ordered && inputs.size() == 1;
 }
 
 std::vector<Recipe> composite_recipes() {

@@ -23,6 +23,8 @@ std::vector<Recipe> one_clock_recipes();
 std::vector<Recipe> timing_recipes();
 std::vector<Recipe> composite_recipes();
 std::vector<Recipe> bytecode_recipes();
+/// The operators of docs/streams.md.
+std::vector<Recipe> stream_recipes();
 
 /// Applies some of the recipes of the program's profile.
 void grow(Sketch& sketch, std::size_t least, std::size_t most);

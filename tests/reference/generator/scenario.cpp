@@ -104,15 +104,17 @@ InputPort make_port(Draft& draft, PortType type, std::size_t rows, weir::Schema&
     const Kind kind = content == Content::kTextKey ? Kind::kText
                       : content == Content::kIdKey ? Kind::kInt64
                                                    : Kind::kNumber;
+    const std::string name = 'x' + std::to_string(first_bit + declared.size());
     const bool small = content == Content::kSmall || content == Content::kSmallInt64;
     port.columns.push_back({content, bit, draft.random.one_of<std::size_t>({2, 3, 6, rows / 8})});
     port.stream.columns.push_back({.kind = kind,
                                    .repeats = content <= Content::kIdKey,
                                    .small_integer = small,
+                                   .small_int64 = content == Content::kSmallInt64,
                                    .depends_on = bit,
-                                   .plain_copy_of = bit});
-    declared.push_back({'x' + std::to_string(declared.size()),
-                        content == Content::kSmallInt64 ? Kind::kInt64 : kind});
+                                   .plain_copy_of = bit,
+                                   .name = name});
+    declared.push_back({name, content == Content::kSmallInt64 ? Kind::kInt64 : kind});
   }
   return port;
 }
@@ -129,13 +131,14 @@ std::vector<InputRow> make_rows(Draft& draft, const std::vector<InputPort>& port
   // A missing key is skipped; whether a column is one must be beyond doubt.
   const InputColumns may_be_missing = draft.plain_keys | ~draft.keys_depend_on;
 
+  const bool share_time = draft.profile == Profile::kStreams && random.percent(80);
   std::vector<Time> times(ports.size(), draft.first_time);
   std::vector<InputRow> rows(count);
   std::size_t port = 0;
   for (InputRow& row : rows) {
     if (random.percent(switch_percent)) port = random.below(ports.size());
     row.port = port;
-    row.time = times[port] += random.one_of(steps);
+    row.time = times[share_time ? 0 : port] += random.one_of(steps);
     if (random.percent(late_percent)) row.time -= random.one_of({1, 1, 2, 5, 30});
     for (const InputColumn& column : ports[port].columns) {
       const bool missing = (column.bit & may_be_missing) != 0 && random.percent(missing_percent);
@@ -145,13 +148,27 @@ std::vector<InputRow> make_rows(Draft& draft, const std::vector<InputPort>& port
   return rows;
 }
 
+/// Puts advances among the rows, some of them ahead of the rows and some in vain.
+void add_advances(Random& random, Scenario& scenario) {
+  if (random.percent(35)) scenario.lateness = random.one_of({0, 0, 1, 3, 12});
+  const std::size_t advance_percent = random.one_of({0U, 3U, 20U});
+  for (const InputRow& row : std::exchange(scenario.rows, {})) {
+    scenario.rows.push_back(row);
+    if (!random.percent(advance_percent)) continue;
+    const Time time = row.time + random.one_of({-9, -3, -1, 0, 0, 1, 1, 4});
+    scenario.rows.push_back({.time = time, .call = Call::kAdvance});
+  }
+  if (random.percent(80)) scenario.rows.push_back({.call = Call::kFinish});
+}
+
 void draw_program(Draft& draft, const std::vector<InputPort>& ports, Scenario& scenario) {
   Random& random = draft.random;
   std::vector<Stream> inputs;
   inputs.reserve(ports.size());
   for (const InputPort& port : ports) inputs.push_back(port.stream);
   Sketch sketch(draft, inputs, 0);
-  if (draft.profile == Profile::kOneClock || random.percent(45)) {
+  if (draft.profile == Profile::kOneClock ||
+      random.percent(draft.profile == Profile::kStreams ? 70 : 45)) {
     if (random.percent(50)) grow(sketch, 1, 3);
     add_keyed_pipeline(sketch);
     // Operators that read only its results leave the rows free to be late by key.
@@ -201,17 +218,21 @@ void grow(Sketch& sketch, std::size_t least, std::size_t most) {
   static const std::vector<Choice> one_clock = weighted_choices({one_clock_recipes()});
   static const std::vector<Choice> everything = weighted_choices(
       {one_clock_recipes(), timing_recipes(), composite_recipes(), bytecode_recipes()});
-  const auto& choices = sketch.draft().profile == Profile::kOneClock ? one_clock : everything;
+  static const std::vector<Choice> streams = weighted_choices(
+      {timing_recipes(), composite_recipes(), composite_recipes(), stream_recipes()});
+  const Profile profile = sketch.draft().profile;
+  const auto& choices = profile == Profile::kOneClock ? one_clock : everything;
   for (std::size_t n = sketch.random().between(least, most); n > 0; --n) {
-    const auto& [add, type] = sketch.random().one_of(choices);
+    const bool is_extra = profile == Profile::kStreams && sketch.random().percent(70);
+    const auto& [add, type] = sketch.random().one_of(is_extra ? streams : choices);
     add(sketch, type);
   }
 }
 
 Scenario make_scenario(Profile profile, std::uint64_t seed) {
-  Draft draft{Random(seed * 2 + static_cast<std::uint64_t>(profile)), profile};
+  Draft draft{Random(seed * 3 + static_cast<std::uint64_t>(profile)), profile};
   Random& random = draft.random;
-  Scenario scenario;
+  Scenario scenario{.seed = seed};
   scenario.errors_are_bounded = draft.errors_are_bounded = random.percent(90);
   scenario.order = random.percent(80) ? Order::kPerKey  //
                                       : random.one_of({Order::kStrict, Order::kArrival});
@@ -226,11 +247,14 @@ Scenario make_scenario(Profile profile, std::uint64_t seed) {
       types.push_back(static_cast<PortType>(random.one_of({0, 0, 0, 1, 2, 2, 2, 3})));
     }
   }
+  if (profile == Profile::kStreams) types.resize(random.between(1, 2), PortType::kVectorNumber);
   std::vector<InputPort> ports;
   ports.reserve(types.size());
   for (const PortType type : types) ports.push_back(make_port(draft, type, rows, scenario.schema));
   draw_program(draft, ports, scenario);
   scenario.rows = make_rows(draft, ports, rows);
+  if (profile == Profile::kStreams) add_advances(random, scenario);
+  scenario.schema.tick = std::chrono::milliseconds(1);
   return scenario;
 }
 

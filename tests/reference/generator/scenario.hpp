@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,8 @@ enum class Profile {
   kOneClock,
   /// Also clocks, several inputs, fan-in, cycles, prototypes, all composites and bytecode.
   kEverything,
+  /// Also what weir adds: windows of time, bars and advances, expiry, joins by key and formulas.
+  kStreams,
 };
 
 /// A well-typed program whose steps all end, and rows for it.
@@ -25,9 +28,11 @@ enum class Profile {
 /// that cannot magnify it: none that compares, rounds or subtracts. All other columns must match to
 /// the bit.
 struct Scenario {
+  std::uint64_t seed = 0;
   Json program;
   weir::Schema schema;
   Order order = Order::kPerKey;
+  std::optional<Time> lateness;
   std::vector<InputRow> rows;
   /// The bound for each column of each reported port.
   std::map<std::string, std::vector<double>> errors;

@@ -24,7 +24,18 @@ Json type_names(const std::vector<Stream>& streams) {
 
 std::string output_name(std::size_t port) { return 'o' + std::to_string(port + 1); }
 
+bool has_names(const Stream& stream) {
+  std::set<std::string> names{""};
+  for (const Column& column : stream.columns) names.insert(column.name);
+  return names.size() > stream.columns.size();
+}
+
 Stream& carry(const Stream& from, Stream& to) {
+  for (Column& column : carry_named(from, to).columns) column.name.clear();
+  return to;
+}
+
+Stream& carry_named(const Stream& from, Stream& to) {
   to.type = from.type;
   to.columns = from.columns;
   for (Column& column : to.columns) column.plain_copy_of = 0;

@@ -29,8 +29,10 @@ struct Column {
   double error = 0;
   bool repeats = false;        ///< It has few values, and so makes a good key.
   bool small_integer = false;  ///< Or not finite: short sums of it are exact in any order.
+  bool small_int64 = false;    ///< Fit for arithmetic, but not to share a port with numbers.
   InputColumns depends_on = 0;
   InputColumns plain_copy_of = 0;
+  std::string name;  ///< Empty unless it is beyond doubt.
 };
 
 /// What an operator asks of a column. Each asks less than the one before, but for kKey.
@@ -137,5 +139,9 @@ class Sketch {
 
 /// Gives `to` the type and columns of `from`, as copies that are no longer plain.
 Stream& carry(const Stream& from, Stream& to);
+/// The same, but they keep their names.
+Stream& carry_named(const Stream& from, Stream& to);
+/// Whether each column has a name, and one of its own.
+bool has_names(const Stream& stream);
 
 }  // namespace reference

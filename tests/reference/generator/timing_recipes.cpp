@@ -92,8 +92,9 @@ void keyed_variable(Sketch& sketch, Type type) {
 
 bool same_shape(const Stream& a, const Stream& b) {
   return a.type == b.type &&
-         std::ranges::equal(a.columns, b.columns,
-                            [](const Column& x, const Column& y) { return x.kind == y.kind; });
+         std::ranges::equal(a.columns, b.columns, [](const Column& x, const Column& y) {
+           return x.kind == y.kind && x.small_int64 == y.small_int64;
+         });
 }
 
 Stream merge(Sketch& sketch, const Stream& a, const Stream& b) {
@@ -103,6 +104,7 @@ Stream merge(Sketch& sketch, const Stream& a, const Stream& b) {
     both.columns[i] = {.kind = a.columns[i].kind,
                        .error = std::max(a.columns[i].error, b.columns[i].error),
                        .repeats = a.columns[i].repeats,
+                       .small_int64 = a.columns[i].small_int64,
                        .depends_on = a.columns[i].depends_on | b.columns[i].depends_on};
   }
   if (a.clock != b.clock) on_new_clock(sketch, both);
@@ -151,6 +153,7 @@ void recurrence(Sketch& sketch, Type /*type*/) {
   if (random.percent(60)) grow(sketch, 1, 2);
   Stream back = sketch.number();
   if (can_shift(sketch) && random.percent(90)) back = shift(sketch, back, interval);
+  if (back.column().small_int64) back = sketch.add("Abs", {}, {back});
   sketch.connect(back, y.sources.front().first, "i2");
   sketch.show(mark);
   sketch.pass("Output", {y});
@@ -160,7 +163,8 @@ void recurrence(Sketch& sketch, Type /*type*/) {
 void countdown(Sketch& sketch, Type /*type*/) {
   const Stream x = sketch.number();
   const bool counts = sketch.random().percent(40);
-  Stream start = counts ? x : with_value(sketch, "Add", 3, sketch.add("Sign", {}, {x}));
+  Stream start = counts ? sketch.add("Abs", {}, {x})
+                        : with_value(sketch, "Add", 3, sketch.add("Sign", {}, {x}));
   start.bursts = true;
   start.ordered = false;
   on_new_clock(sketch, start);

@@ -72,7 +72,7 @@ double Window::sum() const {
 
 double Window::mean() const {
   const auto count = static_cast<double>(values_.size());
-  return count_newest() == count ? values_.front() : sum() / count;
+  return count_newest() == count ? values_.front() + 0.0 : sum() / count;
 }
 
 double Window::deviation() const {

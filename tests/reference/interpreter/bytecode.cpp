@@ -30,6 +30,8 @@ std::size_t operand_count(Opcode opcode) {
   return opcode == kInput || opcode == kConst || is_stateful(opcode) ? 1 : 0;
 }
 
+}  // namespace
+
 double apply(Opcode opcode, double a, double b) {
   if (opcode == kAdd) return a + b;
   if (opcode == kSub) return a - b;
@@ -62,8 +64,6 @@ double apply(Opcode opcode, double a) {
   if (opcode == kNeg) return -a;
   return truth(a == 0);
 }
-
-}  // namespace
 
 Machine::Machine(const Json& bytecode, const Json& constants, const Json& coefficients)
     : constants_(constants.numbers()), coefficients_(coefficients.numbers()) {

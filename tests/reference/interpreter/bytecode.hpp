@@ -22,6 +22,10 @@ enum class Opcode {
 };
 // clang-format on
 
+/// What a stateless opcode gives.
+double apply(Opcode opcode, double a);
+double apply(Opcode opcode, double a, double b);
+
 /// Bytecode and its state.
 class Machine {
  public:

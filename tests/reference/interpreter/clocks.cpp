@@ -5,14 +5,10 @@
 namespace reference {
 namespace {
 
-bool changes_time(const Node& node) {
-  if (node.type == "Difference") return node.fields["use_oldest_time"].integer(1) == 0;
-  if (node.type == "TriggerSet") {
-    const Graph& inner = *node.inner;
-    const Endpoint exit = inner.outputs.front();
-    return inner.nodes[exit.node].output_clocks[exit.port] != Clock(0);  // Its entry's i1.
-  }
-  return node.is({"TimeShift", "PeakDetector", "ResamplerConstant", "ResamplerHermite"});
+/// For an operator's fields, and for the trees of formulas.
+bool spans_time(const Json& json) {
+  return json.has("duration") || json.has("half_life") ||
+         (!json.has("type") && std::ranges::any_of(json.items(), spans_time));
 }
 
 class ClockAssigner {
@@ -65,6 +61,7 @@ class ClockAssigner {
 
   Clock output_clock(const Node& node, const std::vector<Clock>& inputs) {
     if (node.is({"Variable", "KeyedVariable"})) return inputs[1];
+    if (node.type == "Latest") return inputs[0];
     if (std::count(inputs.begin(), inputs.end(), std::nullopt) > 0) return std::nullopt;
     if (changes_time(node) || !common_clock(inputs)) return next_++;
     return inputs[0];
@@ -77,6 +74,17 @@ class ClockAssigner {
 
 }  // namespace
 
+bool changes_time(const Node& node) {
+  if (node.type == "Difference") return node.fields["use_oldest_time"].integer(1) == 0;
+  if (node.type == "TriggerSet") {
+    const Graph& inner = *node.inner;
+    const Endpoint exit = inner.outputs.front();
+    return inner.nodes[exit.node].output_clocks[exit.port] != Clock(0);  // Its entry's i1.
+  }
+  return node.closes_bars() ||
+         node.is({"TimeShift", "PeakDetector", "ResamplerConstant", "ResamplerHermite"});
+}
+
 void assign_clocks(Graph& graph) { ClockAssigner(graph, false).assign(); }
 
 Clock common_clock(std::span<const Clock> clocks) {
@@ -88,7 +96,9 @@ Clock common_clock(std::span<const Clock> clocks) {
 
 bool needs_order(const Node& node) {
   if (node.is({"ResamplerConstant", "ResamplerHermite", "Variable", "KeyedVariable"})) return true;
-  const bool matched = node.inputs() > 1 && !node.is({"Input", "Output"});
+  if (node.type == "Bars" || spans_time(node.fields) || spans_time(node.hint())) return true;
+  const bool matched =
+      node.inputs() > 1 && !node.is({"Input", "Output", "Latest", "KeyedPipeline"});
   if (matched && !common_clock(node.input_clocks)) return true;
   return node.inner && std::any_of(node.inner->nodes.begin(), node.inner->nodes.end(), needs_order);
 }

@@ -16,6 +16,9 @@ void assign_clocks(Graph& graph);
 /// The one clock that all of these are, or none.
 Clock common_clock(std::span<const Clock> clocks);
 
+/// Whether it can emit at another time than its input's.
+bool changes_time(const Node& node);
+
 /// Whether the operator's results make sense only if time never goes backwards.
 bool needs_order(const Node& node);
 

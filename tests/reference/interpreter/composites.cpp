@@ -1,6 +1,5 @@
 // Operators that hold a graph or bytecode of their own.
 
-#include <cmath>
 #include <map>
 #include <utility>
 
@@ -64,23 +63,6 @@ class BurstAggregate {
   Cells held_;
 };
 
-RowBehaviour keyed_pipeline(const Node& node) {
-  return [&node, keys = std::map<Cells, Instance>()](const Row& row, const Emitter& emit) mutable {
-    const Cells& x = row.inputs[0];
-    const std::optional<Cells> key = key_of(node, x);
-    if (!key) return;
-    Instance& instance = keys.try_emplace(*key, *node.inner).first->second;
-    instance.give(node.inner->entry.port, row.time, x);
-    std::vector<std::vector<Message>> outputs = instance.step();
-    for (Message& message : outputs[0]) {
-      if (!node.fields.has("keyColumnIndices")) {
-        message.value.insert(message.value.begin(), x[node.fields["key_index"].count()]);
-      }
-      emit(message.value);
-    }
-  };
-}
-
 class Pipeline {
  public:
   explicit Pipeline(const Node& node)
@@ -127,30 +109,7 @@ RowBehaviour trigger_set(const Graph& inner) {
   };
 }
 
-/// 0 and -0 become one cell, as do all NaNs, and an integer and the number that it equals.
-Cell canonical(const Cell& cell) {
-  if (std::holds_alternative<std::string>(cell)) return cell;
-  const double x = to_number(cell);
-  if (std::isnan(x)) return Missing();
-  const bool whole = x == std::floor(x) && std::abs(x) < 0x1p63;
-  return std::holds_alternative<double>(cell) && whole ? Cell(static_cast<std::int64_t>(x)) : cell;
-}
-
 }  // namespace
-
-std::vector<std::size_t> key_columns(const Node& node) {
-  if (node.fields.has("keyColumnIndices")) return node.fields["keyColumnIndices"].counts();
-  return {node.fields["key_index"].count()};
-}
-
-std::optional<Cells> key_of(const Node& node, const Cells& row) {
-  Cells key;
-  for (const std::size_t column : key_columns(node)) {
-    if (is_missing(row.at(column))) return std::nullopt;
-    key.push_back(canonical(row[column]));
-  }
-  return key;
-}
 
 RowBehaviour make_fused(const Node& node) {
   if (node.is({"FusedExpression", "FusedExpressionVector"})) return fused_expression(node.fields);
@@ -159,7 +118,6 @@ RowBehaviour make_fused(const Node& node) {
 }
 
 RowBehaviour make_composite(const Node& node) {
-  if (node.type == "KeyedPipeline") return keyed_pipeline(node);
   if (node.type == "Pipeline") return Pipeline(node);
   if (node.type == "TriggerSet") return trigger_set(*node.inner);
   return {};

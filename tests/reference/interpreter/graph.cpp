@@ -39,8 +39,10 @@ void count_ports(Node& node) {
                       "FusedExpression"}) ||
              node.type.starts_with("Sync") || node.type.starts_with("Logical")) {
     node.data_inputs = ports.count(2);
-  } else if (node.type.starts_with("CompareSync")) {
+  } else if (node.type.starts_with("CompareSync") || node.type == "Latest") {
     node.data_inputs = 2;
+  } else if (node.type == "KeyedPipeline" && fields.has("inputs")) {
+    node.data_inputs = fields["inputs"].size();
   } else if (node.type == "Linear") {
     node.data_inputs = fields["coefficients"].size();
   } else if (node.type == "Demultiplexer") {
@@ -178,7 +180,25 @@ class Loader {
   std::map<std::string, Ends> ids_;
 };
 
+void prepare_for_time(Graph& graph, const Time* highest_time) {
+  std::multimap<std::size_t, std::size_t, std::greater<>> by_reach;
+  for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
+    Node& node = graph.nodes[index];
+    node.highest_time = highest_time;
+    if (node.inner) prepare_for_time(*node.inner, highest_time);
+    if (!node.closes_bars()) continue;
+    std::set<std::size_t> reach = graph.downstream(index);
+    reach.insert(index);
+    by_reach.emplace(reach.size(), index);
+  }
+  for (const auto& [reach, index] : by_reach) graph.bar_closers.push_back(index);
+}
+
 }  // namespace
+
+bool Node::closes_bars() const {
+  return type == "Bars" || (type == "KeyedPipeline" && !inner->bar_closers.empty());
+}
 
 bool Node::is(std::initializer_list<std::string_view> types) const {
   return std::ranges::find(types, type) != types.end();
@@ -200,8 +220,14 @@ std::set<std::size_t> Graph::downstream(std::size_t node) const {
   return reached;
 }
 
-Graph load_graph(const Json& program) {
+bool Graph::has_fan_in(Endpoint input) const {
+  const bool outside = input.node == entry.node && input.port < nodes[input.node].data_inputs;
+  return std::ranges::count(connections, input, &Connection::to) > (outside ? 0 : 1);
+}
+
+Graph load_graph(const Json& program, const Time* highest_time) {
   Graph graph = Loader(program["prototypes"]).program(program);
+  prepare_for_time(graph, highest_time);
   assign_clocks(graph);
   return graph;
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tests/reference/json.hpp"
+#include "tests/reference/trace.hpp"
 
 namespace reference {
 
@@ -39,6 +40,7 @@ struct Node {
   std::shared_ptr<Graph> inner;  ///< A composite's own graph.
   std::vector<Clock> input_clocks;
   std::vector<Clock> output_clocks;
+  const Time* highest_time = nullptr;  ///< Of the program's input, so far.
   /// Whether any instance has emitted. Only the tests of the generator's coverage read it.
   mutable bool has_emitted = false;
 
@@ -46,6 +48,12 @@ struct Node {
   bool is(std::initializer_list<std::string_view> types) const;
   /// The field, or the one that stands for it.
   const Json& either(std::string_view name, std::string_view alias) const;
+  /// The interpreter knows no schema and parses no formula, so the generator tells it what it needs
+  /// in a field that the library ignores: the places of a key's names, the width of Latest's i2, an
+  /// Expression's trees.
+  const Json& hint() const { return fields["hint"]; }
+  /// Whether an advance reaches it.
+  bool closes_bars() const;
 };
 
 /// One level of a program, with its prototypes expanded.
@@ -57,12 +65,15 @@ struct Graph {
   std::vector<Endpoint> outputs;
   /// In a Pipeline, the port that each of `outputs` is mapped to.
   std::vector<std::size_t> mapped_to;
+  /// The operators that an advance reaches, each before those downstream of it.
+  std::vector<std::size_t> bar_closers;
 
   /// Every operator that messages from `node` can reach; itself only if it is on a cycle.
   std::set<std::size_t> downstream(std::size_t node) const;
+  bool has_fan_in(Endpoint input) const;
 };
 
 /// Reads a valid program. What it does with any other is not defined.
-Graph load_graph(const Json& program);
+Graph load_graph(const Json& program, const Time* highest_time);
 
 }  // namespace reference

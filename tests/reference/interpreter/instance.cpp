@@ -1,8 +1,11 @@
 #include "tests/reference/interpreter/instance.hpp"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
+#include "tests/reference/interpreter/clocks.hpp"
+#include "tests/reference/interpreter/keyed.hpp"
 #include "tests/reference/interpreter/operators.hpp"
 
 namespace reference {
@@ -10,7 +13,46 @@ namespace {
 
 constexpr std::size_t kMessagesPerStep = 5000;
 
+/// Whether the results can show which of two operators an advance reached first.
+bool order_shows(const Graph& graph, std::size_t first, std::size_t second) {
+  const std::set<std::size_t> after_first = graph.downstream(first);
+  if (after_first.contains(second)) return graph.nodes[second].type != "Bars";
+  return std::ranges::any_of(graph.downstream(second), [&](std::size_t index) {
+    const Node& node = graph.nodes[index];
+    bool observes = node.is({"KeyedPipeline", "Latest", "Variable", "KeyedVariable"}) &&  //
+                    node.inputs() > 1;
+    for (std::size_t port = 0; port < node.inputs(); ++port) {
+      observes = observes || graph.has_fan_in({index, port});
+    }
+    return observes && after_first.contains(index);
+  });
+}
+
+bool feeds_bars_at_other_times(const Graph& graph, std::size_t first, const Advance& advance) {
+  bool feeds_bars = false;
+  bool other_times = advance.horizon != advance.time;
+  for (const std::size_t index : graph.downstream(first)) {
+    const Node& node = graph.nodes[index];
+    feeds_bars |= node.closes_bars();
+    other_times |= node.inputs() > 1 || (changes_time(node) && !node.closes_bars());
+  }
+  return feeds_bars && other_times;
+}
+
+bool is_read(const Graph& graph, std::size_t node) {
+  const std::set<std::size_t> after = graph.downstream(node);
+  return std::ranges::any_of(graph.outputs, [&](Endpoint output) {
+    return output.node == node || after.contains(output.node);
+  });
+}
+
 }  // namespace
+
+Message take(Queue& queue) {
+  Message head = std::move(queue.front());
+  queue.pop_front();
+  return head;
+}
 
 Instance::Instance(const Graph& graph) : graph_(&graph) {
   for (const Node& node : graph.nodes) {
@@ -23,7 +65,7 @@ void Instance::give(std::size_t port, Time time, const Cells& value) {
   queues_[graph_->entry.node].at(port).push_back({time, steps_, value});
 }
 
-std::vector<std::vector<Message>> Instance::step() {
+Collected Instance::step() {
   collected_.assign(graph_->outputs.size(), {});
   sent_in_step_ = 0;
   run(graph_->entry.node);
@@ -31,15 +73,69 @@ std::vector<std::vector<Message>> Instance::step() {
   return std::move(collected_);
 }
 
-Queue Instance::step_up_to(std::size_t node) {
-  behaviours_[node] = [](std::vector<Queue>&, const Send&) {};
+Queue Instance::step_up_to(Endpoint input) {
+  behaviours_[input.node] = [](std::vector<Queue>&, const Send&) {};
   step();
-  return queues_[node][0];
+  return queues_[input.node][input.port];
+}
+
+Collected Instance::advance(const Advance& advance) {
+  collected_.assign(graph_->outputs.size(), {});
+  sent_in_step_ = 0;
+  std::vector<std::size_t> due;
+  for (const std::size_t node : graph_->bar_closers) {
+    const auto is_due = [&](Span bar) { return bar.end <= advance.horizon; };
+    if (std::ranges::any_of(open_bars(node), is_due)) due.push_back(node);
+  }
+  for (const std::size_t first : due) {
+    if (feeds_bars_at_other_times(*graph_, first, advance)) {
+      throw LeftOpen("an advance closes bars that open others, which it might close too");
+    }
+    for (const std::size_t second : due) {
+      if (first != second && order_shows(*graph_, first, second)) {
+        throw LeftOpen("one advance closes bars of two operators, and their order shows");
+      }
+    }
+  }
+  for (const std::size_t node : graph_->bar_closers) {
+    deliver(node, [&](const Send& send) {
+      if (auto* bars = behaviours_[node].target<Bars>()) bars->advance(advance, steps_, send);
+      if (auto* keys = behaviours_[node].target<KeyedPipeline>()) {
+        keys->advance(advance, steps_, send);
+      }
+    });
+  }
+  ++steps_;
+  return std::move(collected_);
+}
+
+std::vector<Span> Instance::open_bars(std::size_t node) const {
+  std::vector<Span> open;
+  if (const auto* bars = behaviours_[node].target<Bars>()) bars->list_open_bars(open);
+  if (const auto* keys = behaviours_[node].target<KeyedPipeline>()) keys->list_open_bars(open);
+  return open;
+}
+
+std::vector<Span> Instance::open_bars() const {
+  std::vector<Span> open;
+  for (const std::size_t node : graph_->bar_closers) {
+    const bool read = is_read(*graph_, node);
+    for (const Span bar : open_bars(node)) open.push_back({bar.start, bar.end, bar.read && read});
+  }
+  return open;
+}
+
+std::optional<Time> Instance::last_time_of_key(Endpoint input, const Message& row) const {
+  return behaviours_[input.node].target<KeyedPipeline>()->last_time(input.port, row);
 }
 
 void Instance::run(std::size_t node) {
+  deliver(node, [&](const Send& send) { behaviours_[node](queues_[node], send); });
+}
+
+void Instance::deliver(std::size_t node, const std::function<void(const Send&)>& act) {
   std::set<std::size_t> emitted;
-  behaviours_[node](queues_[node], [&](std::size_t port, const Message& message) {
+  act([&](std::size_t port, const Message& message) {
     if (++sent_in_step_ > kMessagesPerStep) throw Unspecified("too many messages in one step");
     emitted.insert(port);
     graph_->nodes[node].has_emitted = true;

@@ -18,6 +18,23 @@ struct Unspecified : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The run goes on, and is the same however it is driven, but more than one result is right.
+struct LeftOpen : Unspecified {
+  using Unspecified::Unspecified;
+};
+
+/// Closes the bars that end by `horizon`, at `time`.
+struct Advance {
+  Time time = 0;
+  Time horizon = 0;
+};
+
+struct Span {
+  Time start = 0;
+  Time end = 0;
+  bool read = true;  ///< If nothing reads its operator, the library need not keep it.
+};
+
 struct Message {
   Time time = 0;
   /// The step, of its own graph, that it came from.
@@ -26,7 +43,11 @@ struct Message {
 };
 
 using Queue = std::deque<Message>;
+/// The messages of each of a graph's outputs in one step.
+using Collected = std::vector<std::vector<Message>>;
 using Send = std::function<void(std::size_t port, const Message&)>;
+
+Message take(Queue& queue);
 
 /// An operator with its state. A call handles everything that waits in its inputs' queues.
 using Behaviour = std::function<void(std::vector<Queue>&, const Send&)>;
@@ -38,20 +59,28 @@ class Instance {
 
   /// Gives a value to an input of the entry operator, for the next step.
   void give(std::size_t port, Time time, const Cells& value);
-  /// Runs one step. Returns the messages of each of the graph's outputs.
-  std::vector<std::vector<Message>> step();
-  /// Runs one step in which `node` does nothing. Returns what reached its first input.
-  Queue step_up_to(std::size_t node);
+  Collected step();
+  /// Runs one step in which the operator of `input` does nothing. Returns what reached `input`.
+  Queue step_up_to(Endpoint input);
+  /// Runs one step that starts at each operator with bars.
+  Collected advance(const Advance& advance);
+
+  std::vector<Span> open_bars() const;
+  /// What a row that is bound for this input of a KeyedPipeline must not be earlier than.
+  std::optional<Time> last_time_of_key(Endpoint input, const Message& row) const;
 
  private:
+  std::vector<Span> open_bars(std::size_t node) const;
   void run(std::size_t node);
+  /// Queues what `act` sends from `node`, and then runs the operators that it went to.
+  void deliver(std::size_t node, const std::function<void(const Send&)>& act);
 
   const Graph* graph_;
   std::vector<Behaviour> behaviours_;
   std::vector<std::vector<Queue>> queues_;
   std::uint64_t steps_ = 0;
   std::size_t sent_in_step_ = 0;
-  std::vector<std::vector<Message>> collected_;
+  Collected collected_;
 };
 
 }  // namespace reference

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <map>
 #include <optional>
-#include <string>
-#include <utility>
 #include <vector>
 
 #include "tests/reference/interpreter/graph.hpp"
@@ -18,11 +17,12 @@ namespace reference {
 /// key. It shares no code with the library, which the tests hold against it.
 class Interpreter {
  public:
-  explicit Interpreter(const Json& program, Order order = Order::kPerKey);
+  explicit Interpreter(const Json& program, Order order = Order::kPerKey,
+                       std::optional<Time> lateness = {});
   Interpreter(const Interpreter&) = delete;
   Interpreter& operator=(const Interpreter&) = delete;
 
-  /// One step. If it throws Unspecified, trace() is that of the rows before, and the run is over.
+  /// One call. If it throws Unspecified, trace() is that of the rows before, and the run is over.
   void push(const InputRow& row);
 
   const Trace& trace() const { return trace_; }
@@ -31,18 +31,25 @@ class Interpreter {
   bool needs_ordered_time() const;
 
  private:
-  bool lacks_key(const InputRow& row) const;
-  /// Whether the row is in order. If it is, it is now the last of its port or key.
-  bool admit(const InputRow& row);
-  bool advance(std::size_t port, const Cells& key, Time time);
+  static constexpr Time kNever = std::numeric_limits<Time>::min();
 
+  void take_row(const InputRow& row);
+  bool lacks_key(const InputRow& row) const;
+  /// What the row must not be earlier than: the last time of its port or key.
+  std::optional<Time> last_time(const InputRow& row) const;
+  void advance(Time time);
+  void finish();
+  void report(const Collected& outputs);
+
+  Time highest_ = kNever;
+  Time advanced_to_ = kNever;
   Graph graph_;
   Order order_;
+  std::optional<Time> lateness_;
   Instance instance_;
-  /// For each port, the KeyedPipeline by whose keys rows are late, if any.
-  std::vector<std::optional<std::size_t>> keyed_by_;
-  /// By port and key; the key is empty where the port is judged as a whole.
-  std::map<std::pair<std::size_t, Cells>, Time> last_times_;
+  /// For each port, the input of the KeyedPipeline by whose keys rows are late, if any.
+  std::vector<std::optional<Endpoint>> keyed_by_;
+  std::map<std::size_t, Time> last_times_;  // By port.
   std::size_t rows_ = 0;
   Trace trace_;
 };

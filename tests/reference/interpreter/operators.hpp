@@ -47,11 +47,9 @@ RowBehaviour make_stateless(const Node& node);
 RowBehaviour make_stateful(const Node& node);
 RowBehaviour make_timed(const Node& node);
 RowBehaviour make_fused(const Node& node);
+RowBehaviour make_formula(const Node& node);
 RowBehaviour make_composite(const Node& node);
 
-/// The columns of its row that a KeyedPipeline takes as the key.
-std::vector<std::size_t> key_columns(const Node& node);
-/// The row's key, in a form that is equal just when keys are. None if a cell of it is missing.
-std::optional<Cells> key_of(const Node& node, const Cells& row);
+bool is_stateless_expression(const Node& node);
 
 }  // namespace reference

@@ -7,16 +7,11 @@
 #include <utility>
 
 #include "tests/reference/interpreter/clocks.hpp"
+#include "tests/reference/interpreter/keyed.hpp"
 #include "tests/reference/interpreter/operators.hpp"
 
 namespace reference {
 namespace {
-
-Message take(Queue& queue) {
-  Message head = std::move(queue.front());
-  queue.pop_front();
-  return head;
-}
 
 /// Of two heads on one clock, the one from the earlier step has no partner and never will.
 bool discard_earlier_step(std::span<Queue> queues, std::span<const Clock> clocks) {
@@ -115,11 +110,17 @@ class Variable {
   explicit Variable(const Node& node) : default_(node.fields["default_value"].number()) {}
 
   void operator()(std::vector<Queue>& queues, const Send& send) {
-    while (!queues[0].empty()) append(values_, take(queues[0]));
+    while (!queues[0].empty()) {
+      append(values_, take(queues[0]));
+      if (last_answer_ == std::pair(values_.back().time, values_.back().tag)) {
+        throw LeftOpen("a Variable gets a value for a time that it answered in this step");
+      }
+    }
     while (!queues[1].empty()) append(queries_, take(queues[1]));
     while (answered_ < queries_.size() && !values_.empty() &&
            queries_[answered_].time <= values_.back().time) {
       Message answer = queries_[answered_++];
+      last_answer_ = {answer.time, std::max(queries_.back().tag, values_.back().tag)};
       answer.value = {default_};
       for (const Message& set : values_) {
         if (set.time <= answer.time) answer.value = set.value;
@@ -140,6 +141,7 @@ class Variable {
   std::vector<Message> values_;
   std::vector<Message> queries_;
   std::size_t answered_ = 0;
+  std::optional<std::pair<Time, std::uint64_t>> last_answer_;  // Its time and step.
 };
 
 class KeyedVariable {
@@ -190,8 +192,25 @@ class KeyedVariable {
   std::optional<Time> updated_;
 };
 
+Behaviour latest(const Node& node) {
+  return [last = Cells(node.hint().count())](std::vector<Queue>& queues, const Send& send) mutable {
+    while (!queues[1].empty()) {
+      const Cells values = take(queues[1]).value;
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        if (!is_missing(values[i])) last.at(i) = values[i];
+      }
+    }
+    while (!queues[0].empty()) {
+      Message row = take(queues[0]);
+      row.value.insert(row.value.end(), last.begin(), last.end());
+      send(0, row);
+    }
+  };
+}
+
 RowBehaviour make_row_behaviour(const Node& node) {
-  for (const auto make : {make_stateless, make_stateful, make_timed, make_fused, make_composite}) {
+  for (const auto make :
+       {make_stateless, make_stateful, make_timed, make_fused, make_formula, make_composite}) {
     if (RowBehaviour behaviour = make(node)) return behaviour;
   }
   throw std::invalid_argument("no operator type " + node.type);
@@ -208,6 +227,9 @@ std::vector<double> Row::numbers() const {
 Behaviour make_behaviour(const Node& node) {
   if (node.is({"Input", "Output"})) return pass_through;
   if (node.type == "Multiplexer") return Multiplexer(node);
+  if (node.type == "Latest") return latest(node);
+  if (node.type == "Bars") return Bars(node);
+  if (node.type == "KeyedPipeline") return KeyedPipeline(node);
   if (node.type == "Variable") return Variable(node);
   if (node.type == "KeyedVariable") return KeyedVariable(node);
   return [&node, on_row = make_row_behaviour(node)](std::vector<Queue>& queues, const Send& send) {
