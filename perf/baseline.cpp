@@ -128,7 +128,8 @@ struct Signal {
     const double level = std::log(x);
     head = (head + kTaps - 1) % kTaps;
     history[head] = history[head + kTaps] = level;
-    if (count < kTaps && ++count < kTaps) return false;
+    if (count < kTaps) ++count;
+    if (count < kTaps) return false;
 
     std::array<double, 8> partial{};
     for (std::uint32_t i = 0; i < kTaps; i += 8) {
