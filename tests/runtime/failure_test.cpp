@@ -156,6 +156,7 @@ TEST_CASE("a sink that throws while the lanes are full releases every caller wit
 
     std::atomic<int> told = 0;
     std::vector<std::jthread> callers;
+    callers.reserve(4);
     for (std::size_t i = 0; i < 3; ++i) {
       callers.emplace_back([&, i] {
         const Table table(random_rows(20'000, 100, 100 * i));
