@@ -52,7 +52,9 @@ void well_conditioned(Sketch& sketch, Type type) {
     if (sketch.random().percent(80)) fields.field("mode") = sketch.random().one_of({"min", "max"});
   }
   const double error = x.column().error;
-  sketch.add(type, fields, {x}).column().error = error > 0 ? error + kRoundingError : 0;
+  Column& out = sketch.add(type, fields, {x}).column();
+  out.error = error > 0 ? error + kRoundingError : 0;
+  out.small_int64 = type == "Identity" && x.column().small_int64;
 }
 
 void product(Sketch& sketch, Type type) {

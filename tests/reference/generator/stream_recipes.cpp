@@ -27,7 +27,10 @@ void exponential_mean(Sketch& sketch, Type type) {
     sketch.add(type, Json::object({{"alpha", some_alpha(random)}}), {x});
     return;
   }
-  const Stream tame = sketch.add("Add", Json::object({{"value", 2}}), {sketch.add("Sin", {}, {x})});
+  Stream& sine = sketch.add("Sin", {}, {x});
+  sine.column().error = kFunctionError;
+  Stream& tame = sketch.add("Add", Json::object({{"value", 2}}), {sine});
+  tame.column().error = kFunctionError + kRoundingError;
   const Json fields = Json::object({{"half_life", some_duration(random)}});
   sketch.add(type, fields, {tame}).column().error = kDeviationError;
 }

@@ -79,7 +79,8 @@ void Bars::list_open_bars(std::vector<Span>& bars) const {
 }
 
 void KeyedPipeline::operator()(std::vector<Queue>& queues, const Send& send) {
-  for (std::size_t port = 0; port < queues.size(); ++port) {
+  // The last input first, like Latest.
+  for (std::size_t port = queues.size(); port-- > 0;) {
     while (!queues[port].empty()) take(port, reference::take(queues[port]), send);
   }
 }

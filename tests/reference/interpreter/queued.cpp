@@ -111,10 +111,14 @@ class Variable {
 
   void operator()(std::vector<Queue>& queues, const Send& send) {
     while (!queues[0].empty()) {
-      append(values_, take(queues[0]));
-      if (last_answer_ == std::pair(values_.back().time, values_.back().tag)) {
-        throw LeftOpen("a Variable gets a value for a time that it answered in this step");
+      const Message value = take(queues[0]);
+      // The specification defines it only for times that increase.
+      const std::pair moment(value.time, value.tag);
+      if (moment == last_answer_ ||
+          (!values_.empty() && moment == std::pair(values_.back().time, values_.back().tag))) {
+        throw LeftOpen("a Variable meets one time twice in a step");
       }
+      append(values_, value);
     }
     while (!queues[1].empty()) append(queries_, take(queues[1]));
     while (answered_ < queries_.size() && !values_.empty() &&
