@@ -9,7 +9,11 @@ target_link_libraries(weir-operators
   PUBLIC weir-support
   PRIVATE nlohmann_json::nlohmann_json date::date-tz hwy::hwy PkgConfig::SLEEF)
 
+# Cells are written one at a time and read soon after. A load that the compiler had merged across two
+# of them would wait for both stores to reach the cache.
+target_compile_options(weir-operators PRIVATE -fno-tree-slp-vectorize)
+
 # What runs only while a program is loaded is optimised less, which builds much faster.
 file(GLOB loading program/*.cpp formula/*.cpp plan/compile.cpp plan/schedule.cpp inspect.cpp
-  machine/lower_machine.cpp types/comparisons.cpp types/expression.cpp types/fused.cpp types/registry.cpp)
+   types/comparisons.cpp types/expression.cpp types/fused.cpp types/registry.cpp)
 set_source_files_properties(${loading} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)

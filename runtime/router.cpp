@@ -37,7 +37,6 @@ Parcel& Router::parcel_for(std::size_t worker, std::size_t rows) noexcept {
 }
 
 void Router::pick_by_key(const Mask& live, std::size_t rows) noexcept {
-  // The key table uses the hash's top bits, so the groups take the lowest.
   std::array<std::uint8_t, kFrameRows> owners;
   const auto owner = [workers = shards_.size()](std::uint64_t word) {
     return static_cast<std::uint8_t>(hash_word(word) % kKeyGroups * workers / kKeyGroups);

@@ -60,7 +60,9 @@ class BatchReader {
     if (present != nullptr) present->fill(rows);
     if (batch_.columns_.empty()) {
       const double* numbers = batch_.row_major_.data() + batch_.begin_ * width + column;
-      for (std::size_t i = 0; cells != nullptr && i < rows; ++i) cells[i] = numbers[i * width];
+      if (cells == nullptr) return kind == Kind::kNumber;
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < rows; ++i) cells[i] = numbers[i * width];
       return kind == Kind::kNumber;
     }
 

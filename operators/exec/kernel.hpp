@@ -42,21 +42,26 @@ struct RowFailure {
 /// own earlier rows.
 template <class Step>
 [[gnu::always_inline]] inline void for_rows(const Mask& mask, std::size_t rows, Step step) {
-  mask.for_each(rows, [&](std::size_t row) __attribute__((always_inline)) {
-    try {
-      step(row);
-    } catch (...) {
-      throw RowFailure{row, std::current_exception()};
+  std::size_t row = 0;
+  try {
+    if (rows == 1) {
+      if (mask.words[0] != 0) step(0);
+    } else if (mask.all(rows)) {
+      for (; row < rows; ++row) step(row);
+    } else {
+      mask.for_each(rows, [&](std::size_t next) { step(row = next); });
     }
-  });
+  } catch (...) {
+    throw RowFailure{row, std::current_exception()};
+  }
 }
 
 /// As for_rows(), and leaves in `emitted` the rows for which `step` returns true.
 template <class Step>
 [[gnu::always_inline]] inline void filter_rows(const Mask& mask, Mask& emitted, std::size_t rows,
                                                Step step) {
-  for (std::size_t w = 0; w < Mask::words_for(rows); ++w) emitted.words[w] = mask.words[w];
-  for_rows(mask, rows, [&](std::size_t row) __attribute__((always_inline)) {
+  emitted.assign(mask, rows);
+  for_rows(mask, rows, [&](std::size_t row) {
     if (!step(row)) emitted.reset(row);
   });
 }

@@ -22,6 +22,19 @@ struct Mask {
     return bits >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << bits) - 1;
   }
 
+  /// Calls `visit` for each word that a frame of `rows` needs. Unlike a loop, it cannot become a
+  /// call to memcpy.
+  template <class Visit>
+  [[gnu::always_inline]] static void for_words(std::size_t rows, Visit visit) noexcept {
+    static_assert(kFrameRows == 256);
+    visit(0);
+    if (rows <= 64) return;
+    visit(1);
+    if (rows <= 128) return;
+    visit(2);
+    if (rows > 192) visit(3);
+  }
+
   [[nodiscard]] bool test(std::size_t row) const noexcept {
     return ((words[row / 64] >> (row % 64)) & 1) != 0;
   }
@@ -30,23 +43,25 @@ struct Mask {
 
   void clear() noexcept { words = {}; }
   void fill(std::size_t rows) noexcept {
-    for (std::size_t w = 0; w < words_for(rows); ++w) words[w] = full_word(w, rows);
+    for_words(rows, [&](std::size_t w) { words[w] = full_word(w, rows); });
+  }
+  void assign(const Mask& other, std::size_t rows) noexcept {
+    for_words(rows, [&](std::size_t w) { words[w] = other.words[w]; });
   }
   void keep_first(std::size_t rows) noexcept {
     for (std::size_t w = 0; w < words.size(); ++w) words[w] &= full_word(w, rows);
   }
   void add(const Mask& other, std::size_t rows) noexcept {
-    for (std::size_t w = 0; w < words_for(rows); ++w) words[w] |= other.words[w];
+    for_words(rows, [&](std::size_t w) { words[w] |= other.words[w]; });
   }
   void remove(const Mask& other) noexcept {
     for (std::size_t w = 0; w < words.size(); ++w) words[w] &= ~other.words[w];
   }
 
   [[nodiscard]] bool all(std::size_t rows) const noexcept {
-    for (std::size_t w = 0; w < words_for(rows); ++w) {
-      if (words[w] != full_word(w, rows)) return false;
-    }
-    return true;
+    std::uint64_t lacking = 0;
+    for_words(rows, [&](std::size_t w) { lacking |= words[w] ^ full_word(w, rows); });
+    return lacking == 0;
   }
   [[nodiscard]] bool covers(const Mask& other, std::size_t rows) const noexcept {
     for (std::size_t w = 0; w < words_for(rows); ++w) {

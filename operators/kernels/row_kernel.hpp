@@ -31,7 +31,7 @@ class RowKernel final : public Kernel {
         out_(binding.out(0)),
         ready_(Op::kWarmsUp ? binding.out_mask(1) : nullptr) {}
 
-  void run(std::size_t rows) override {
+  [[gnu::flatten]] void run(std::size_t rows) override {
     // Copies: a store to `out` could alias the members, and force a reload for each row.
     const auto step = [op = op_, slots = slots_, in = in_, out = out_](std::size_t row) {
       if constexpr (requires { op.step(Slot{}, 0.0, out[row], row); }) {

@@ -29,6 +29,9 @@ struct KeySettings {
   ValueId due_start = kNone;
 };
 
+/// Into the second-level cache, which can wait for several times as many lines as the first.
+void prefetch_line(const void* address) noexcept { __builtin_prefetch(address, 0, 2); }
+
 /// What both kernels below have: the keys, the order check and the prefetching.
 class KeyKernel : public Kernel {
  protected:
@@ -82,13 +85,13 @@ class KeyKernel : public Kernel {
     mask_.for_each(rows, [&](std::size_t row) {
       words[count] = word_of(row);
       homes[count] = table.home(words[count]);
-      __builtin_prefetch(&table.entries[homes[count++]]);
+      prefetch_line(&table.entries[homes[count++]]);
     });
     const std::size_t hinted = std::min(slot_bytes, kMostLines * kCacheLineBytes);
     for (std::size_t i = 0; i < count; ++i) {
       Slot slot = table.find(words[i], homes[i], [](Slot) { return true; });
       if (slot == nullptr) continue;
-      for (std::size_t at = 0; at < hinted; at += kCacheLineBytes) __builtin_prefetch(slot + at, 1);
+      for (std::size_t at = 0; at < hinted; at += kCacheLineBytes) prefetch_line(slot + at);
     }
   }
 
@@ -123,7 +126,7 @@ class FindLastingKeys final : public KeyKernel {
  public:
   FindLastingKeys(Binding& binding, const KeySettings& settings) : KeyKernel(binding, settings) {}
 
-  void run(std::size_t rows) override {
+  [[gnu::flatten]] void run(std::size_t rows) override {
     const Cell* cells = keys_.columns().front().cells;
     prefetch(rows, [cells](std::size_t row) { return cell_word(cells[row], kKind); });
 

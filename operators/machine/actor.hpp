@@ -15,7 +15,7 @@
 namespace weir {
 
 class Machine;
-class Runner;
+struct MachineOutlet;
 
 /// The messages that wait on one input of an actor, for the key that is running.
 class Inbox {
@@ -59,17 +59,45 @@ class Inbox {
   Store* store_ = nullptr;
 };
 
+/// Drops one first message that is from an earlier step than another of its clock, if there is one.
+bool drop_earlier_step(std::span<Inbox> inboxes) noexcept;
+
 /// Drops first messages that can never be matched (section 2.3 of the specification), and returns
 /// whether the inboxes now begin with a row. Messages of one clock pair only within their step.
-bool match(std::span<Inbox> inboxes) noexcept;
+inline bool match(std::span<Inbox> inboxes) noexcept {
+  for (;;) {
+    if (inboxes[0].empty()) return false;
+    const Cell* first = inboxes[0].front();
+    Time earliest = time_of(first);
+    bool one_time = true;
+    bool one_step = true;
+    for (const Inbox& inbox : inboxes.subspan(1)) {
+      if (inbox.empty()) return false;
+      const Cell* message = inbox.front();
+      earliest = std::min(earliest, time_of(message));
+      one_time &= time_of(message) == time_of(first);
+      one_step &= tag_of(message) == tag_of(first);
+    }
+    if (!one_step && drop_earlier_step(inboxes)) continue;
+    if (one_time) return true;
+    for (Inbox& inbox : inboxes) {
+      if (time_of(inbox.front()) == earliest) inbox.pop();
+    }
+  }
+}
+
 /// The tag of a matched row.
-std::int64_t latest_tag(std::span<const Inbox> inboxes) noexcept;
+inline std::int64_t latest_tag(std::span<const Inbox> inboxes) noexcept {
+  std::int64_t tag = 0;
+  for (const Inbox& inbox : inboxes) tag = std::max(tag, tag_of(inbox.front()));
+  return tag;
+}
 
 /// An actor's place in its machine.
 struct Seat {
   Machine& machine;
-  std::size_t member;
   std::span<Inbox> inboxes;
+  MachineOutlet* outlets;
   Store& store;
 };
 

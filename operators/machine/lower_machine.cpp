@@ -24,7 +24,7 @@ class Relay final : public Actor {
     }
   }
 
-  void run(std::byte* /*state*/) override {
+  [[gnu::flatten]] void run(std::byte* /*state*/) override {
     const std::size_t ports = inboxes().size();
     while (matched_ && match(inboxes())) {
       const std::int64_t tag = latest_tag(inboxes());

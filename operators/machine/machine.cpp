@@ -7,9 +7,7 @@
 #include "operators/limit_error.hpp"
 
 namespace weir {
-namespace {
 
-/// Drops one first message that is from an earlier step than another of its clock.
 bool drop_earlier_step(std::span<Inbox> inboxes) noexcept {
   for (std::size_t a = 0; a + 1 < inboxes.size(); ++a) {
     if (inboxes[a].clock() == kNoClock) continue;
@@ -25,33 +23,8 @@ bool drop_earlier_step(std::span<Inbox> inboxes) noexcept {
   return false;
 }
 
-}  // namespace
-
-bool match(std::span<Inbox> inboxes) noexcept {
-  for (;;) {
-    Time earliest = kLatest;
-    Time latest = kEarliest;
-    for (const Inbox& inbox : inboxes) {
-      if (inbox.empty()) return false;
-      earliest = std::min(earliest, time_of(inbox.front()));
-      latest = std::max(latest, time_of(inbox.front()));
-    }
-    if (drop_earlier_step(inboxes)) continue;
-    if (earliest == latest) return true;
-    for (Inbox& inbox : inboxes) {
-      if (time_of(inbox.front()) == earliest) inbox.pop();
-    }
-  }
-}
-
-std::int64_t latest_tag(std::span<const Inbox> inboxes) noexcept {
-  std::int64_t tag = 0;
-  for (const Inbox& inbox : inboxes) tag = std::max(tag, tag_of(inbox.front()));
-  return tag;
-}
-
 void Actor::emit(std::size_t port, const Cell* message) const {
-  seat_.machine.emit(seat_.member, port, message);
+  seat_.machine.emit(seat_.outlets[port], message);
 }
 
 Machine::Machine(Binding& binding, std::shared_ptr<const MachinePlan> plan)
@@ -108,9 +81,9 @@ void Machine::seat_members() {
     }
     for (const Stream& output : planned.actor.outputs) {
       // Wide messages count for more, so that the limit also bounds memory.
-      member.outlets.push_back({.cost = 1 + output.columns.size() / 32});
+      member.outlets.push_back({.cost = 1 + output.columns.size() / 32, .place = &planned.place});
     }
-    member.actor = planned.actor.make({*this, index, member.inboxes, store_});
+    member.actor = planned.actor.make({*this, member.inboxes, member.outlets.data(), store_});
   }
   passing_base_ = reinterpret_cast<Slot>(passing_.data());
 
@@ -143,19 +116,27 @@ inline Cell* Machine::make_room(Inbox& inbox) {
 
 inline void Machine::cascade(Member& first) {
   for (Member* member = &first;;) {
+    ++runs_;
     member->actor->run(state_ + member->state_offset);
+    Member* next = nullptr;
     for (const auto& [outlet, successor] : member->successors) {
-      if (outlet->emitted) stack_.push_back(successor);
+      if (outlet->emitted_in != runs_) continue;
+      if (next != nullptr) stack_.push_back(next);
+      next = successor;
     }
-    for (Outlet& outlet : member->outlets) outlet.emitted = false;
-    if (stack_.empty()) return;
-    member = stack_.back();
-    stack_.pop_back();
+    if (next == nullptr) {
+      if (stack_.empty()) return;
+      next = stack_.back();
+      stack_.pop_back();
+    }
+    member = next;
   }
 }
 
-void Machine::step(std::size_t row) {
+inline void Machine::step(std::size_t row) {
   row_ = row;
+  out_row_ = expansion_ != nullptr ? expansion_->first_row(row) : row;
+  for (Output& output : outputs_) output.written = false;
   state_ = state_in_slot_.array(slot_of(slots_[row]));
   if (messages_ == &own_messages_) {
     // An advance may close the bars of any number of keys, so each counts by itself.
@@ -174,49 +155,48 @@ void Machine::step(std::size_t row) {
     event.stream->read(row, message);
     if (event.inbox->owns_text_) event.inbox->shape_.keep_text(message, store_);
   }
-  write_outputs(row);
+  if (has_later_messages_) write_later_messages(row);
 }
 
-void Machine::emit(std::size_t member, std::size_t port, const Cell* message) {
-  Outlet& outlet = members_[member].outlets[port];
-  outlet.emitted = true;
+void Machine::emit(Outlet& outlet, const Cell* message) {
+  outlet.emitted_in = runs_;
   *messages_ += outlet.cost;
-  if (*messages_ > most_messages_) [[unlikely]] {
-    throw limit_error(plan_->members[member].place + ": one row causes too many messages",
-                      "messages_per_row", most_messages_);
-  }
+  if (*messages_ > most_messages_) [[unlikely]]
+    refuse_messages(outlet);
   for (Inbox* inbox : outlet.inboxes) {
     Cell* copy = make_room(*inbox);
     inbox->shape_.copy(message, copy);
-    if (inbox->owns_text_) inbox->shape_.keep_text(copy, store_);
+    if (inbox->owns_text_) [[unlikely]]
+      inbox->shape_.keep_text(copy, store_);
   }
-  if (Output* output = outlet.output) {
-    const MessageShape& shape = output->access.shape();
-    if (output->used == output->pending.size())
-      output->pending.resize(2 * output->used + shape.cells);
-    shape.copy(message, output->pending.data() + output->used);
-    output->used += shape.cells;
-  }
+  Output* output = outlet.output;
+  if (output == nullptr) return;
+  if (std::exchange(output->written, true)) return keep_for_later(*output, message);
+  output->access.write(message, out_row_);
+}
+
+void Machine::keep_for_later(Output& output, const Cell* message) {
+  output.later.insert(output.later.end(), message, message + output.access.shape().cells);
+  has_later_messages_ = true;
 }
 
 // Each port's n-th message goes in the n-th row, so a port with one a step stays in the step's row.
-void Machine::write_outputs(std::size_t row) {
-  std::size_t at = expansion_ != nullptr ? expansion_->first_row(row) : row;
-  for (std::size_t n = 0;; ++n) {
-    bool more = false;
+void Machine::write_later_messages(std::size_t row) {
+  for (std::size_t n = 0; std::exchange(has_later_messages_, false); ++n) {
+    const std::size_t at = expansion_->extra_row(row);
     for (Output& output : outputs_) {
+      if (output.later.empty()) continue;
       const std::size_t cells = output.access.shape().cells;
-      if (n * cells >= output.used) continue;
-      output.access.write(output.pending.data() + n * cells, at);
-      if ((n + 1) * cells < output.used) {
-        more = true;
-      } else {
-        output.used = 0;
-      }
+      output.access.write(output.later.data() + n * cells, at);
+      if ((n + 1) * cells == output.later.size()) output.later.clear();
+      has_later_messages_ |= !output.later.empty();
     }
-    if (!more) return;
-    at = expansion_->extra_row(row);
   }
+}
+
+void Machine::refuse_messages(const Outlet& outlet) const {
+  throw limit_error(*outlet.place + ": one row causes too many messages", "messages_per_row",
+                    most_messages_);
 }
 
 void Machine::refuse_queue(const Inbox& inbox) const {

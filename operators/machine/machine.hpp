@@ -50,6 +50,22 @@ struct MachinePlan {
   ValueId highest_time = kNone;
 };
 
+/// A port whose messages leave the machine.
+struct MachineOutput {
+  StreamAccess access;
+  bool written = false;     ///< Whether the step's first message is in the frame.
+  std::vector<Cell> later;  ///< Its others.
+};
+
+/// Where one output port of one member leads.
+struct MachineOutlet {
+  std::vector<Inbox*> inboxes;
+  MachineOutput* output = nullptr;
+  std::size_t cost = 1;
+  std::uint64_t emitted_in = 0;  ///< The last run of its member in which it did.
+  const std::string* place = nullptr;
+};
+
 /// The kernel that runs actors: for each row, one step in the specification's depth-first order.
 /// It reads the rows' mask and slots, and then the values that its MachinePlan names.
 class Machine final : public Kernel {
@@ -61,22 +77,13 @@ class Machine final : public Kernel {
   [[nodiscard]] OpenBars open_bars(Slot slot) const noexcept override;
 
   // For actors.
-  void emit(std::size_t member, std::size_t port, const Cell* message);
+  void emit(MachineOutlet& outlet, const Cell* message);
   [[nodiscard]] std::size_t* message_count() const noexcept { return messages_; }
   [[nodiscard]] Cell highest_time() const noexcept { return highest_times_[row_]; }
 
  private:
-  struct Output {
-    StreamAccess access;
-    std::vector<Cell> pending;  // This step's messages.
-    std::size_t used = 0;
-  };
-  struct Outlet {
-    std::vector<Inbox*> inboxes;
-    Output* output = nullptr;
-    std::size_t cost = 1;
-    bool emitted = false;
-  };
+  using Output = MachineOutput;
+  using Outlet = MachineOutlet;
   struct Member {
     std::unique_ptr<Actor> actor;
     std::size_t state_offset;
@@ -96,8 +103,10 @@ class Machine final : public Kernel {
   void step(std::size_t row);
   Cell* make_room(Inbox& inbox);
   void cascade(Member& first);
-  void write_outputs(std::size_t row);
-  [[noreturn]] void refuse_queue(const Inbox& inbox) const;
+  void write_later_messages(std::size_t row);
+  [[gnu::noinline]] void keep_for_later(Output& output, const Cell* message);
+  [[noreturn, gnu::noinline]] void refuse_messages(const Outlet& outlet) const;
+  [[noreturn, gnu::noinline]] void refuse_queue(const Inbox& inbox) const;
 
   std::shared_ptr<const MachinePlan> plan_;
   Runner& runner_;
@@ -119,6 +128,9 @@ class Machine final : public Kernel {
 
   Slot state_ = nullptr;  // The running key's.
   std::size_t row_ = 0;
+  std::size_t out_row_ = 0;
+  std::uint64_t runs_ = 0;
+  bool has_later_messages_ = false;
   std::uint64_t counted_row_ = 0;
   std::size_t own_messages_ = 0;
   std::size_t* messages_;

@@ -32,6 +32,7 @@ StreamAccess::StreamAccess(const Stream& stream, bool is_vector, const Plan& pla
     columns_.push_back({column(source.value), frame.mask(plan.at(source.present))});
     if (columns_.back().present != nullptr) masks_.push_back(columns_.back().present);
   }
+  if (!columns_.empty()) first_ = columns_.front().cells;
 }
 
 void StreamAccess::read_vector(std::size_t row, Cell* message) const noexcept {

@@ -62,7 +62,7 @@ class StreamAccess {
   void read(std::size_t row, Cell* message) const noexcept {
     message[kTimeCell] = time_[row];
     message[kTagCell] = tag_[row];
-    message[kValueCell] = columns_[0].cells[row];
+    message[kValueCell] = first_[row];
     if (shape_.cells > kValueCell + 1) read_vector(row, message);
   }
 
@@ -71,15 +71,24 @@ class StreamAccess {
     mask_->set(row);
     time_[row] = message[kTimeCell];
     tag_[row] = message[kTagCell];
-    columns_[0].cells[row] = message[kValueCell];
+    first_[row] = message[kValueCell];
     if (shape_.cells > kValueCell + 1) write_vector(message, row);
+  }
+
+  /// For a frame of one row: clear(), then write().
+  void put(const Cell* message) const noexcept {
+    if (shape_.cells > kValueCell + 1) {
+      clear(1);
+      write_vector(message, 0);
+    }
+    mask_->words[0] = 1;
+    time_[0] = message[kTimeCell];
+    first_[0] = message[kValueCell];
   }
 
   /// Takes away the messages of a frame of `rows`.
   void clear(std::size_t rows) const noexcept {
-    for (Mask* mask : masks_) {
-      for (std::size_t w = 0; w < Mask::words_for(rows); ++w) mask->words[w] = 0;
-    }
+    for (Mask* mask : masks_) Mask::for_words(rows, [&](std::size_t w) { mask->words[w] = 0; });
   }
 
  private:
@@ -101,6 +110,7 @@ class StreamAccess {
   Mask* mask_;
   Cell* time_;
   Cell* tag_;
+  Cell* first_ = nullptr;
   std::vector<Column> columns_;
   std::vector<Mask*> masks_;
 };
@@ -123,8 +133,8 @@ struct MessageRing {
     return at(size++, stride);
   }
   void pop() noexcept {
-    head = head + 1 == capacity ? 0 : head + 1;
-    --size;
+    // An empty ring starts over, so that a short queue stays in one cache line.
+    head = --size == 0 || head + 1 == capacity ? 0 : head + 1;
   }
   void free(std::size_t stride, Store& store) const noexcept {
     store.free(cells, capacity * stride * sizeof(Cell));

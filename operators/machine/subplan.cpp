@@ -16,7 +16,7 @@ class KernelsActor final : public SubplanActor {
   KernelsActor(const Seat& seat, std::shared_ptr<const Subplan> subplan, std::size_t matched)
       : SubplanActor(seat, std::move(subplan)), matched_(matched) {}
 
-  void run(std::byte* state) override {
+  [[gnu::flatten]] void run(std::byte* state) override {
     const std::size_t ports = inboxes().size();
     // The last input first: an advance before the rows that it caused, a value before its query.
     for (std::size_t port = ports; port-- > matched_;) {

@@ -41,8 +41,7 @@ class SubplanActor : public Actor, private FrameSink {
  protected:
   /// Moves the first message of `port` into the row.
   void load(std::size_t port) noexcept {
-    inputs_[port].clear(1);
-    inputs_[port].write(in(port).front(), 0);
+    inputs_[port].put(in(port).front());
     in(port).pop();
   }
   void load_nothing(std::size_t port) noexcept { inputs_[port].clear(1); }

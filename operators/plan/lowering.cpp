@@ -21,9 +21,9 @@ class CombineMasks final : public Kernel {
         intersect_(intersect) {}
 
   void run(std::size_t rows) override {
-    for (std::size_t w = 0; w < Mask::words_for(rows); ++w) {
+    Mask::for_words(rows, [&](std::size_t w) {
       out_.words[w] = intersect_ ? a_.words[w] & b_.words[w] : a_.words[w] | b_.words[w];
-    }
+    });
   }
 
  private:

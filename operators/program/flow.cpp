@@ -248,6 +248,8 @@ class Analysis {
     bool punctual = !observer_[index] && !op.closes_bars && op.pace == Pace::kSingle;
     for_each_source(index, [&](std::size_t source) { punctual = punctual && punctual_[source]; });
     if (op.intake == Intake::kMatched) punctual &= aligned(inputs);
+    // It would fire at one point for each of its inputs.
+    if (op.intake == Intake::kSeparate) punctual = false;
     if (op.intake == Intake::kThrough) punctual &= one_a_step || fed_only_from_outside(index);
     punctual_[index] = punctual && op.intake != Intake::kQueued;
   }

@@ -29,7 +29,7 @@ class KeyTable {
     unsigned shift = 0;
 
     [[nodiscard]] std::size_t home(std::uint64_t word) const noexcept {
-      return hash_word(word) >> shift;
+      return mix_top_bits(word) >> shift;
     }
 
     /// The slot with this word for which `is_key(slot)` holds, or null.

@@ -32,7 +32,7 @@ class Moments final : public Kernel {
         mask_(*binding.in_mask(0)),
         ready_(*binding.out_mask(kReady)) {}
 
-  void run(std::size_t rows) override {
+  [[gnu::flatten]] void run(std::size_t rows) override {
     filter_rows(mask_, ready_, rows, [&](std::size_t row) { return window_.step(row); });
   }
 

@@ -47,6 +47,8 @@ void bars(Sketch& sketch, Type type) {
   out.column().kind = weir::Kind::kInt64;
   out.clock = sketch.draft().fresh_number();
   out.bursts = true;
+  // Inside a composite, bars that lead nowhere would often leave the result open.
+  if (sketch.depth() > 0 && sketch.random().percent(80)) sketch.hide_older();
 }
 
 void latest(Sketch& sketch, Type type) {
