@@ -30,13 +30,14 @@ target_link_libraries(weir-formats
   PRIVATE date::date-tz FastFloat::fast_float simdjson::simdjson)
 
 add_executable(weir-cli
-  command/arguments.cpp
   command/bench.cpp
   command/check.cpp
+  command/command.cpp
   command/formulas.cpp
   command/generate.cpp
   command/limits.cpp
   command/operators.cpp
+  command/options.cpp
   command/run.cpp
   command/stats.cpp
   command/workload.cpp
@@ -50,5 +51,5 @@ add_executable(weir-cli
 set_target_properties(weir-cli PROPERTIES OUTPUT_NAME weir)
 target_link_libraries(weir-cli PRIVATE weir-formats weir-runtime CLI11::CLI11 TBB::tbb)
 # CLI11 is slow to optimise, and runs once.
-set_source_files_properties(command/arguments.cpp PROPERTIES
+set_source_files_properties(command/command.cpp PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")

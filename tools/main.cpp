@@ -1,7 +1,7 @@
 #include <exception>
 #include <new>
 
-#include "tools/command/arguments.hpp"
+#include "tools/command/subcommands.hpp"
 #include "tools/io/failure.hpp"
 #include "tools/io/output_file.hpp"
 #include "tools/io/signals.hpp"
@@ -13,7 +13,10 @@ namespace {
 ExitStatus execute(int argc, const char* const* argv) {
   try {
     ignore_write_signals();
-    dispatch(argc, argv);
+    Command::execute("Runs a graph of stateful operators once per key, over streams of rows.",
+                     "Example:\n  weir run bands.json trades.csv --columns symbol,price\n\n"
+                     "`weir SUBCOMMAND --help` lists its options.",
+                     add_subcommands, argc, argv);
     return ExitStatus::kSuccess;
   } catch (const OutputClosed&) {
     return ExitStatus::kSuccess;

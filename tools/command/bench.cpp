@@ -9,6 +9,7 @@
 
 #include "tools/command/options.hpp"
 #include "tools/command/stats.hpp"
+#include "tools/command/subcommands.hpp"
 #include "tools/command/workload.hpp"
 #include "tools/io/failure.hpp"
 #include "tools/stream/progress.hpp"
@@ -18,6 +19,13 @@
 
 namespace weir::tools {
 namespace {
+
+struct BenchOptions {
+  Workload workload;
+  Execution execution{.batch = 256};
+  std::uint64_t keys = 1000;
+  std::uint64_t rows = std::uint64_t{1} << 22;
+};
 
 constexpr int kPasses = 5;
 constexpr std::size_t kWarmRowsPerKey = 128;
@@ -235,8 +243,6 @@ std::string summary(const Stats& stats) {
   return text;
 }
 
-}  // namespace
-
 void bench(const BenchOptions& options) {
   const Workload& workload = options.workload;
   const Program program = load_program(workload);
@@ -261,6 +267,27 @@ void bench(const BenchOptions& options) {
   const bool stats_on_output =
       options.execution.stats == "-" || options.execution.stats == "/dev/stdout";
   if (!stats_on_output) print(summary(stats));
+}
+
+}  // namespace
+
+void add_bench(Command& parent) {
+  Command command =
+      parent.subcommand("bench", "Measure a program on rows held in memory",
+                        "  weir bench bands.json --keys 100000 --stats bands-stats.json\n"
+                        "  weir bench bands.json trades.csv --columns symbol,price --workers 2");
+  BenchOptions& options = command.runs(bench);
+  const Option inputs =
+      add_workload(command, options.workload, "Files of rows (default: generated [key, value])");
+  add_execution(command, options.execution);
+  command
+      .count("--keys", fmt::format("Keys of the generated rows (default: {})", options.keys),
+             options.keys, 1, SyntheticRows::kMostKeys)
+      .excludes(inputs);
+  command
+      .count("--rows", fmt::format("Generated rows in a pass (default: {})", options.rows),
+             options.rows, 1, std::int64_t{1} << 32)
+      .excludes(inputs);
 }
 
 }  // namespace weir::tools

@@ -1,9 +1,15 @@
 #include "operators/inspect.hpp"
 #include "tools/command/options.hpp"
+#include "tools/command/subcommands.hpp"
 #include "tools/command/workload.hpp"
 
 namespace weir::tools {
 namespace {
+
+struct CheckOptions {
+  Workload workload;
+  bool dot = false;
+};
 
 Schema schema_for(const Workload& workload, const Program& program) {
   if (!workload.merged.empty()) return open_merged(workload, program).layout().schema();
@@ -17,8 +23,6 @@ Schema schema_for(const Workload& workload, const Program& program) {
   return schema;
 }
 
-}  // namespace
-
 void check(const CheckOptions& options) {
   const Workload& workload = options.workload;
   const Program program = load_program(workload);
@@ -27,6 +31,20 @@ void check(const CheckOptions& options) {
   const std::string plan = describe_plan(program, schema_for(workload, program), workload.order);
   if (options.dot) return print(to_dot(program));
   print(workload.program ? plan : workload.formulas.json());
+}
+
+}  // namespace
+
+void add_check(Command& parent) {
+  Command command = parent.subcommand(
+      "check", "Validate a program, and show its plan and the bytes a key",
+      "  weir check bands.json trades.csv --columns symbol,price\n"
+      "  weir check --key symbol --select 'average = mean(price, 20)' > average.json\n"
+      "  weir check bands.json --dot | dot -Tsvg > bands.svg");
+  CheckOptions& options = command.runs(check);
+  command.flag("--dot", "Print the graph for Graphviz instead", options.dot);
+  add_workload(command, options.workload, "Files whose columns to check it against");
+  add_merged_inputs(command, options.workload);
 }
 
 }  // namespace weir::tools

@@ -1,4 +1,4 @@
-#include "tools/command/options.hpp"
+#include "tools/command/subcommands.hpp"
 #include "tools/io/buffer.hpp"
 #include "tools/io/output_file.hpp"
 #include "tools/io/signals.hpp"
@@ -7,6 +7,14 @@
 #include "tools/text/numbers.hpp"
 
 namespace weir::tools {
+namespace {
+
+struct GenerateOptions {
+  std::uint64_t rows = 0;
+  std::uint64_t keys = 1;
+  double zipf = 0;
+  std::uint64_t seed = 1;
+};
 
 void generate(const GenerateOptions& options) {
   constexpr std::size_t kWriteBytes = std::size_t{64} << 10;
@@ -35,6 +43,23 @@ void generate(const GenerateOptions& options) {
   }
   output.write(text.view());
   output.finish();
+}
+
+}  // namespace
+
+void add_generate(Command& parent) {
+  Command command = parent.subcommand(
+      "generate", "Print random rows as CSV: time,key,value",
+      "  weir generate --rows 1000000 --keys 1000 --zipf 1.1 | weir run bands.json");
+  GenerateOptions& options = command.runs(generate);
+  command.count("--rows", "How many rows; their times count from 1", options.rows, 0).required();
+  command
+      .count("--keys", "How many keys; they count from 0", options.keys, 1,
+             SyntheticRows::kMostKeys)
+      .required();
+  command.number("--zipf", "S", "Key k comes in proportion to 1/(k+1)^S (default: 0)", options.zipf,
+                 0, 100);
+  command.count("--seed", "The same seed gives the same rows (default: 1)", options.seed, 0);
 }
 
 }  // namespace weir::tools

@@ -1,16 +1,22 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 #include <span>
 
 #include "operators/inspect.hpp"
-#include "tools/command/options.hpp"
+#include "tools/command/subcommands.hpp"
 #include "tools/io/failure.hpp"
 #include "tools/io/output_file.hpp"
 #include "tools/text/names.hpp"
 
 namespace weir::tools {
 namespace {
+
+struct OperatorsOptions {
+  std::optional<std::string> type;
+  bool markdown = false;
+};
 
 constexpr std::size_t kLineWidth = 100;
 
@@ -103,8 +109,6 @@ std::string markdown(std::span<const OperatorHelp> reference) {
          '\n' + entries;
 }
 
-}  // namespace
-
 void operators(const OperatorsOptions& options) {
   const std::vector<OperatorHelp> reference = operator_reference();
   if (!options.type) return print(options.markdown ? markdown(reference) : overview(reference));
@@ -118,6 +122,16 @@ void operators(const OperatorsOptions& options) {
   }
   throw usage_failure(fmt::format("there is no operator type {}{} (`weir operators` lists them)",
                                   shown(*options.type), suggestion(*options.type, types)));
+}
+
+}  // namespace
+
+void add_operators(Command& parent) {
+  Command command = parent.subcommand("operators", "List the operator types, or describe one",
+                                      "  weir operators\n  weir operators MovingAverage");
+  OperatorsOptions& options = command.runs(operators);
+  command.text("TYPE", "", "The type to describe", options.type);
+  command.flag("--markdown", "Print the full reference as Markdown", options.markdown);
 }
 
 }  // namespace weir::tools

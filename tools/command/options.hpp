@@ -1,6 +1,6 @@
 #pragma once
 
-// What each command is told, and the function that carries it out. They throw Failure or Error.
+// The options that several commands share.
 
 #include <cstddef>
 #include <cstdint>
@@ -10,12 +10,15 @@
 #include <utility>
 #include <vector>
 
+#include "tools/command/command.hpp"
 #include "tools/command/formulas.hpp"
 #include "tools/command/limits.hpp"
 #include "tools/read/options.hpp"
 #include "weir/engine.hpp"
 
 namespace weir::tools {
+
+inline constexpr std::int64_t kMostWorkers = 256;
 
 /// A program and the rows for it.
 struct Workload {
@@ -42,43 +45,19 @@ struct Execution {
   std::optional<std::string> stats;
 };
 
-struct RunOptions {
-  Workload workload;
-  Execution execution;
-  std::string output = "-";
-  std::optional<Format> output_format;
-  bool raw_text = false;
-  std::optional<std::string> rejects;
-};
+/// PROGRAM or formulas, INPUT, --limit and the reading options. Returns INPUT.
+Option add_workload(Command& command, Workload& workload, const std::string& input_help);
+/// Parts of add_workload(), for a command whose positional arguments differ.
+void add_limits(Command& command, CommandLimits& limits);
+void add_reading(Command& command, Workload& workload);
 
-struct CheckOptions {
-  Workload workload;
-  bool dot = false;
-};
+void add_merged_inputs(Command& command, Workload& workload);
+void add_execution(Command& command, Execution& execution);
 
-struct OperatorsOptions {
-  std::optional<std::string> type;
-  bool markdown = false;
-};
+[[nodiscard]] Command::Choices<Format> format_choices();
 
-struct GenerateOptions {
-  std::uint64_t rows = 0;
-  std::uint64_t keys = 1;
-  double zipf = 0;
-  std::uint64_t seed = 1;
-};
-
-struct BenchOptions {
-  Workload workload;
-  Execution execution{.batch = 256};
-  std::uint64_t keys = 1000;
-  std::uint64_t rows = std::uint64_t{1} << 22;
-};
-
-void run(const RunOptions& options);
-void check(const CheckOptions& options);
-void operators(const OperatorsOptions& options);
-void generate(const GenerateOptions& options);
-void bench(const BenchOptions& options);
+/// The list is a row of CSV, so a name with a comma can be quoted.
+[[nodiscard]] std::vector<std::string> parse_columns(const std::string& option,
+                                                     const std::string& list);
 
 }  // namespace weir::tools

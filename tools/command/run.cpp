@@ -4,6 +4,7 @@
 
 #include "tools/command/options.hpp"
 #include "tools/command/stats.hpp"
+#include "tools/command/subcommands.hpp"
 #include "tools/command/workload.hpp"
 #include "tools/io/failure.hpp"
 #include "tools/io/signals.hpp"
@@ -14,6 +15,15 @@
 
 namespace weir::tools {
 namespace {
+
+struct RunOptions {
+  Workload workload;
+  Execution execution;
+  std::string output = "-";
+  std::optional<Format> output_format;
+  bool raw_text = false;
+  std::optional<std::string> rejects;
+};
 
 std::unique_ptr<Formatter> choose_formatter(const RunOptions& options, const ResultShape& shape) {
   const std::string path = folded(options.output);
@@ -120,8 +130,6 @@ class Run {
   Pump pump_;
 };
 
-}  // namespace
-
 void run(const RunOptions& options) {
   drain_on_interrupt();
   if (options.workload.merged.empty()) {
@@ -129,6 +137,27 @@ void run(const RunOptions& options) {
   } else {
     Run(options, open_merged).to_end();
   }
+}
+
+}  // namespace
+
+void add_run(Command& parent) {
+  Command command =
+      parent.subcommand("run", "Run a program on CSV or JSON Lines",
+                        "  weir run --key symbol --select 'average = mean(price, 20)' trades.csv\n"
+                        "  weir run bands.json trades.csv --columns symbol,price\n"
+                        "  weir run join.json --input i1=trades.csv --input i2=quotes.csv\n"
+                        "  tail -f feed.jsonl | weir run bands.json --output-format jsonl");
+  RunOptions& options = command.runs(run);
+  add_workload(command, options.workload, "Files, read in turn; none, or -, is standard input");
+  add_merged_inputs(command, options.workload);
+  command.section("Writing");
+  command.text("--output", "FILE", "Where results go (default: standard output)", options.output);
+  command.choice("--output-format", "(default: as --output ends, or else csv)", format_choices(),
+                 options.output_format);
+  command.flag("--raw-text", "Put no ' before text that looks like a formula", options.raw_text);
+  command.text("--rejects", "FILE", "Keep skipped rows, as they were written", options.rejects);
+  add_execution(command, options.execution);
 }
 
 }  // namespace weir::tools

@@ -13,6 +13,7 @@ enum class ExitStatus {
   kSuccess = 0,
   kFailed = 1,  ///< Bad data, or a failure while running.
   kUsage = 2,   ///< A bad command line, program or configuration.
+  kMissed = 3,  ///< A --require or --compare that does not hold.
 };
 
 /// Ends the command with a message for the user.

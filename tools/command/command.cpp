@@ -1,0 +1,159 @@
+#include "tools/command/command.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "operators/program/duration.hpp"
+#include "tools/io/failure.hpp"
+#include "tools/io/output_file.hpp"
+#include "tools/text/names.hpp"
+#include "tools/text/numbers.hpp"
+
+namespace weir::tools {
+namespace {
+
+/// The last command that the arguments name.
+const CLI::App& innermost(const CLI::App& app) {
+  return app.get_subcommands().empty() ? app : innermost(*app.get_subcommands()[0]);
+}
+
+/// Names the first argument that nothing took, and what it may have meant.
+void refuse_unknown(const CLI::App& app) {
+  const std::vector<std::string> unknown = app.remaining(true);
+  if (unknown.empty()) return;
+  const CLI::App& scope = innermost(app);
+  std::vector<std::string> known;
+  for (const CLI::App* command : scope.get_subcommands({})) known.push_back(command->get_name());
+  const bool wants_command = !known.empty();
+  for (const CLI::Option* option : scope.get_options()) {
+    for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+  }
+  const std::string& word = unknown[0];
+  const char* const what = word.starts_with('-') ? "unknown option"
+                           : wants_command       ? "unknown command"
+                                                 : "unexpected argument";
+  throw usage_failure(fmt::format("{} {}{}", what, shown(word), suggestion(word, known)));
+}
+
+}  // namespace
+
+Option Option::required() const { return Option(option_->required()); }
+Option Option::needs(Option other) const { return Option(option_->needs(other.option_)); }
+Option Option::excludes(Option other) const { return Option(option_->excludes(other.option_)); }
+
+struct Command::Steps {
+  std::vector<std::function<void()>> preparations;
+  std::function<void()> action;
+};
+
+Command::Command(CLI::App& app) : app_(&app), steps_(std::make_shared<Steps>()) {
+  app.callback([steps = steps_] {
+    for (const auto& step : steps->preparations) step();
+    if (steps->action) steps->action();
+  });
+}
+
+void Command::execute(const std::string& purpose, const std::string& footer,
+                      void (*declare)(Command&), int argc, const char* const* argv) {
+  CLI::App app(purpose, "weir");
+  app.set_version_flag("--version", "weir " WEIR_VERSION);
+  app.get_formatter()->column_width(34);
+  app.footer(footer);
+  Command root(app);
+  declare(root);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForVersion& version) {
+    print(version.what() + std::string("\n"));
+  } catch (const CLI::Success&) {
+    print(app.help());
+  } catch (const CLI::ParseError& error) {
+    refuse_unknown(app);
+    if (innermost(app).get_require_subcommand_min() > 0) {
+      throw usage_failure("a subcommand is required\n\n" + app.help());
+    }
+    throw usage_failure(error.what() + std::string(" (see --help)"));
+  }
+}
+
+Command Command::subcommand(const std::string& name, const std::string& purpose,
+                            const std::string& examples) {
+  app_->require_subcommand(1);
+  return Command(*app_->add_subcommand(name, purpose)->footer("Examples:\n" + examples));
+}
+
+void Command::set_action(std::function<void()> action) { steps_->action = std::move(action); }
+
+void Command::prepare(std::function<void()> step) {
+  steps_->preparations.push_back(std::move(step));
+}
+
+void Command::section(const std::string& heading) { app_->option_defaults()->group(heading); }
+
+void Command::note(const std::string& text) { app_->footer(text + '\n' + app_->get_footer()); }
+
+Option Command::option(const std::string& name, const std::string& value, const std::string& help,
+                       const Setter& set) {
+  return Option(app_->add_option_function<std::string>(name, set, help)->type_name(value));
+}
+
+Option Command::repeated(const std::string& name, const std::string& value, const std::string& help,
+                         const Setter& set) {
+  const auto set_each = [set](const CLI::results_t& values) {
+    for (const std::string& text : values) set(text);
+    return true;
+  };
+  return Option(app_->add_option(name, set_each, help)->type_name(value)->take_all());
+}
+
+Option Command::rest(const std::string& name, const std::string& help,
+                     std::vector<std::string>& target) {
+  return Option(app_->add_option(name, target, help)->type_name(""));
+}
+
+Option Command::flag(const std::string& name, const std::string& help, bool& target) {
+  return Option(app_->add_flag(name, target, help));
+}
+
+Option Command::one_of(const std::string& name, const std::string& help,
+                       const std::vector<std::string>& words,
+                       const std::function<void(std::size_t)>& set) {
+  std::string all;
+  for (const std::string& word : words) all += (all.empty() ? "" : "|") + word;
+  return option(name, all, help, [=](const std::string& text) {
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      if (words[i] == text) return set(i);
+    }
+    throw usage_failure(fmt::format("{} takes {}, not {}", name, all, shown(text)));
+  });
+}
+
+std::uint64_t Command::parse_count(const std::string& name, const std::string& text,
+                                   std::int64_t least, std::int64_t most) {
+  std::int64_t value = 0;
+  if (!parse_integer(text, value) || value < least || value > most) {
+    const std::string range = most == INT64_MAX ? "up" : fmt::format("to {}", most);
+    throw usage_failure(
+        fmt::format("{} takes a whole number from {} {}, not {}", name, least, range, shown(text)));
+  }
+  return static_cast<std::uint64_t>(value);
+}
+
+double Command::parse_real(const std::string& name, const std::string& text, double least,
+                           double most) {
+  double value = 0;
+  if (parse_number(text, value) && value >= least && value <= most) return value;
+  throw usage_failure(
+      fmt::format("{} takes a number from {} to {}, not {}", name, least, most, shown(text)));
+}
+
+std::chrono::nanoseconds Command::parse_wall_time(const std::string& name,
+                                                  const std::string& text) {
+  if (const auto duration = parse_duration(text)) return std::chrono::nanoseconds(duration->count);
+  throw usage_failure(
+      fmt::format("{} takes a duration such as 500ms or 5m, not {}", name, shown(text)));
+}
+
+}  // namespace weir::tools

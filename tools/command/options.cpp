@@ -1,0 +1,189 @@
+#include "tools/command/options.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "tools/io/buffer.hpp"
+#include "tools/io/failure.hpp"
+#include "tools/read/syntax.hpp"
+#include "tools/text/names.hpp"
+#include "tools/text/numbers.hpp"
+
+namespace weir::tools {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// "i2=rest" or "2=rest" as the port and the rest; anything else as no port and the whole.
+std::pair<std::optional<std::size_t>, std::string> split_port(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos) return {std::nullopt, text};
+  const std::optional<std::size_t> port =
+      parse_port((is_digit(text[0]) ? "i" : "") + text.substr(0, equals));
+  return {port, port ? text.substr(equals + 1) : text};
+}
+
+/// Ticks, or a number and a unit.
+Duration duration_of(const std::string& option, const std::string& text, bool may_be_zero) {
+  std::int64_t ticks = 0;
+  if (parse_integer(text, ticks) && ticks >= (may_be_zero ? 0 : 1)) return {ticks, false, text};
+  if (const std::optional<Duration> duration = parse_duration(text)) return *duration;
+  const bool zero_with_unit = text.size() > 1 && text[0] == '0' && !is_digit(text[1]) &&
+                              text[1] != '.' && parse_duration('1' + text.substr(1));
+  if (may_be_zero && zero_with_unit) return {0, true, text};
+  throw usage_failure(fmt::format("{} takes {}ticks or a duration such as 500ms or 5m, not {}",
+                                  option, may_be_zero ? "" : "a positive number of ", shown(text)));
+}
+
+void set_width(Workload& workload, const std::string& assignment) {
+  const auto [port, value] = split_port(assignment);
+  std::int64_t width = 0;
+  if (!port || !parse_integer(value, width) || width < 1 ||
+      static_cast<std::size_t>(width) > workload.limits.width) {
+    throw usage_failure(
+        fmt::format("--width takes a port and a width up to {}, such as i2=3, not {}",
+                    workload.limits.width, shown(assignment)));
+  }
+  workload.read.widths[*port] = static_cast<std::size_t>(width);
+}
+
+void add_formulas(Command& command, Formulas& formulas) {
+  command.section("Formulas, in place of PROGRAM");
+  const Option select =
+      command.repeated("--select", "'NAME = FORMULA'", "An output; may be repeated",
+                       [&](const std::string& text) { formulas.select.push_back(text); });
+  const Option key =
+      command.option("--key", "A,B,...", "Keep state for each value of these columns",
+                     [&](const std::string& list) { formulas.key = parse_columns("--key", list); });
+  key.needs(select);
+  command.text("--where", "FORMULA", "Print only the rows where it is true", formulas.where)
+      .needs(select);
+  command
+      .option("--ttl", "DURATION", "A key starts afresh after so long without a row",
+              [&](const std::string& text) { formulas.ttl = duration_of("--ttl", text, false); })
+      .needs(key);
+}
+
+/// What can be settled only once all arguments are known.
+void complete(Workload& workload) {
+  if (workload.formulas.given() && workload.program) {
+    workload.inputs.insert(workload.inputs.begin(), *std::exchange(workload.program, std::nullopt));
+  }
+  if (!workload.formulas.given() && !workload.program) {
+    throw usage_failure("PROGRAM or --select is required (see --help)");
+  }
+  if (!workload.merged.empty() && !workload.inputs.empty()) {
+    throw usage_failure("with --input every file needs a port, and " + shown(workload.inputs[0]) +
+                        " has none");
+  }
+  const auto require_input = [&](const char* option, std::size_t port) {
+    if (std::ranges::any_of(workload.merged,
+                            [&](const auto& input) { return input.first == port; }))
+      return;
+    throw usage_failure(fmt::format("{0} i{1}=... needs --input i{1}=FILE", option, port + 1));
+  };
+  for (const auto& [port, name] : workload.time_columns) require_input("--time", port);
+  for (const auto& [port, names] : workload.columns) require_input("--columns", port);
+}
+
+}  // namespace
+
+std::vector<std::string> parse_columns(const std::string& option, const std::string& list) {
+  Buffer text;
+  text.append(list);
+  const auto rows = csv_cursor(',', text.view());
+  const Record* const row = rows->next();
+  const auto is_empty = [](const Cell& cell) { return cell.text.empty(); };
+  if (row == nullptr || !row->fault.empty() || std::ranges::any_of(row->cells, is_empty)) {
+    throw usage_failure(option + " takes names between commas, not " + shown(list));
+  }
+  std::vector<std::string> names;
+  for (const Cell& cell : row->cells) names.emplace_back(cell.text);
+  return names;
+}
+
+Command::Choices<Format> format_choices() {
+  return {{"csv", Format::kCsv}, {"jsonl", Format::kJsonLines}};
+}
+
+void add_limits(Command& command, CommandLimits& limits) {
+  command.repeated("--limit", "NAME=VALUE", "Change one of the limits below; may be repeated",
+                   [&](const std::string& text) { set_limit(limits, text); });
+  command.note("Limits:\n" + describe_limits());
+}
+
+void add_reading(Command& command, Workload& workload) {
+  ReadOptions& read = workload.read;
+  command.section("Reading");
+  command.repeated("--columns", "[PORT=]A,B,...", "The row's values (default: all but the time)",
+                   [&](const std::string& text) {
+                     const auto [port, list] = split_port(text);
+                     std::vector<std::string>& columns =
+                         port ? workload.columns[*port] : read.columns;
+                     if (!columns.empty())
+                       throw usage_failure("--columns is given twice; list the names as A,B");
+                     columns = parse_columns("--columns", list);
+                   });
+  command.repeated("--time", "[PORT=]COLUMN", "The time (default: a usual name, or else the first)",
+                   [&](const std::string& text) {
+                     const auto [port, name] = split_port(text);
+                     const bool is_new = port ? workload.time_columns.emplace(*port, name).second
+                                              : !std::exchange(read.time_column, name);
+                     if (!is_new) throw usage_failure("--time is given twice");
+                   });
+  command.choice<std::chrono::nanoseconds>(
+      "--time-unit", "A tick's length (default: ns for dates and decimals)",
+      {{"s", 1s}, {"ms", 1ms}, {"us", 1us}, {"ns", 1ns}}, read.tick);
+  command.option("--timezone", "ZONE", "For dates that name none (default: UTC)",
+                 [&](const std::string& name) { read.zone = Zone(name); });
+  command.choice<Order>(
+      "--order", "Which rows are late (default: per-key)",
+      {{"per-key", Order::kPerKey}, {"strict", Order::kStrict}, {"arrival", Order::kArrival}},
+      workload.order);
+  command.option(
+      "--lateness", "DURATION", "Close bars, and skip rows, this far behind the highest time",
+      [&](const std::string& text) { workload.lateness = duration_of("--lateness", text, true); });
+  command.choice("--input-format", "(default: as the input begins)", format_choices(), read.format);
+  command.choice<char>("--delimiter", "(default: as the input begins)",
+                       {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"bar", '|'}},
+                       read.delimiter);
+  command.repeated("--width", "PORT=N", "A port's values a message (default: as its first has)",
+                   [&](const std::string& text) { set_width(workload, text); });
+  command.flag("--skip-bad-rows", "Go on past rows that cannot be read", read.skip_bad_rows);
+}
+
+Option add_workload(Command& command, Workload& workload, const std::string& input_help) {
+  command.text("PROGRAM", "", "The program, as JSON; left out with --select", workload.program);
+  const Option inputs = command.rest("INPUT", input_help, workload.inputs);
+  add_limits(command, workload.limits);
+  add_formulas(command, workload.formulas);
+  add_reading(command, workload);
+  command.prepare([&] { complete(workload); });
+  return inputs;
+}
+
+void add_merged_inputs(Command& command, Workload& workload) {
+  command.repeated(
+      "--input", "PORT=FILE", "In place of INPUT: merge files by time; may be repeated",
+      [&](const std::string& text) {
+        const auto [port, path] = split_port(text);
+        if (!port || path.empty()) {
+          throw usage_failure("--input takes a port and a file, such as i2=quotes.csv, not " +
+                              shown(text));
+        }
+        workload.merged.emplace_back(*port, path);
+      });
+}
+
+void add_execution(Command& command, Execution& execution) {
+  command.section("Running");
+  command.count("--workers",
+                fmt::format("Threads that share the keys (default: {})", execution.workers),
+                execution.workers, 0, kMostWorkers);
+  command.count("--batch", fmt::format("Rows in one push (default: {})", execution.batch),
+                execution.batch, 1);
+  command.text("--stats", "FILE", "Write counts and speed as JSON", execution.stats);
+}
+
+}  // namespace weir::tools

@@ -1,0 +1,24 @@
+#pragma once
+
+// Each declares one subcommand. Their actions throw Failure or Error.
+
+#include "tools/command/command.hpp"
+
+namespace weir::tools {
+
+void add_run(Command& parent);
+void add_check(Command& parent);
+void add_operators(Command& parent);
+void add_generate(Command& parent);
+void add_bench(Command& parent);
+
+/// In the order that --help lists them.
+inline void add_subcommands(Command& weir) {
+  add_run(weir);
+  add_check(weir);
+  add_operators(weir);
+  add_generate(weir);
+  add_bench(weir);
+}
+
+}  // namespace weir::tools
