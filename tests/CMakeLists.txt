@@ -17,6 +17,10 @@ function(weir_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900)
 endfunction()
 
+add_library(weir-test-scratch STATIC tools/scratch.cpp)
+target_include_directories(weir-test-scratch PUBLIC ${PROJECT_SOURCE_DIR})
+
+add_subdirectory(catalog)
 add_subdirectory(operators)
 add_subdirectory(reference)
 add_subdirectory(runtime)

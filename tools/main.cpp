@@ -10,6 +10,12 @@
 namespace weir::tools {
 namespace {
 
+ExitStatus status_of(ErrorCode code) {
+  const bool failed =
+      code == ErrorCode::kSystem || code == ErrorCode::kConflict || code == ErrorCode::kDamaged;
+  return failed ? ExitStatus::kFailed : ExitStatus::kUsage;
+}
+
 ExitStatus execute(int argc, const char* const* argv) {
   try {
     ignore_write_signals();
@@ -26,7 +32,7 @@ ExitStatus execute(int argc, const char* const* argv) {
   } catch (const Error& error) {
     // Errors while rows run arrive as a Failure, with their line.
     tell(explain(error));
-    return error.code() == ErrorCode::kSystem ? ExitStatus::kFailed : ExitStatus::kUsage;
+    return status_of(error.code());
   } catch (const std::bad_alloc&) {
     tell("out of memory");
   } catch (const std::exception& error) {

@@ -6,12 +6,14 @@
 namespace weir {
 
 enum class ErrorCode {
-  kProgram,  ///< The program is not valid.
-  kSchema,   ///< The program is valid, but does not fit the columns it was given.
-  kData,     ///< An operator cannot go on with the rows it was given.
-  kLimit,    ///< One of `Limits` was passed; the message names it.
-  kUsage,    ///< An option or a call that the API does not allow.
-  kSystem,   ///< The operating system refused: a file, memory, a thread.
+  kProgram,   ///< The program is not valid.
+  kSchema,    ///< The program is valid, but does not fit the columns it was given.
+  kData,      ///< An operator cannot go on with the rows it was given.
+  kLimit,     ///< One of `Limits` was passed; the message names it.
+  kUsage,     ///< An option or a call that the API does not allow.
+  kSystem,    ///< The operating system refused: a file, memory, a thread.
+  kConflict,  ///< Another writer changed a catalog first, or is still at it.
+  kDamaged,   ///< A file is not what weir wrote, or has a format that is too new.
 };
 
 /// What weir throws. The message names the place and the cause. An exception from the user's own

@@ -4,6 +4,7 @@
 
 #include "weir/batch.hpp"
 #include "weir/builder.hpp"
+#include "weir/catalog.hpp"
 #include "weir/custom.hpp"
 #include "weir/engine.hpp"
 #include "weir/error.hpp"

@@ -1,6 +1,3 @@
-add_library(weir-test-scratch STATIC scratch.cpp)
-target_include_directories(weir-test-scratch PUBLIC ${PROJECT_SOURCE_DIR})
-
 weir_test(formats
   SOURCES reader_test.cpp syntax_test.cpp text_test.cpp
   LIBRARIES weir-formats weir-test-scratch)

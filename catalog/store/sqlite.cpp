@@ -1,0 +1,124 @@
+#include "catalog/store/sqlite.hpp"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include <algorithm>
+#include <climits>
+#include <system_error>
+
+#include "weir/error.hpp"
+
+namespace weir::store {
+
+bool Rows::next() {
+  const int status = sqlite3_step(statement_.get());
+  if (status == SQLITE_ROW) return true;
+  if (status != SQLITE_DONE) connection_->check(status);
+  return false;
+}
+
+std::int64_t Rows::integer(int column) const {
+  return sqlite3_column_int64(statement_.get(), column);
+}
+
+std::uint64_t Rows::bits(int column) const { return static_cast<std::uint64_t>(integer(column)); }
+
+std::string_view Rows::bytes(int column) const {
+  const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column));
+  if (data == nullptr) return "";
+  return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column))};
+}
+
+void Rows::Reset::operator()(sqlite3_stmt* statement) const noexcept { sqlite3_reset(statement); }
+
+void Rows::bind(int index, std::int64_t value) {
+  connection_->check(sqlite3_bind_int64(statement_.get(), index, value));
+}
+
+void Rows::bind(int index, std::string_view bytes) {
+  // A null pointer would bind NULL, not no bytes.
+  const char* data = bytes.empty() ? "" : bytes.data();
+  connection_->check(
+      sqlite3_bind_blob64(statement_.get(), index, data, bytes.size(), SQLITE_STATIC));
+}
+
+Connection::Connection(const std::string& uri, std::string name) : name_(std::move(name)) {
+  constexpr int kFlags =
+      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
+  sqlite3* database = nullptr;
+  const int status = sqlite3_open_v2(uri.c_str(), &database, kFlags, nullptr);
+  database_.reset(database);
+  check(status);
+  // The file may come from anywhere, and weir's own has neither.
+  check(sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr));
+  check(sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr));
+}
+
+void Connection::wait_for_locks(std::chrono::milliseconds limit) {
+  const auto limit_ms = static_cast<int>(std::clamp<std::int64_t>(limit.count(), 0, INT_MAX));
+  check(sqlite3_busy_timeout(database_.get(), limit_ms));
+}
+
+void Connection::script(Sql sql) {
+  check(sqlite3_exec(database_.get(), sql.text, nullptr, nullptr, nullptr));
+}
+
+bool Connection::roll_back() noexcept {
+  return sqlite3_get_autocommit(database_.get()) != 0 ||
+         sqlite3_exec(database_.get(), "ROLLBACK", nullptr, nullptr, nullptr) == SQLITE_OK;
+}
+
+void Connection::damaged(std::string_view what) const {
+  throw Error(ErrorCode::kDamaged, fmt::format("{} is damaged: {}", name_, what));
+}
+
+void Connection::Close::operator()(sqlite3* database) const noexcept { sqlite3_close(database); }
+
+void Connection::Close::operator()(sqlite3_stmt* statement) const noexcept {
+  sqlite3_finalize(statement);
+}
+
+sqlite3_stmt* Connection::prepare(Sql sql) {
+  auto& statement = statements_[sql.text];
+  if (!statement) {
+    sqlite3_stmt* prepared = nullptr;
+    check(sqlite3_prepare_v3(database_.get(), sql.text, -1, SQLITE_PREPARE_PERSISTENT, &prepared,
+                             nullptr));
+    statement.reset(prepared);
+  }
+  return statement.get();
+}
+
+void Connection::check(int status) const {
+  std::string cause;
+  switch (status) {
+    case SQLITE_OK:
+      return;
+    case SQLITE_BUSY:
+    case SQLITE_PROTOCOL:
+      throw Error(ErrorCode::kConflict,
+                  name_ + ": another writer is at work; try again when it has finished");
+    case SQLITE_NOTADB:
+      throw Error(ErrorCode::kDamaged, name_ + " is not a catalog");
+    case SQLITE_CORRUPT:
+    case SQLITE_CONSTRAINT:
+    case SQLITE_ERROR:  // The statements are fixed, so it is the tables that are wrong.
+      damaged(sqlite3_errmsg(database_.get()));
+    case SQLITE_FULL:
+      cause = "the disk is full";
+      break;
+    case SQLITE_CANTOPEN:
+    case SQLITE_IOERR:
+      if (const int number = sqlite3_system_errno(database_.get()); number != 0) {
+        cause = std::generic_category().message(number);
+        break;
+      }
+      [[fallthrough]];
+    default:
+      cause = sqlite3_errstr(status);
+  }
+  throw Error(ErrorCode::kSystem, fmt::format("{}: {}", name_, cause));
+}
+
+}  // namespace weir::store

@@ -1,0 +1,149 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "catalog/store/file.hpp"
+#include "catalog/store/tables.hpp"
+#include "weir/catalog.hpp"
+#include "weir/error.hpp"
+
+namespace weir {
+namespace {
+
+void require_present(store::Connection& connection, const VersionInfo& version) {
+  if (connection.integer("SELECT stamp = ? FROM versions WHERE number = ?", version.stamp,
+                         version.number) == 0) {
+    throw Error(ErrorCode::kConflict,
+                fmt::format("{}: version {} was removed while it was being read, or belongs to "
+                            "another catalog",
+                            connection.name(), version.number));
+  }
+}
+
+/// One read of a version that is still there.
+struct VersionRead : store::Lease {
+  VersionRead(store::File& file, const VersionInfo& version) : Lease(file, store::Access::kRead) {
+    require_present(**this, version);
+  }
+};
+
+/// The first layer, of any version, whose name is not before `from`.
+std::optional<std::string> layer_from(store::Connection& connection, const std::string& from) {
+  store::Rows rows = connection.query(
+      "SELECT layer FROM partitions WHERE layer >= ? ORDER BY layer LIMIT 1", from);
+  if (!rows.next()) return std::nullopt;
+  if (rows.bytes(0) < from) connection.damaged("its layers are out of order");
+  return std::string(rows.bytes(0));
+}
+
+}  // namespace
+
+CatalogVersion::CatalogVersion(std::shared_ptr<store::File> file, VersionInfo info)
+    : file_(std::move(file)), info_(std::make_shared<const VersionInfo>(std::move(info))) {}
+
+std::optional<VersionNumber> CatalogVersion::number() const noexcept {
+  return info_ ? std::optional(info_->number) : std::nullopt;
+}
+
+const VersionInfo& CatalogVersion::info() const noexcept {
+  static const VersionInfo kNone;
+  return info_ ? *info_ : kNone;
+}
+
+std::vector<std::string> CatalogVersion::layers() const {
+  std::vector<std::string> names;
+  if (!info_) return names;
+  for (PartitionInfo& layer : partitions(store::kPartitioningLayer)) {
+    names.push_back(std::move(layer.name));
+  }
+  const VersionRead read(*file_, *info_);
+  for (auto layer = layer_from(*read, ""); layer; layer = layer_from(*read, *layer + '\0')) {
+    if (layer->starts_with(store::kOwnLayerPrefix)) continue;
+    // The unary plus keeps SQLite from choosing an index by that column.
+    if (read->integer("SELECT 1 FROM partitions WHERE layer = ?1 AND until > ?2 AND +since <= ?2",
+                      *layer, info_->number) != 0) {
+      names.push_back(*layer);
+    }
+  }
+  std::sort(names.begin(), names.end());
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
+std::optional<std::string> CatalogVersion::partitioning(std::string_view layer) const {
+  return get(store::kPartitioningLayer, layer);
+}
+
+std::vector<PartitionInfo> CatalogVersion::partitions(std::string_view layer) const {
+  std::vector<PartitionInfo> found;
+  if (!info_) return found;
+  const VersionRead read(*file_, *info_);
+  store::Rows rows =
+      read->query("SELECT * FROM partitions WHERE layer = ?1 AND until > ?2 AND +since <= ?2",
+                  layer, info_->number);
+  while (rows.next()) {
+    store::Entry entry = store::read_entry(*read, rows);
+    found.push_back({std::move(entry.name), entry.size, entry.since});
+  }
+  std::sort(found.begin(), found.end(),
+            [](const PartitionInfo& a, const PartitionInfo& b) { return a.name < b.name; });
+  return found;
+}
+
+bool CatalogVersion::contains(std::string_view layer, std::string_view partition) const {
+  return info_ && store::find_entry(*VersionRead(*file_, *info_), layer, partition, info_->number);
+}
+
+std::optional<std::string> CatalogVersion::get(std::string_view layer,
+                                               std::string_view partition) const {
+  if (!info_) return std::nullopt;
+  const VersionRead read(*file_, *info_);
+  const auto entry = store::find_entry(*read, layer, partition, info_->number);
+  if (!entry) return std::nullopt;
+  return store::read_payload(*read, *entry);
+}
+
+std::vector<PartitionChange> CatalogVersion::changes_from(const CatalogVersion& other,
+                                                          std::string_view layer) const {
+  std::vector<PartitionChange> changes;
+  if (!info_ || !other.info_) {
+    for (PartitionInfo& partition : (info_ ? *this : other).partitions(layer)) {
+      changes.push_back(
+          {std::move(partition.name), info_ ? ChangeKind::kAdded : ChangeKind::kDeleted});
+    }
+    return changes;
+  }
+
+  const VersionRead read(*file_, *info_);
+  require_present(*read, *other.info_);
+  struct Sides {
+    std::optional<store::Digest> before, after;
+  };
+  std::map<std::string, Sides> touched;
+  const auto note = [&](store::Rows rows, bool in_this) {
+    while (rows.next()) {
+      store::Entry entry = store::read_entry(*read, rows);
+      Sides& sides = touched[std::move(entry.name)];
+      (in_this ? sides.after : sides.before) = entry.digest;
+    }
+  };
+  const auto [early, late] = std::minmax(info_->number, other.info_->number);
+  note(read->query("SELECT * FROM partitions "
+                   "WHERE layer = ?1 AND until > ?2 AND until <= ?3 AND +since <= ?2",
+                   layer, early, late),
+       info_->number == early);
+  note(read->query("SELECT * FROM partitions INDEXED BY partitions_by_since "
+                   "WHERE layer = ?1 AND since > ?2 AND since <= ?3 AND +until > ?3",
+                   layer, early, late),
+       info_->number == late);
+
+  for (const auto& [name, sides] : touched) {
+    if (sides.before == sides.after) continue;
+    const ChangeKind kind = sides.after ? ChangeKind::kChanged : ChangeKind::kDeleted;
+    changes.push_back({name, sides.before ? kind : ChangeKind::kAdded});
+  }
+  return changes;
+}
+
+}  // namespace weir
