@@ -2,49 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
 #include <map>
 
 #include "operators/limit_error.hpp"
 
 namespace weir {
 namespace {
-
-std::string utf16_to_utf8(std::string_view bytes, bool big_endian) {
-  std::string text;
-  const auto unit = [&](std::size_t at) -> std::uint32_t {
-    const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(bytes[at + i]); };
-    return big_endian ? byte(0) << 8 | byte(1) : byte(1) << 8 | byte(0);
-  };
-  for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
-    std::uint32_t code = unit(at);
-    if (code >= 0xD800 && code < 0xDC00 && at + 3 < bytes.size()) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10) + (unit(at) & 0x3FF);
-    }
-    const int tail = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    text += static_cast<char>(tail == 0 ? code : (0xFF80 >> tail) | code >> (6 * tail));
-    for (int i = tail - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
-  }
-  return text;
-}
-
-/// Before parsing, since copying and freeing a deep value would overflow the stack.
-void check_nesting(std::string_view text, std::size_t limit) {
-  std::size_t depth = 0;
-  bool quoted = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (c == '"') quoted = !quoted;
-    if (quoted) {
-      if (c == '\\') ++i;
-    } else if (c == '[' || c == '{') {
-      if (++depth > limit) throw limit_error("the program is nested too deeply", "nesting", limit);
-    } else if ((c == ']' || c == '}') && depth > 0) {
-      --depth;
-    }
-  }
-}
 
 bool has_type(const Json& value, const std::string& type, const std::string& place) {
   if (type == "number") return value.is_number();
@@ -164,45 +127,6 @@ class Substitution {
 };
 
 }  // namespace
-
-Json parse_json(std::string_view text, const Limits& limits) {
-  if (text.size() > limits.program_bytes) {
-    throw limit_error("the program is too long", "program_bytes", limits.program_bytes);
-  }
-  std::string converted;
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    converted = utf16_to_utf8(text, text.front() == '\xFE');
-    text = converted;
-  }
-  check_nesting(text, limits.nesting);
-  try {
-    return Json::parse(text);
-  } catch (const Json::exception& error) {
-    const std::string_view what = error.what();  // "[json.exception.NAME] MESSAGE"
-    reject(fmt::format("the program is not valid JSON: {:.300}", what.substr(what.find("] ") + 2)));
-  }
-}
-
-const Json* member(const Json& object, std::string_view name) {
-  if (!object.is_object()) return nullptr;
-  const auto found = object.find(name);
-  return found == object.end() || found->is_null() ? nullptr : &*found;
-}
-
-std::optional<std::int64_t> integer_of(const Json& value) {
-  if (value.is_number_unsigned() && value.get<std::uint64_t>() > INT64_MAX) return std::nullopt;
-  if (value.is_number_integer()) return value.get<std::int64_t>();
-  if (!value.is_number_float()) return std::nullopt;
-  const double number = value.get<double>();
-  if (number != std::trunc(number) || std::abs(number) >= 0x1p63) return std::nullopt;
-  return static_cast<std::int64_t>(number);
-}
-
-std::string brief(const Json& value) {
-  constexpr std::size_t kLongest = 60;
-  const std::string text = value.dump(-1, ' ', true);
-  return text.size() <= kLongest ? text : text.substr(0, kLongest) + "...";
-}
 
 Json substitute_parameters(const Json& prototype, const Json* given, const std::string& place,
                            const Limits& limits, std::size_t& bytes) {

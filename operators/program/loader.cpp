@@ -347,7 +347,7 @@ std::shared_ptr<const Graph> Loader::segment_graph(const Settings& settings,
 }
 
 std::shared_ptr<const Graph> Loader::load(std::string_view text, const Limits& limits) {
-  const Json program = parse_json(text, limits);
+  const Json program = parse_json(text, limits, "the program");
   if (!program.is_object()) reject("the program must be a JSON object, not " + brief(program));
   Loader loader(program, limits);
   Draft draft(loader, "");

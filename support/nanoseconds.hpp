@@ -1,0 +1,12 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string_view>
+
+namespace weir {
+
+/// A positive number and a unit (ns, us, ms, s, m, h or d) that make whole nanoseconds: "1.5h".
+std::optional<std::chrono::nanoseconds> parse_nanoseconds(std::string_view text);
+
+}  // namespace weir
