@@ -13,3 +13,4 @@
 #include "weir/results.hpp"
 #include "weir/runtime.hpp"
 #include "weir/schema.hpp"
+#include "weir/token_bucket.hpp"

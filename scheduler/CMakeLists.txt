@@ -1,0 +1,4 @@
+add_library(weir-scheduler STATIC
+  clock.cpp
+  token_bucket.cpp)
+target_link_libraries(weir-scheduler PUBLIC weir-support)

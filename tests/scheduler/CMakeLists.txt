@@ -1,0 +1,4 @@
+weir_test(scheduler
+  SOURCES
+    token_bucket_test.cpp
+  LIBRARIES weir-scheduler)
