@@ -6,9 +6,7 @@
 #include <utility>
 
 namespace weir {
-namespace {
 
-/// Levenshtein's, ignoring case.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   const auto lower = [](unsigned char c) { return std::tolower(c); };
   std::vector<std::size_t> row(b.size() + 1);
@@ -22,8 +20,6 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   }
   return row.back();
 }
-
-}  // namespace
 
 std::string suggest(std::string_view name, const std::vector<std::string>& names) {
   constexpr std::size_t kLongest = 64;

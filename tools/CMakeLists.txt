@@ -3,21 +3,30 @@ find_package(date REQUIRED)
 find_package(FastFloat REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(TBB REQUIRED)
+find_package(ZLIB REQUIRED)
 
 # Files in and out. It knows the library's types, but nothing of programs.
 add_library(weir-formats STATIC
+  io/decoder.cpp
   io/output_file.cpp
   io/signals.cpp
   io/source.cpp
+  io/unpacker.cpp
+  read/bind.cpp
   read/block.cpp
   read/csv.cpp
+  read/dialect.cpp
+  read/fields.cpp
+  read/header.cpp
   read/input.cpp
   read/json_lines.cpp
   read/layout.cpp
   read/lines.cpp
   read/reader.cpp
   read/settle.cpp
+  text/dates.cpp
   text/names.cpp
+  text/notation.cpp
   text/numbers.cpp
   text/times.cpp
   text/zone.cpp
@@ -26,8 +35,8 @@ add_library(weir-formats STATIC
   write/tape.cpp)
 target_include_directories(weir-formats PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(weir-formats
-  PUBLIC fmt::fmt
-  PRIVATE date::date-tz FastFloat::fast_float simdjson::simdjson)
+  PUBLIC weir-support
+  PRIVATE date::date-tz FastFloat::fast_float simdjson::simdjson ZLIB::ZLIB)
 
 add_executable(weir-cli
   command/bench.cpp

@@ -1,6 +1,8 @@
+find_package(ZLIB REQUIRED)
+
 weir_test(formats
-  SOURCES reader_test.cpp syntax_test.cpp text_test.cpp
-  LIBRARIES weir-formats weir-test-scratch)
+  SOURCES dialect_test.cpp reader_test.cpp reading.cpp syntax_test.cpp text_test.cpp
+  LIBRARIES weir-formats weir-test-scratch ZLIB::ZLIB)
 
 # These run the command itself.
 weir_test(command

@@ -35,6 +35,24 @@ TEST_CASE_FIXTURE(Workspace, "nor does the last result of a flood") {
   CHECK(exit.err == Containing{"line 100001, column 1"});
 }
 
+TEST_CASE_FIXTURE(Workspace, "nor a row of gzip or UTF-16 that comes in pieces") {
+  using namespace std::literals;
+  // A gzip header, and then a block that is stored and is not the last.
+  const auto packed =
+      "\x1F\x8B\x08\0\0\0\0\0\0\x03\0\x06\0\xF9\xFF"
+      "1,a,1\n"sv;
+  const auto wide =
+      "\xFF\xFE"
+      "1\0,\0a\0,\0"
+      "1\0\n\0"sv;
+  for (const std::string_view bytes : {packed, wide}) {
+    Process run(*this, "run sum.json");
+    for (const char& byte : bytes) run.send({&byte, 1});
+    CHECK(run.receive_line() == "time,x0,sum");
+    CHECK(run.receive_line() == "1,a,1");
+  }
+}
+
 TEST_CASE_FIXTURE(Workspace, "CR and LF in different reads are one line end") {
   Process run(*this, "run sum.json");
   run.send("1,a,1\r");

@@ -6,90 +6,14 @@
 #include <string>
 #include <vector>
 
+#include "tests/tools/reading.hpp"
 #include "tests/tools/scratch.hpp"
-#include "tools/io/failure.hpp"
 
 namespace weir::tools {
 namespace {
 
 using namespace std::literals;
 using test::Containing;
-
-constexpr Use kKey{.key = true, .copied = true};
-constexpr Use kComputed{.computed = true};
-constexpr Use kCopied{.copied = true};
-constexpr Use kComputedKey{.key = true, .computed = true};
-
-struct Setup {
-  std::vector<Use> uses{kKey, kComputed};  ///< Of each port; further columns are not read.
-  ReadOptions options;
-  std::vector<Consumer::InputPort> ports{{PortType::kVectorNumber, 2}};
-};
-
-std::string describe_cell(const ColumnRows& column, std::size_t row) {
-  if (!column.present.empty() && column.present[row] == 0) return "?";
-  if (!column.numbers.empty()) return fmt::format("{}", column.numbers[row]);
-  if (!column.integers.empty()) return fmt::format("#{}", column.integers[row]);
-  return column.texts.empty() ? "_" : fmt::format("'{}'", column.texts[row]);
-}
-
-std::string describe(const Block& block) {
-  std::string text;
-  for (const Stretch& stretch : block.stretches) {
-    const PortRows& rows = block.ports[stretch.port];
-    for (std::size_t row = stretch.first; row < stretch.first + stretch.count; ++row) {
-      text += fmt::format("{}{}", std::string(stretch.port, '>'), rows.times[row]);
-      for (const ColumnRows& column : rows.columns) text += ' ' + describe_cell(column, row);
-      text += ';';
-    }
-  }
-  for (const Rejected& rejected : block.rejected) {
-    text += fmt::format("skipped {};",
-                        block.text.view().substr(rejected.record.offset, rejected.record.size));
-  }
-  return text;
-}
-
-/// The rows of the files, named 1, 2, ..., and then the error, if there is one.
-std::string read_all(const std::vector<std::string>& files, const Setup& setup = {}) {
-  const test::Scratch scratch;
-  std::vector<std::string> paths;
-  paths.reserve(files.size());
-  for (const std::string& file : files)
-    paths.push_back(scratch.write(std::to_string(paths.size() + 1), file));
-  const auto uses = [&](const Schema& schema) {
-    std::vector<std::vector<Use>> all(schema.ports.size(), setup.uses);
-    for (std::size_t port = 0; port < all.size(); ++port)
-      all[port].resize(schema.ports[port].size());
-    return all;
-  };
-
-  std::string text;
-  try {
-    Reader reader(paths, setup.options, {setup.ports, uses});
-    for (Block block; reader.wait() && reader.take(block);) {
-      parse(block);
-      text += describe(block);
-      if (!block.fault.empty()) throw run_failure(block.fault);
-    }
-  } catch (const Failure& failure) {
-    const std::string message = failure.what();
-    text += '!' +
-            message.substr(message.starts_with(scratch.folder()) ? scratch.folder().size() + 1 : 0);
-  }
-  return text;
-}
-
-std::string read(const std::string& file, const Setup& setup = {}) {
-  return read_all({file}, setup);
-}
-
-/// More than a block of `line`.
-std::string many(std::string_view line) {
-  std::string text;
-  while (text.size() < 2 * Input::kBlockBytes) text += line;
-  return text;
-}
 
 TEST_CASE("a table reads the same however it was saved") {
   for (const std::string file : {
@@ -111,16 +35,11 @@ TEST_CASE("a table reads the same however it was saved") {
 }
 
 TEST_CASE("what cannot be read is refused with its cause") {
-  CHECK(read("\xFF\xFEt\0i\0"s) == Containing{"UTF-16"});
-  CHECK(read("t\0i\0m\0e\0"s) == Containing{"UTF-16"});
-  CHECK(read("\x1F\x8B\x08") == Containing{"gzip"});
+  CHECK(read("\0\0\0\1binary"s) == Containing{"is not text"});
+  CHECK(read("PK\x03\x04") == Containing{"workbook"});
+  CHECK(read("{\"time\":1},\n") == Containing{"a comma follows it"});
   CHECK(read("[\n {\"time\":1}\n]") == Containing{"JSON array"});
   CHECK(read("time key value\n1 a 2\n") == Containing{"no comma"});
-  CHECK(read("time;k;v\n1;a;2,5\n") ==
-        Containing{
-            "!1, line 2, column 3 ('v'): '2,5' is not a number: write it with a decimal point"});
-  CHECK(read("time,k,v\n1,caf\xE9,2\n") ==
-        Containing{"line 2, column 2 ('k'): 'caf\\xe9' is not UTF-8"});
   CHECK(read("time,k,v\n1,a,2,5\n") ==
         Containing{"line 2: the row has 4 cells, but the header has 3"});
   CHECK(read("time,k,v\n1,a,1\n2,\"b,2\n3,c,3\n", {.options = {.skip_bad_rows = true}}) ==

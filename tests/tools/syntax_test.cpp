@@ -7,6 +7,7 @@
 
 #include "tests/tools/scratch.hpp"
 #include "tools/io/buffer.hpp"
+#include "tools/read/cell_ends.hpp"
 #include "tools/read/lines.hpp"
 
 namespace weir::tools {
@@ -46,6 +47,21 @@ TEST_CASE("CSV cells") {
   CHECK(records("  a b \t, \" c \" \n") == "<a b| c >");
   CHECK(records("5\" disk,x\ny,z") == "<5\" disk|x><y|z>");
   CHECK(records("a\t\t b\n", {.delimiter = '\t'}) == "<a||b>");
+}
+
+TEST_CASE("every processor finds the same ends of cells") {
+  constexpr std::string_view kAlphabet = ",,\n\r-+\x0B\x0C\x8A\x8D\xAC\xFF\x01";
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 2000; ++trial) {
+    std::string window;
+    std::uint64_t ends = 0;
+    for (int i = 0; i < kWindowBytes; ++i) {
+      window += kAlphabet[random() % kAlphabet.size()];
+      ends |= std::uint64_t{window.back() == ',' || is_line_end(window.back())} << i;
+    }
+    REQUIRE(mark_cell_ends_by_words(window.data(), ',') == ends);
+    REQUIRE(mark_cell_ends(window.data(), ',') == ends);
+  }
 }
 
 TEST_CASE("a badly quoted cell spoils only its own row") {
@@ -108,8 +124,8 @@ TEST_CASE("the first row is a header unless it is data") {
   CHECK(csv("day,1,2\n1,2,3\n").syntax.names == Names{"day", "1", "2"});
   CHECK(csv("2024-01-31,AAPL,2\n").syntax.names == Names{"time", "x0", "x1"});
   CHECK(csv("1x,AAPL,2\n").syntax.header.empty());
-  CHECK(csv("Sales\ntime,a\n1,2\n").fault == Containing{"title"});
-  CHECK(csv("Sales,\ntime,a\n1,2\n").fault == Containing{"title"});
+  CHECK(csv("Sales\ntime,a\n").syntax.names == Names{"time", "a"});
+  CHECK(csv(",city\nx,y\n").syntax.names == Names{"", "city"});
 }
 
 TEST_CASE("flat objects are rows of a table") {

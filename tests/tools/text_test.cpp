@@ -137,7 +137,7 @@ TEST_CASE("dates") {
   CHECK(ticks(kDateSeconds, "2023-02-01 24:01") == Containing{"time of day"});
   CHECK(ticks(kDateNanoseconds, "2263-01-01") == Containing{"--time-unit"});
   for (const std::string text :
-       {"03/04/2024", "2024-01-31 9:30 PM", "2024-01-31 09:30 EST", "2024-01-311"}) {
+       {"03/04", "2024-01-31 9", "2024-01-31 09:30 sharply", "2024-01-311", "May"}) {
     CAPTURE(text);
     CHECK(ticks(kDateSeconds, text) == Containing{"is not a time"});
   }
@@ -169,6 +169,7 @@ TEST_CASE("a time zone applies to dates that name none") {
 TEST_CASE("times are written so that they read back") {
   CHECK(written(kDateSeconds, 1700000000) == "2023-11-14T22:13:20Z");
   CHECK(written(kDateNanoseconds, -400'000'000) == "1969-12-31T23:59:59.600Z");
+  CHECK(written({TimeForm::kClock, 1ms}, 48'164'600) == "13:22:44.600");
   CHECK(written(kDecimal, -500'000'000) == "-0.5");
   CHECK(written(kDecimal, 2'000'000'000) == "2.0");
   CHECK(written(kDateSeconds, INT64_MAX) == "292277026596-12-04T15:30:07Z");

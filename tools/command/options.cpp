@@ -20,7 +20,7 @@ std::pair<std::optional<std::size_t>, std::string> split_port(const std::string&
   const std::size_t equals = text.find('=');
   if (equals == std::string::npos) return {std::nullopt, text};
   const std::optional<std::size_t> port =
-      parse_port((is_digit(text[0]) ? "i" : "") + text.substr(0, equals));
+      parse_port(fmt::format("{}{}", is_digit(text[0]) ? "i" : "", text.substr(0, equals)));
   return {port, port ? text.substr(equals + 1) : text};
 }
 
@@ -30,7 +30,7 @@ Duration duration_of(const std::string& option, const std::string& text, bool ma
   if (parse_integer(text, ticks) && ticks >= (may_be_zero ? 0 : 1)) return {ticks, false, text};
   if (const std::optional<Duration> duration = parse_duration(text)) return *duration;
   const bool zero_with_unit = text.size() > 1 && text[0] == '0' && !is_digit(text[1]) &&
-                              text[1] != '.' && parse_duration('1' + text.substr(1));
+                              text[1] != '.' && parse_duration(fmt::format("1{}", text.substr(1)));
   if (may_be_zero && zero_with_unit) return {0, true, text};
   throw usage_failure(fmt::format("{} takes {}ticks or a duration such as 500ms or 5m, not {}",
                                   option, may_be_zero ? "" : "a positive number of ", shown(text)));
@@ -148,6 +148,18 @@ void add_reading(Command& command, Workload& workload) {
   command.choice<char>("--delimiter", "(default: as the input begins)",
                        {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"bar", '|'}},
                        read.delimiter);
+  command.text("--encoding", "NAME", "(default: UTF-8, UTF-16 or Windows-1252, as the input shows)",
+               read.encoding);
+  command.choice<DecimalMark>("--decimal", "The decimal mark (default: as the first rows show)",
+                              {{"point", DecimalMark::kPoint}, {"comma", DecimalMark::kComma}},
+                              read.decimal);
+  command.flag("--thousands", "Read 1,234 and 1.234.567 as whole numbers", read.thousands);
+  command.choice<DateOrder>("--dates", "How to read 03/04/2024, or a spreadsheet's 45385.5",
+                            {{"dmy", DateOrder::kDayFirst},
+                             {"mdy", DateOrder::kMonthFirst},
+                             {"ymd", DateOrder::kYearFirst},
+                             {"serial", DateOrder::kSerial}},
+                            read.dates);
   command.repeated("--width", "PORT=N", "A port's values a message (default: as its first has)",
                    [&](const std::string& text) { set_width(workload, text); });
   command.flag("--skip-bad-rows", "Go on past rows that cannot be read", read.skip_bad_rows);

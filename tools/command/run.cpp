@@ -27,6 +27,9 @@ struct RunOptions {
 
 std::unique_ptr<Formatter> choose_formatter(const RunOptions& options, const ResultShape& shape) {
   const std::string path = folded(options.output);
+  if (path.ends_with(".gz")) {
+    throw usage_failure("--output is never compressed; leave it out, and pipe the results to gzip");
+  }
   const bool named_json =
       path.ends_with(".jsonl") || path.ends_with(".ndjson") || path.ends_with(".json");
   if (options.output_format ? options.output_format == Format::kJsonLines : named_json) {
@@ -83,7 +86,7 @@ class Run {
   void observe(const Block& block, std::size_t rows) {
     ledger_.add(block, rows);
     if (rejects_) rejects_->add(block);
-    bytes_done_ += block.text.size();
+    bytes_done_ += block.stored_bytes;
     progress_.show(bytes_done_, ledger_.rows());
   }
 

@@ -82,6 +82,7 @@ Consumer consumer_of(const Program& program, Order order) {
 Reader open_inputs(const Workload& workload, const Program& program) {
   ReadOptions options = workload.read;
   options.line_bytes = workload.limits.line_bytes;
+  options.any_order = workload.order == Order::kArrival;
   return {workload.inputs, std::move(options), consumer_of(program, workload.order)};
 }
 
@@ -95,6 +96,7 @@ Merger open_merged(const Workload& workload, const Program& program) {
     ReadOptions options = workload.read;
     options.port = port;
     options.line_bytes = workload.limits.line_bytes;
+    options.any_order = workload.order == Order::kArrival;
     if (workload.time_columns.contains(port)) options.time_column = workload.time_columns.at(port);
     if (workload.columns.contains(port)) options.columns = workload.columns.at(port);
     files.push_back({path, std::move(options)});

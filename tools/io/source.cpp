@@ -75,6 +75,7 @@ void Source::read(Buffer& buffer, std::size_t size) {
     }
     buffer.end_at(room + count);
     if (offset_) *offset_ += count;
+    bytes_read_ += static_cast<std::uint64_t>(count);
     // Ctrl-C also kills a pipe's writer, perhaps in the middle of a number: that is no true end.
     ended_ = count == 0 && !interrupted();
   }

@@ -23,6 +23,7 @@ class Source {
   /// For messages.
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
   [[nodiscard]] bool ended() const noexcept { return ended_; }
+  [[nodiscard]] std::uint64_t bytes_read() const noexcept { return bytes_read_; }
 
   /// Appends what has arrived, until `buffer` holds `size` bytes.
   void read(Buffer& buffer, std::size_t size);
@@ -35,6 +36,7 @@ class Source {
   int descriptor_;
   /// For a regular file. Each Source has its own, so even standard input can be read twice.
   std::optional<std::int64_t> offset_;
+  std::uint64_t bytes_read_ = 0;
   bool ended_ = false;
 };
 

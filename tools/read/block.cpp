@@ -15,6 +15,9 @@
 namespace weir::tools {
 namespace {
 
+/// It comes along when a table is copied from a page, and is no row.
+constexpr std::string_view kMarkdownFence = "```";
+
 /// Whether the number that `text` was parsed as will do where its spelling matters too.
 const char* check_spelling(std::string_view text, double value, Use use) {
   double ignored = 0;
@@ -31,10 +34,15 @@ const char* check_spelling(std::string_view text, double value, Use use) {
          "hold such integers alone";
 }
 
-const char* why_no_number(std::string_view text, Use use) {
-  const bool has_digits = std::ranges::any_of(text, is_digit);
-  if (has_digits && text.find_first_not_of("0123456789+-.,' ") == std::string_view::npos) {
-    return "is not a number: write it with a decimal point, and no separators of thousands";
+const char* why_no_number(std::string_view text, Use use, DecimalMark mark) {
+  if (const char* advice = notation_advice(text, mark)) return advice;
+  if (text.starts_with('#') && text.ends_with('!')) return "is a spreadsheet's error, not a number";
+  if (same_name(text, "n/a") || text == "#N/A" || text == "None" || text == "-") {
+    return "is not a number; a missing value is written as an empty cell, NA or null";
+  }
+  const auto has = [text](std::string_view sign) { return text.find(sign) != std::string::npos; };
+  if (std::ranges::any_of(text, is_digit) && (has("$") || has("€") || has("£") || has("%"))) {
+    return "is not a number; write it without its unit";
   }
   return use.computed ? "is not a number, and the program computes with this column (--columns "
                         "picks the columns)"
@@ -47,7 +55,7 @@ class BlockParser {
       : block_(block),
         binding_(*block.binding),
         times_(binding_.layout.time, binding_.options.zone),
-        all_utf8_(is_utf8(block.text.view())) {}
+        time_cell_(binding_.syntax, binding_.time_field, binding_.day_field) {}
 
   void run() {
     reset();
@@ -56,7 +64,7 @@ class BlockParser {
       if (record->text.size() > binding_.options.line_bytes) {
         refuse(line_too_long(binding_.options.line_bytes));
         fatal_ = true;
-      } else if (fits(*record) && add_row(*record)) {
+      } else if ((fits(*record) && add_row(*record)) || record->text == kMarkdownFence) {
         continue;
       }
       if (fatal_ || !binding_.options.skip_bad_rows) {
@@ -160,14 +168,19 @@ class BlockParser {
   }
 
   bool add_row(const Record& record) {
-    const std::string_view time_text = trimmed(record.cells[binding_.time_field].text);
+    const std::string_view written = trimmed(record.cells[binding_.time_field].text);
     Time time = 0;
-    if (is_missing(time_text)) {
-      block_.rejected.push_back({extent_of(record), Reject::kMissingTime});
-      return true;
-    }
-    if (const char* cause = times_.parse(time_text, time)) {
-      return refuse_cell(record, binding_.time_field, cause);
+    if (!time_cell_.is_literal() || times_.parse(written, time) != nullptr) [[unlikely]] {
+      const std::string_view text = time_cell_.plain(record);
+      if (is_missing(text)) {
+        block_.rejected.push_back({extent_of(record), Reject::kMissingTime});
+        return true;
+      }
+      if (const char* cause = times_.parse(text, time)) {
+        const char* advice = notation_advice(text, binding_.syntax.mark_of(binding_.time_field));
+        return refuse_cell(record, binding_.time_field, advice != nullptr ? advice : cause,
+                           binding_.day_field ? text : written);
+      }
     }
 
     const std::size_t port = port_of(record);
@@ -177,9 +190,10 @@ class BlockParser {
     ColumnRows* cells = rows.columns.data();
     for (const ColumnLayout& column : binding_.layout.ports[port].columns) {
       if (column.form != Form::kUnread) {
-        if (const char* cause = add_cell(record.cells[*field], column, *cells, row)) {
+        const Cell& cell = record.cells[*field];
+        if (const char* cause = add_cell(cell, *field, column, *cells, row)) {
           truncate(rows, row);
-          return refuse_cell(record, *field, cause);
+          return refuse_cell(record, *field, cause, cell.text);
         }
       }
       ++field;
@@ -195,8 +209,8 @@ class BlockParser {
   }
 
   /// Returns null, or the end of a sentence that begins with the cell and says what is wrong.
-  const char* add_cell(const Cell& cell, const ColumnLayout& column, ColumnRows& rows,
-                       std::size_t row) {
+  const char* add_cell(const Cell& cell, std::size_t field, const ColumnLayout& column,
+                       ColumnRows& rows, std::size_t row) {
     if (cell.type == Cell::kNested) return "begins an array or object, where a value should be";
     const bool missing = column.use.key ? cell.text.empty() : is_missing(cell.text);
     if (missing) {
@@ -206,7 +220,7 @@ class BlockParser {
     switch (column.form) {
       case Form::kNumber: {
         double& value = rows.numbers.emplace_back();
-        return missing ? nullptr : read_number(trimmed(cell.text), column.use, value);
+        return missing ? nullptr : read_number(trimmed(cell.text), field, column.use, value);
       }
       case Form::kBoolean: {
         double& value = rows.numbers.emplace_back();
@@ -214,18 +228,33 @@ class BlockParser {
       }
       case Form::kInt64: {
         std::int64_t& value = rows.integers.emplace_back();
-        return missing ? nullptr : read_int64(trimmed(cell.text), column.use, value);
+        return missing ? nullptr : read_int64(plain(trimmed(cell.text), field), column.use, value);
       }
       default: {
         std::string_view& value = rows.texts.emplace_back();
-        return missing ? nullptr : read_text(cell, column.form, value);
+        return missing ? nullptr : read_text(cell.text, field, column, value);
       }
     }
   }
 
-  static const char* read_number(std::string_view text, Use use, double& value) {
-    if (!parse_number(text, value)) {
-      return parse_boolean(text, value) ? nullptr : why_no_number(text, use);
+  /// The cell without its separators of thousands and with a decimal point, if it is a number.
+  std::string_view plain(std::string_view text, std::size_t field) {
+    if (std::ranges::all_of(text, is_digit)) return text;
+    return respell(text, binding_.syntax.mark_of(field), plain_) ? plain_ : text;
+  }
+
+  bool has_decimal_comma(std::size_t field) const {
+    return any_decimal_comma_ && binding_.syntax.mark_of(field) == DecimalMark::kComma;
+  }
+
+  const char* read_number(std::string_view text, std::size_t field, Use use, double& value) {
+    if (has_decimal_comma(field) || !parse_number(text, value)) [[unlikely]] {
+      const DecimalMark mark = binding_.syntax.mark_of(field);
+      if (respell(text, mark, plain_) && parse_number(plain_, value)) {
+        text = plain_;
+      } else if (!parse_number(text, value) || std::isfinite(value)) {
+        return parse_boolean(text, value) ? nullptr : why_no_number(text, use, mark);
+      }
     }
     if (!use.key && !use.copied) return nullptr;
     const bool ordinary = text[0] > '0' && std::abs(value) < kExactIntegers;
@@ -246,10 +275,16 @@ class BlockParser {
     return read ? nullptr : "is not a plain 64-bit integer, as this column's first cells were";
   }
 
-  const char* read_text(const Cell& cell, Form form, std::string_view& value) {
-    if (!all_utf8_ && !is_utf8(cell.text)) return "is not UTF-8; save the file as UTF-8";
+  const char* read_text(std::string_view cell, std::size_t field, const ColumnLayout& column,
+                        std::string_view& value) {
     std::array<char, kNumberBytes> scratch;
-    value = form == Form::kMixed ? canonical(cell.text, scratch.data()) : cell.text;
+    value = cell;
+    if (column.form == Form::kMixed) {
+      // A key such as 1.000 is a name, which must neither become 1 nor meet the key 1000.
+      const std::string_view number = has_decimal_comma(field) ? plain(cell, field) : cell;
+      const bool is_name = column.use.key && number.data() != cell.data() && is_digit(cell[0]);
+      if (!is_name) value = canonical(number, scratch.data());
+    }
     const std::string_view text = block_.text.view();
     if (std::less()(value.data(), text.data()) || std::less()(&text.back(), value.data())) {
       value = block_.respelt.emplace_back(value);
@@ -271,7 +306,8 @@ class BlockParser {
     return false;
   }
 
-  bool refuse_cell(const Record& record, std::size_t field, const char* cause) {
+  bool refuse_cell(const Record& record, std::size_t field, const char* cause,
+                   std::string_view text) {
     const Syntax& syntax = binding_.syntax;
     std::string where;
     if (syntax.kind == Syntax::kCsv) {
@@ -283,14 +319,16 @@ class BlockParser {
     } else {
       where = field == 0 ? "time" : "value";
     }
-    cause_ = fmt::format(", {}: {} {}", where, shown(record.cells[field].text), cause);
+    cause_ = fmt::format(", {}: {} {}", where, shown(text), cause);
     return false;
   }
 
   Block& block_;
   const Binding& binding_;
   TimeParser times_;
-  bool all_utf8_;
+  TimeCell time_cell_;
+  bool any_decimal_comma_ = std::ranges::count(binding_.syntax.marks, DecimalMark::kComma) > 0;
+  std::string plain_;
   std::string cause_;   // Of the last refusal, worded to follow its place.
   bool fatal_ = false;  // It is not one that may be skipped.
 };

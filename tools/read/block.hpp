@@ -26,6 +26,7 @@ struct Binding {
   /// Which of a Record's cells is the time, and which is each column of its port.
   std::size_t time_field = 0;
   std::vector<std::size_t> fields;
+  std::optional<std::size_t> day_field;  ///< If the time's own cell has only the time of day.
 };
 
 /// Where a record is in its block's text.
@@ -71,6 +72,7 @@ struct Block {
   std::shared_ptr<const Binding> binding;
   Buffer text;
   std::uint64_t first_line = 0;
+  std::uint64_t stored_bytes = 0;  ///< About how much of the input it took, compressed or not.
 
   // Set by parse().
   std::vector<PortRows> ports;

@@ -3,77 +3,16 @@
 
 #include <fmt/core.h>
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <deque>
 
-#include "tools/io/buffer.hpp"
+#include "tools/read/cell_ends.hpp"
 #include "tools/read/lines.hpp"
 #include "tools/read/syntax.hpp"
-#include "tools/text/names.hpp"
-#include "tools/text/numbers.hpp"
-#include "tools/text/times.hpp"
 
 namespace weir::tools {
 namespace {
-
-constexpr std::ptrdiff_t kWindowBytes = 64;
-static_assert(kWindowBytes <= Buffer::kPadding);
-
-/// A bit for each of kWindowBytes bytes, set if it is a delimiter or a line end.
-std::uint64_t mark_cell_ends(const char* window, char delimiter) noexcept {
-  std::uint64_t marks = 0;
-#ifdef __SSE2__
-  for (int i = 0; i < kWindowBytes; i += sizeof(__m128i)) {
-    __m128i bytes;
-    std::memcpy(&bytes, window + i, sizeof bytes);
-    const auto is = [bytes](char c) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(c)); };
-    marks |= static_cast<std::uint64_t>(_mm_movemask_epi8(is(delimiter) | is('\n') | is('\r')))
-             << i;
-  }
-#else
-  for (int i = 0; i < kWindowBytes; ++i) {
-    marks |= std::uint64_t{window[i] == delimiter || is_line_end(window[i])} << i;
-  }
-#endif
-  return marks;
-}
-
-/// Gives the places of a text's delimiters and line ends in turn. They are found a window at a
-/// time, so that finding a cell's end need not wait for the cell before it.
-class CellEnds {
- public:
-  CellEnds(std::string_view text, char delimiter) noexcept
-      : window_(text.data()),
-        end_(window_ + text.size()),
-        delimiter_(delimiter),
-        marks_(text.empty() ? 0 : mark_cell_ends(window_, delimiter)) {}
-
-  /// The next that is not before `from`, or else the text's end.
-  const char* next(const char* from) noexcept {
-    for (;;) {
-      while (marks_ == 0) {
-        if (end_ - window_ <= kWindowBytes) return end_;
-        window_ += kWindowBytes;
-        marks_ = mark_cell_ends(window_, delimiter_);
-      }
-      const char* const found = window_ + std::countr_zero(marks_);
-      marks_ &= marks_ - 1;
-      if (found >= from) return std::min(found, end_);
-    }
-  }
-
- private:
-  const char* window_;
-  const char* end_;
-  char delimiter_;
-  std::uint64_t marks_;
-};
 
 class CsvCursor final : public Cursor {
  public:
@@ -169,114 +108,10 @@ class CsvCursor final : public Cursor {
   Record record_;
 };
 
-/// How well a delimiter explains the first records; greater is better.
-struct Fit {
-  bool splits_first = false;
-  std::size_t rows_as_wide = 0;
-  std::size_t width = 0;
-
-  auto operator<=>(const Fit&) const = default;
-};
-
-Fit fit_of(char delimiter, std::string_view text) {
-  constexpr std::size_t kRecordsToCompare = 50;
-  CsvCursor records(delimiter, text);
-  Fit fit;
-  for (std::size_t i = 0; i < kRecordsToCompare; ++i) {
-    const Record* record = records.next();
-    if (record == nullptr) break;
-    if (i == 0) fit.width = record->cells.size();
-    if (record->fault.empty() && record->cells.size() == fit.width) ++fit.rows_as_wide;
-  }
-  fit.splits_first = fit.width > 1;
-  return fit.splits_first ? fit : Fit{};
-}
-
-char choose_delimiter(std::string_view text, std::string_view candidates) {
-  char best = candidates.back();
-  Fit best_fit;
-  for (const char candidate : candidates) {
-    if (const Fit fit = fit_of(candidate, text); fit > best_fit) {
-      best = candidate;
-      best_fit = fit;
-    }
-  }
-  return best;
-}
-
-/// A first row with a damaged time must be refused as a row, not vanish as a header.
-bool is_data(std::span<const Cell> cells) {
-  const std::string_view first = trimmed(cells[0].text);
-  const auto is_number = [](const Cell& cell) {
-    double value = 0;
-    return parse_number(cell.text, value);
-  };
-  return time_form(first) ||
-         (std::ranges::any_of(first, is_digit) && cells.size() > 1 && is_number(cells.back()));
-}
-
-/// One name alone, over a row that does not begin with a time, is not that row's header.
-std::string why_no_header(const Syntax& syntax, std::string_view rows,
-                          std::string_view delimiters) {
-  const auto is_named = [](const std::string& name) { return !name.empty(); };
-  if (std::ranges::count_if(syntax.names, is_named) != 1) return {};
-  CsvCursor below(choose_delimiter(rows, delimiters), rows);
-  const Record* const second = below.next();
-  if (second == nullptr || is_data(second->cells)) return {};
-  if (second->cells.size() > 1) {
-    return shown(syntax.header) + " looks like a title; remove the lines above the header";
-  }
-  if (syntax.names.size() > 1 || second->text.find(' ') == std::string_view::npos) return {};
-  return shown(syntax.header) +
-         " has no comma, semicolon, tab or bar; the header must be the first line, with one of "
-         "those between its names";
-}
-
-/// Columns without a name are left out of a row, so one that holds values must get a name. The
-/// first is the exception: unnamed, it holds the time or the number of the row.
-void name_filled_columns(Syntax& syntax, std::string_view rows) {
-  std::vector<std::string>& names = syntax.names;
-  if (std::find(names.begin() + 1, names.end(), "") == names.end()) return;
-  CsvCursor records(syntax.delimiter, rows);
-  while (const Record* record = records.next()) {
-    for (std::size_t i = 1; i < std::min(names.size(), record->cells.size()); ++i) {
-      if (names[i].empty() && !record->cells[i].text.empty())
-        names[i] = fmt::format("column{}", i + 1);
-    }
-  }
-}
-
 }  // namespace
 
 std::unique_ptr<Cursor> csv_cursor(char delimiter, std::string_view text) {
   return std::make_unique<CsvCursor>(delimiter, text);
-}
-
-Opening open_csv(std::string_view text, std::string_view delimiters) {
-  Opening opening;
-  Syntax& syntax = opening.syntax;
-  syntax.delimiter = choose_delimiter(text, delimiters);
-  CsvCursor records(syntax.delimiter, text);
-  const Record* const first = records.next();
-  if (first == nullptr) return opening;
-
-  if (is_data(first->cells)) {
-    syntax.names.emplace_back("time");
-    for (std::size_t i = 1; i < first->cells.size(); ++i) {
-      syntax.names.push_back(fmt::format("x{}", i - 1));
-    }
-    return opening;
-  }
-  if (!first->fault.empty()) opening.fault = "in the header, " + first->fault;
-  for (const Cell& cell : first->cells) syntax.names.emplace_back(trimmed(cell.text));
-  syntax.header = first->text;
-  opening.preamble_bytes =
-      static_cast<std::size_t>(first->text.data() - text.data()) + first->text.size();
-
-  const std::string_view rows = text.substr(opening.preamble_bytes);
-  if (opening.fault.empty()) opening.fault = why_no_header(syntax, rows, delimiters);
-  name_filled_columns(syntax, rows);
-  return opening;
 }
 
 }  // namespace weir::tools

@@ -3,44 +3,33 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <utility>
 
 #include "tools/io/failure.hpp"
+#include "tools/io/output_file.hpp"
 #include "tools/io/signals.hpp"
+#include "tools/read/dialect.hpp"
+#include "tools/text/names.hpp"
 
 namespace weir::tools {
 namespace {
 
 using namespace std::literals;
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::string_view kBlank = " \t\r\n";
-
-/// What a file is and what to do about it, if it is not text that can be read.
-std::string_view foreign_kind(std::string_view start) {
-  constexpr std::string_view kWide = "UTF-16 or UTF-32; save it as UTF-8";
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kSignatures{{
-      {"\xFF\xFE", kWide},
-      {"\xFE\xFF", kWide},
-      {"\x1F\x8B", "compressed with gzip; pipe it through zcat"},
-      {"\x28\xB5\x2F\xFD", "compressed with zstd; pipe it through zstdcat"},
-      {"\xFD\x37zXZ", "compressed with xz; pipe it through xzcat"},
-      {"BZh91AY", "compressed with bzip2; pipe it through bzcat"},
-      {"PK\x03\x04", "a ZIP archive or a workbook; save the table as CSV"},
-      {"\xD0\xCF\x11\xE0", "a workbook; save the table as CSV"},
-      {"PAR1\x15", "Parquet; save the table as CSV"},
-  }};
-  for (const auto& [signature, kind] : kSignatures) {
-    if (start.starts_with(signature)) return kind;
-  }
-  const bool has_zero = start.substr(0, 8).find('\0') != std::string_view::npos;
-  return has_zero ? "binary, or UTF-16; save it as UTF-8 text" : ""sv;
-}
 
 std::string_view after_blanks(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of(kBlank), text.size()));
+}
+
+/// Without the comments or the Markdown fence at its start.
+std::string_view after_comments(std::string_view text) {
+  text = after_blanks(text);
+  while (text.starts_with("//") || text.starts_with('#') || text.starts_with("```")) {
+    text = after_blanks(text.substr(std::min(text.find_first_of("\r\n"), text.size())));
+  }
+  return text;
 }
 
 }  // namespace
@@ -53,11 +42,15 @@ std::string line_too_long(std::size_t line_bytes) {
 }
 
 Input::Input(const std::string& path, const ReadOptions& options, Syntax::Kind bare_value)
-    : source_(path), line_bytes_(options.line_bytes) {
+    : path_(path),
+      source_(path, options.encoding),
+      line_bytes_(options.line_bytes),
+      growing_(options.growing),
+      remarks_(options.remarks) {
   Opening opening;
   for (;;) {
     gather(std::max(kBlockBytes, 2 * pending_.size()));
-    check_encoding();
+    mend(ends_whole() ? pending_.size() : pending_.view().find_last_of("\r\n") + 1);
     opening = recognise(options, bare_value);
     if (!opening.fault.empty()) {
       line_ +=
@@ -67,8 +60,12 @@ Input::Input(const std::string& path, const ReadOptions& options, Syntax::Kind b
     const bool is_csv = opening.syntax.kind == Syntax::kCsv;
     cutter_ = RecordCutter(is_csv ? std::string(1, opening.syntax.delimiter) : "");
     const std::string_view rows = pending_.view().substr(opening.preamble_bytes);
-    const std::size_t whole = ended() ? rows.size() : RecordCutter(cutter_).cut(rows);
+    const std::size_t whole = ends_whole() ? rows.size() : RecordCutter(cutter_).cut(rows);
     has_rows_ = cursor(opening.syntax, rows.substr(0, whole))->next() != nullptr;
+    if (!has_rows_ && damaged()) {
+      line_ += count_line_ends(pending_.view());
+      refuse(source_.fault());
+    }
     if (has_rows_ || ended() || interrupted()) break;
     if (rows.size() > std::max(kBlockBytes, line_bytes_ + 2)) {
       line_ += count_line_ends(pending_.view().substr(0, opening.preamble_bytes + whole));
@@ -76,15 +73,20 @@ Input::Input(const std::string& path, const ReadOptions& options, Syntax::Kind b
     }
   }
   syntax_ = std::move(opening.syntax);
+  if (remarks_ && opening.title_bytes > 0) {
+    tell(fmt::format("{}: the table begins at line {}; what is above it is passed by", name(),
+                     1 + count_line_ends(pending_.view().substr(0, opening.title_bytes))));
+  }
   line_ += count_line_ends(pending_.view().substr(0, opening.preamble_bytes));
   pending_.drop_front(opening.preamble_bytes);
   whole_ = cutter_.cut(pending_.view());
   // A last row without a line end belongs to the sample too.
-  if (ended()) {
+  if (ends_whole()) {
     RecordCutter last = cutter_;
     if (last.cut(pending_.view().substr(whole_)) == 0 && !last.in_quotes())
       whole_ = pending_.size();
   }
+  learn_marks(syntax_, sample(), options);
 }
 
 // A moment's patience lets `cat file |` give the same sample as the file itself.
@@ -100,16 +102,24 @@ void Input::gather(std::size_t size) {
   }
 }
 
-void Input::check_encoding() {
-  if (const std::string_view kind = foreign_kind(pending_.view()); !kind.empty()) {
-    throw run_failure(fmt::format("{} is {}", name(), kind));
+// Makes UTF-8 of the first bytes of pending_, and returns how many they then are.
+std::size_t Input::mend(std::size_t size) {
+  const std::string_view text = pending_.view();
+  if (is_utf8(text.substr(0, size))) return size;
+  if (remarks_ && !std::exchange(mended_, true)) {
+    tell(name() + " is not all UTF-8; the rest is read as Windows-1252 (--encoding names another)");
   }
-  if (pending_.view().starts_with(kByteOrderMark)) pending_.drop_front(kByteOrderMark.size());
+  Buffer mended;
+  append_mended(mended, text.substr(0, size));
+  const std::size_t mended_size = mended.size();
+  mended.append(text.substr(size));
+  pending_ = std::move(mended);
+  return mended_size;
 }
 
 Opening Input::recognise(const ReadOptions& options, Syntax::Kind bare_value) const {
   const std::string_view text = pending_.view();
-  const std::string_view start = after_blanks(text);
+  const std::string_view start = after_comments(text);
   if (!options.format && start.starts_with('[') &&
       after_blanks(start.substr(1)).find_first_of("{[]") == 0) {
     return {.fault =
@@ -117,10 +127,15 @@ Opening Input::recognise(const ReadOptions& options, Syntax::Kind bare_value) co
                 "convert it with jq -c '.[]'"};
   }
   const auto whole = [&](const std::string& delimiters) {
-    return ended() ? text : text.substr(0, RecordCutter(delimiters).cut(text));
+    return ends_whole() ? text : text.substr(0, RecordCutter(delimiters).cut(text));
   };
   if (options.format ? options.format == Format::kJsonLines : start.starts_with('{')) {
-    return open_json_lines(whole(""), bare_value);
+    const std::string_view lines = whole("");
+    const std::size_t above = std::min(text.size() - start.size(), lines.size());
+    const std::size_t comments = start.size() < after_blanks(text).size() ? above : 0;
+    Opening opening = open_json_lines(lines.substr(comments), bare_value);
+    opening.preamble_bytes = opening.title_bytes = comments;
+    return opening;
   }
   const std::string delimiters =
       options.delimiter ? std::string(1, *options.delimiter) : std::string(kDelimiters);
@@ -136,16 +151,24 @@ bool Input::find_records() {
       pending_.drop_front(1);
     }
     whole_ = cutter_.cut(pending_.view());
-    if (whole_ > 0) break;
+    if (whole_ > 0) {
+      whole_ = mend(whole_);
+      break;
+    }
     if (pending_.size() > line_bytes_) refuse(line_too_long(line_bytes_));
-    if (ended()) {
+    if (damaged()) refuse(source_.fault());
+    if (ends_whole()) {
       // Never a row to skip: it would take the rest of the file with it.
       if (cutter_.in_quotes()) refuse("a quote in this row is never closed");
-      whole_ = pending_.size();
+      whole_ = mend(pending_.size());
     }
     if (!grew) break;
   }
   return whole_ > 0;
+}
+
+std::uint64_t Input::first_row_line() const noexcept {
+  return line_ + count_line_ends(sample().substr(0, sample().find_first_not_of(kBlank)));
 }
 
 bool Input::wait() {
@@ -163,6 +186,10 @@ std::uint64_t Input::take(Buffer& text) {
   text.truncate(std::exchange(whole_, 0));
   after_cr_ = text.view().ends_with('\r');
   return std::exchange(line_, line_ + count_line_ends(text.view()));
+}
+
+std::uint64_t Input::take_stored_bytes() noexcept {
+  return source_.stored_bytes() - std::exchange(stored_bytes_, source_.stored_bytes());
 }
 
 void Input::refuse(std::string_view cause) const {

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "tools/io/buffer.hpp"
-#include "tools/io/source.hpp"
+#include "tools/io/decoder.hpp"
 #include "tools/read/lines.hpp"
 #include "tools/read/options.hpp"
 #include "tools/read/syntax.hpp"
@@ -22,6 +22,7 @@ class Input {
   /// Waits for the first row, and learns the syntax. `bare_value` is as in open_json_lines().
   Input(const std::string& path, const ReadOptions& options, Syntax::Kind bare_value);
 
+  [[nodiscard]] const std::string& path() const noexcept { return path_; }
   [[nodiscard]] const std::string& name() const noexcept { return source_.name(); }
   [[nodiscard]] const Syntax& syntax() const noexcept { return syntax_; }
   [[nodiscard]] bool has_rows() const noexcept { return has_rows_; }
@@ -30,25 +31,41 @@ class Input {
     return pending_.view().substr(0, whole_);
   }
 
+  /// Where the sample's first row is.
+  [[nodiscard]] std::uint64_t first_row_line() const noexcept;
+
   /// Waits until take() has something. False at the end, or after Ctrl-C.
   [[nodiscard]] bool wait();
 
   /// Puts the records that have arrived in `text` and returns the number of their first line, or
   /// returns 0 if there are none. It never waits for a silent input.
   [[nodiscard]] std::uint64_t take(Buffer& text);
+  /// How many bytes have been read since the last call, as they are stored.
+  [[nodiscard]] std::uint64_t take_stored_bytes() noexcept;
 
   /// Whether all of it has been read, though perhaps not yet taken.
   [[nodiscard]] bool ended() const noexcept { return source_.ended(); }
 
  private:
+  [[nodiscard]] bool damaged() const noexcept {
+    return !source_.fault().empty() && !(growing_ && source_.cut_short());
+  }
+  /// Whether what follows the last line end is a row too.
+  [[nodiscard]] bool ends_whole() const noexcept { return ended() && !growing_ && !damaged(); }
+
   void gather(std::size_t size);
-  void check_encoding();
+  std::size_t mend(std::size_t size);
   [[nodiscard]] Opening recognise(const ReadOptions& options, Syntax::Kind bare_value) const;
   bool find_records();
   [[noreturn]] void refuse(std::string_view cause) const;
 
-  Source source_;
+  std::string path_;
+  Decoder source_;
   std::size_t line_bytes_;
+  bool growing_;
+  bool remarks_;
+  bool mended_ = false;
+  std::uint64_t stored_bytes_ = 0;
   Syntax syntax_;
   bool has_rows_ = false;
 

@@ -35,10 +35,10 @@ class ObjectCursor : public Cursor {
 
     record_.fault.clear();
     begin_object();
-    if (const simdjson::error_code error = read_object()) {
-      record_.fault = error == simdjson::UTF8_ERROR ? "is not UTF-8; save the file as UTF-8"
-                                                    : "is not one whole JSON object";
-      record_.fault.insert(0, shown(record_.text) + ' ');
+    if (read_object() != simdjson::SUCCESS) {
+      const bool comma = trimmed(record_.text).ends_with("},");
+      record_.fault = shown(record_.text) + " is not one whole JSON object" +
+                      (comma ? ", as a comma follows it" : "");
     }
     end_object();
     record_.cells = cells;

@@ -27,8 +27,15 @@ Schema Layout::schema() const {
   return schema;
 }
 
-void ColumnEvidence::add(const Cell& cell) {
-  if (is_missing(cell.text) || cell.type == Cell::kNested) return;
+void ColumnEvidence::add(const Cell& written, DecimalMark mark) {
+  if (is_missing(written.text) || written.type == Cell::kNested) return;
+  // Beside decimal points, digits with spaces between them are more likely a telephone number.
+  const bool may_respell =
+      mark == DecimalMark::kComma ||
+      (mark == DecimalMark::kPoint && written.text.find(' ') == std::string_view::npos);
+  std::string plain;
+  Cell cell = written;
+  if (may_respell && respell(written.text, mark, plain)) cell.text = plain;
   double value = 0;
   std::int64_t integer = 0;
   const Spelling spelling = classify(cell.text, value);
@@ -51,16 +58,26 @@ Form ColumnEvidence::form(Use use, PortType port) const {
   return numbers_ && !long_integers_ ? Form::kNumber : Form::kMixed;
 }
 
-void TimeEvidence::add(const Cell& cell) {
-  const std::optional<TimeForm> form = time_form(trimmed(cell.text));
+bool TimeEvidence::add(std::string_view text) {
+  const std::optional<TimeForm> form = time_form(text);
   // Whole seconds are often written without their point.
   if (!form_ || (form_ == TimeForm::kTicks && form == TimeForm::kSeconds)) form_ = form;
+  return form.has_value();
 }
 
-TimeStyle TimeEvidence::style(std::chrono::nanoseconds tick) const {
-  const TimeForm form = form_.value_or(TimeForm::kTicks);
+TimeStyle TimeEvidence::style(std::chrono::nanoseconds tick, DateOrder dates) const {
+  const bool numbers_are_dates = dates == DateOrder::kSerial || dates == DateOrder::kYearFirst;
+  const TimeForm form = numbers_are_dates ? TimeForm::kDate : form_.value_or(TimeForm::kTicks);
   const bool needs_unit = form != TimeForm::kTicks && tick.count() == 0;
-  return {form, needs_unit ? std::chrono::nanoseconds(1) : tick};
+  return {form, needs_unit ? std::chrono::nanoseconds(1) : tick, dates};
+}
+
+std::string_view TimeCell::plain(const Record& record) {
+  const std::string_view text = trimmed(record.cells[field_].text);
+  if (!day_field_) return respell(text, mark_, plain_) ? plain_ : text;
+  const std::string_view day = trimmed(record.cells[*day_field_].text);
+  if (is_missing(day) || is_missing(text)) return {};
+  return plain_.assign(day).append(" ").append(text);
 }
 
 }  // namespace weir::tools

@@ -51,6 +51,9 @@ struct Layout {
   std::size_t time_field = 0;  ///< As ColumnLayout::field.
   TimeStyle time;
   std::vector<PortLayout> ports;
+  /// As the first input's Syntax has them.
+  char delimiter = ',';
+  DecimalMark mark = DecimalMark::kUnknown;
 
   [[nodiscard]] Schema schema() const;
 };
@@ -70,7 +73,7 @@ struct Layout {
 /// What the first cells of a column were like.
 class ColumnEvidence {
  public:
-  void add(const Cell& cell);
+  void add(const Cell& written, DecimalMark mark = DecimalMark::kUnknown);
   [[nodiscard]] Form form(Use use, PortType port) const;
 
  private:
@@ -83,12 +86,34 @@ class ColumnEvidence {
 /// The same for the time column.
 class TimeEvidence {
  public:
-  void add(const Cell& cell);
+  /// Returns whether it is a time.
+  bool add(std::string_view text);
   /// `tick` is zero if the user gave none.
-  [[nodiscard]] TimeStyle style(std::chrono::nanoseconds tick) const;
+  [[nodiscard]] TimeStyle style(std::chrono::nanoseconds tick, DateOrder dates) const;
 
  private:
   std::optional<TimeForm> form_;
+};
+
+/// Finds a record's time, which may be in two cells or have a decimal comma.
+class TimeCell {
+ public:
+  TimeCell(const Syntax& syntax, std::size_t field, std::optional<std::size_t> day_field)
+      : field_(field), day_field_(day_field), mark_(syntax.mark_of(field)) {}
+
+  /// Whether the cell as it stands, if TimeParser takes it, means what plain() would.
+  [[nodiscard]] bool is_literal() const noexcept {
+    return !day_field_ && mark_ != DecimalMark::kComma;
+  }
+
+  /// As TimeParser reads it. It lasts until the next call.
+  [[nodiscard]] std::string_view plain(const Record& record);
+
+ private:
+  std::size_t field_;
+  std::optional<std::size_t> day_field_;
+  DecimalMark mark_;
+  std::string plain_;
 };
 
 }  // namespace weir::tools

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "tools/text/dates.hpp"
+#include "tools/text/notation.hpp"
 #include "tools/text/zone.hpp"
 
 namespace weir::tools {
@@ -30,6 +32,13 @@ struct ReadOptions {
   Zone zone;
   bool skip_bad_rows = false;
   std::size_t line_bytes = kDefaultLineBytes;
+  std::string encoding;
+  DecimalMark decimal = DecimalMark::kUnknown;
+  bool thousands = false;  ///< Where 1.234 or 1,234 is in doubt, it is a whole number.
+  DateOrder dates = DateOrder::kUnknown;
+  bool any_order = false;  ///< An input may be sorted newest first.
+  bool growing = false;    ///< A last line without its end is still being written, and is no row.
+  bool remarks = true;     ///< Standard error is told what was passed by or taken for granted.
 };
 
 }  // namespace weir::tools

@@ -16,7 +16,12 @@ Reader::Reader(std::vector<std::string> paths, ReadOptions options, const Consum
     open_next();
   } while (!input_->has_rows() && opened_ < paths_.size() && !interrupted());
   layout_ = settle(*input_, std::span(paths_).subspan(opened_ - 1), options_, consumer);
+  bind_input();
+}
+
+void Reader::bind_input() {
   binding_ = std::make_shared<const Binding>(bind(*input_, layout_, options_));
+  layout_.time.dates = binding_->layout.time.dates;  // For a later input that leaves it in doubt.
 }
 
 void Reader::open_next() {
@@ -27,7 +32,7 @@ bool Reader::wait() {
   while (!input_->has_rows() || !input_->wait()) {
     if (opened_ == paths_.size() || interrupted()) return false;
     open_next();
-    binding_ = std::make_shared<const Binding>(bind(*input_, layout_, options_));
+    bind_input();
   }
   return true;
 }
@@ -35,6 +40,7 @@ bool Reader::wait() {
 bool Reader::take(Block& block) {
   block.binding = binding_;
   block.first_line = input_->take(block.text);
+  block.stored_bytes = input_->take_stored_bytes();
   return block.first_line != 0;
 }
 

@@ -17,7 +17,7 @@ namespace weir::tools {
 
 /// The way in for every command: reads its inputs in turn, as blocks of one Layout.
 ///
-///     Source (bytes) -> Input (records) -> Cursor (cells) -> parse() (rows)
+///     Source (bytes) -> Decoder (text) -> Input (records) -> Cursor (cells) -> parse() (rows)
 ///
 /// Thread safety: one thread at a time.
 class Reader {
@@ -39,6 +39,7 @@ class Reader {
 
  private:
   void open_next();
+  void bind_input();
 
   std::vector<std::string> paths_;
   ReadOptions options_;

@@ -3,11 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <numeric>
 #include <optional>
 
 #include "tools/io/failure.hpp"
+#include "tools/read/fields.hpp"
 #include "tools/text/names.hpp"
 #include "weir/error.hpp"
 
@@ -15,61 +14,6 @@ namespace weir::tools {
 namespace {
 
 using Names = std::vector<std::string>;
-
-/// The field of exactly that name, or else the one that differs only in case and spaces.
-std::optional<std::size_t> find_field(const Input& input, const Names& names,
-                                      std::string_view name) {
-  for (const bool exactly : {true, false}) {
-    const auto matches = [&](std::string_view other) {
-      return exactly ? other == name : same_name(other, name);
-    };
-    const auto found = std::ranges::find_if(names, matches);
-    if (found == names.end()) continue;
-    if (std::any_of(found + 1, names.end(), matches)) {
-      throw run_failure(fmt::format("{} has several columns named {}", input.name(), shown(name)));
-    }
-    return found - names.begin();
-  }
-  return std::nullopt;
-}
-
-Failure no_such_column(ExitStatus status, const Input& input, std::string_view name) {
-  const Names& names = input.syntax().names;
-  return {status, fmt::format("{} has no column {}{} (it has {})", input.name(), shown(name),
-                              suggestion(name, names), listed(names))};
-}
-
-std::size_t usual_time_field(const Input& input, const Names& names) {
-  constexpr std::array kUsualNames{"time", "timestamp", "datetime",   "date_time", "time_stamp",
-                                   "ts",   "date",      "event_time", "epoch"};
-  for (const std::string_view name : kUsualNames) {
-    if (const auto field = find_field(input, names, name)) return *field;
-  }
-  return 0;
-}
-
-/// Shows `visit` the records of the regular files at the start of `paths`, until it returns true.
-/// Returns whether it did, or a pipe kept the rest from being seen.
-template <class Visit>
-bool look_ahead(std::span<const std::string> paths, const ReadOptions& options,
-                const Syntax& syntax, const Visit& visit) {
-  Buffer text;
-  for (const std::string& path : paths) {
-    if (!regular_size(path)) return true;
-    try {
-      Input input(path, options, syntax.kind);
-      while (input.syntax().kind == syntax.kind && input.take(text) != 0) {
-        for (const auto records = cursor(syntax, text.view());
-             const Record* record = records->next();) {
-          if (record->fault.empty() && visit(*record)) return true;
-        }
-      }
-    } catch (const Failure&) {
-      return true;  // The run will meet it too, and report it after the earlier rows' results.
-    }
-  }
-  return false;
-}
 
 /// Collects a Layout's columns and the evidence for their forms.
 class Survey {
@@ -101,7 +45,7 @@ class Survey {
     } else {
       read_table(input, paths);
     }
-    return {layout_.time_name, layout_.time_field, times_.style(options.tick)};
+    return {layout_.time_name, layout_.time_field, times_.style(options.tick, options.dates)};
   }
 
   void take_names_from_options() {
@@ -134,6 +78,7 @@ class Survey {
     const std::size_t time = options_->time_column
                                  ? chosen_field(input, paths, syntax, *options_->time_column)
                                  : usual_time_field(input, syntax.names);
+    const std::optional<std::size_t> day = day_field_beside(input, time);
     std::vector<std::size_t> fields;
     fields.reserve(options_->columns.size());
     for (const std::string& name : options_->columns) {
@@ -141,7 +86,7 @@ class Survey {
     }
     // A column without a name is a row number, or what a trailing delimiter leaves.
     for (std::size_t i = 0; options_->columns.empty() && i < syntax.names.size(); ++i) {
-      if (i != time && !syntax.names[i].empty()) fields.push_back(i);
+      if (i != time && i != day && !syntax.names[i].empty()) fields.push_back(i);
     }
     Names names;
     names.reserve(fields.size());
@@ -149,16 +94,22 @@ class Survey {
     if (names.empty()) throw run_failure(input.name() + " has no column besides its time");
     layout_.time_name = syntax.names[time];
     layout_.time_field = time;
+    layout_.delimiter = syntax.delimiter;
+    layout_.mark = syntax.mark;
     const std::size_t port = table_port();
     name_columns(port, names);
     chosen_[port] = !options_->columns.empty();
     for (std::size_t i = 0; i < fields.size(); ++i)
       layout_.ports[port].columns[i].field = fields[i];
 
+    TimeCell time_cell(syntax, time, day);
     for (const auto rows = cursor(syntax, input.sample()); const Record* row = rows->next();) {
       if (!row->fault.empty() || row->cells.size() != syntax.names.size()) continue;
-      times_.add(row->cells[time]);
-      for (std::size_t i = 0; i < fields.size(); ++i) evidence_[port][i].add(row->cells[fields[i]]);
+      // A row of units or totals says nothing of the others.
+      if (!times_.add(time_cell.plain(*row))) continue;
+      for (std::size_t i = 0; i < fields.size(); ++i) {
+        evidence_[port][i].add(row->cells[fields[i]], syntax.mark_of(fields[i]));
+      }
     }
   }
 
@@ -170,7 +121,7 @@ class Survey {
     const auto rows = cursor(input.syntax(), input.sample());
     while (const Record* row = rows->next()) {
       if (!row->fault.empty()) continue;
-      times_.add(row->cells[0]);
+      times_.add(trimmed(row->cells[0].text));
       add_message(*row);
     }
     if (!widths_known()) {
@@ -294,44 +245,6 @@ TimeStyle common_style(std::span<const PortInput> inputs, std::span<const Layout
   return first ? layouts[*first].time : style_without_rows(inputs[0].options);
 }
 
-/// Where a table has the columns of its port.
-void bind_table(const Input& input, Binding& binding) {
-  Syntax& syntax = binding.syntax;
-  const Layout& layout = binding.layout;
-  const PortLayout& port = layout.ports[binding.options.port.value_or(0)];
-  const std::vector<ColumnLayout>& columns = port.columns;
-
-  const auto find = [&](const std::string& name, std::size_t likely) {
-    const bool unmoved = likely < syntax.names.size() && syntax.names[likely] == name;
-    return unmoved ? likely : find_field(input, syntax.names, name);
-  };
-  const auto require = [&](const std::string& name, std::size_t likely) {
-    if (const auto field = find(name, likely)) return *field;
-    if (syntax.kind == Syntax::kCsv) throw no_such_column(ExitStatus::kFailed, input, name);
-    syntax.names.push_back(name);
-    return syntax.names.size() - 1;
-  };
-  const bool by_name = binding.options.time_column || find(layout.time_name, layout.time_field);
-  binding.time_field = by_name ? require(layout.time_name, layout.time_field)
-                               : usual_time_field(input, syntax.names);
-
-  for (const ColumnLayout& column : columns) {
-    binding.fields.push_back(column.form == Form::kUnread ? 0 : require(column.name, column.field));
-  }
-  if (!port.open_ended) return;
-  for (std::size_t i = 0; i < syntax.names.size(); ++i) {
-    const auto has_name = [&](const ColumnLayout& column) {
-      return same_name(column.name, syntax.names[i]);
-    };
-    if (i != binding.time_field && !syntax.names[i].empty() &&
-        std::ranges::none_of(columns, has_name)) {
-      throw run_failure(fmt::format(
-          "{} has a column {} that the first input lacks; name the columns to read with --columns",
-          input.name(), shown(syntax.names[i])));
-    }
-  }
-}
-
 }  // namespace
 
 Syntax::Kind bare_value_kind(const Consumer& consumer, const ReadOptions& options) {
@@ -369,19 +282,6 @@ Layout settle(const ReadOptions& options, const Consumer& consumer) {
   Survey survey(options, consumer);
   survey.take_names_from_options();
   return std::move(survey).finish(style_without_rows(options));
-}
-
-Binding bind(const Input& input, const Layout& layout, const ReadOptions& options) {
-  Binding binding{input.name(), input.syntax(), layout, options};
-  if (binding.syntax.kind == Syntax::kMessages) {
-    for (const PortLayout& port : layout.ports) {
-      binding.fields.resize(std::max(binding.fields.size(), port.columns.size()));
-    }
-    std::iota(binding.fields.begin(), binding.fields.end(), 1);
-  } else if (input.has_rows()) {
-    bind_table(input, binding);
-  }
-  return binding;
 }
 
 }  // namespace weir::tools

@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tools/text/notation.hpp"
+
 namespace weir::tools {
 
 /// How one input is written.
@@ -27,6 +29,13 @@ struct Syntax {
   std::vector<std::string> names;
   /// CSV's header as it was written; empty if there is none.
   std::string header;
+  /// What CSV's first rows show, of each field and of the file as a whole.
+  std::vector<DecimalMark> marks;
+  DecimalMark mark = DecimalMark::kUnknown;
+
+  [[nodiscard]] DecimalMark mark_of(std::size_t field) const noexcept {
+    return field < marks.size() ? marks[field] : DecimalMark::kUnknown;
+  }
 };
 
 struct Cell {
@@ -83,7 +92,8 @@ class Cursor {
 /// What the first records of an input show.
 struct Opening {
   Syntax syntax;
-  std::size_t preamble_bytes = 0;  ///< Before the first row: the header and the blank lines above.
+  std::size_t preamble_bytes = 0;  ///< Before the first row: the header and all above it.
+  std::size_t title_bytes = 0;     ///< The part of that which is titles and comments.
   std::string fault;               ///< Why the input cannot be read; empty if it can.
 };
 

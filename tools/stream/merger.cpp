@@ -101,6 +101,7 @@ void Merger::Lane::refill(const Observer& observer) {
     if (!block.fault.empty()) throw run_failure(block.fault);
     if (!input->has_rows() || !input->wait()) return;
     block.first_line = input->take(block.text);
+    block.stored_bytes = input->take_stored_bytes();
     parse(block);
     holds_block = true;
     next = 0;

@@ -4,40 +4,21 @@
 #include <simdjson.h>
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 #include <vector>
 
+#include "support/suggest.hpp"
+
 namespace weir::tools {
-namespace {
-
-constexpr char lower(char c) noexcept {
-  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-}
-
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j <= b.size(); ++j) {
-      const std::size_t replace = diagonal + (letter == b[j - 1] ? 0 : 1);
-      diagonal = std::exchange(row[j], std::min({replace, row[j] + 1, row[j - 1] + 1}));
-    }
-  }
-  return row.back();
-}
-
-}  // namespace
 
 std::string folded(std::string_view name) {
   std::string result(trimmed(name));
-  std::ranges::transform(result, result.begin(), lower);
+  std::ranges::transform(result, result.begin(), ascii_lower);
   return result;
 }
 
 bool same_name(std::string_view a, std::string_view b) noexcept {
-  return std::ranges::equal(trimmed(a), trimmed(b), {}, lower, lower);
+  return std::ranges::equal(trimmed(a), trimmed(b), {}, ascii_lower, ascii_lower);
 }
 
 std::string suggestion(std::string_view name, std::span<const std::string> candidates) {

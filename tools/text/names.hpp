@@ -17,6 +17,10 @@ namespace weir::tools {
   return text;
 }
 
+[[nodiscard]] constexpr char ascii_lower(char c) noexcept {
+  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
+
 /// Trimmed, and with ASCII letters in lower case.
 [[nodiscard]] std::string folded(std::string_view name);
 

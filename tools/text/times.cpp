@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "tools/text/numbers.hpp"
+#include "tools/text/scanner.hpp"
 
 namespace weir::tools {
 namespace {
@@ -22,41 +23,6 @@ int digits_of(std::chrono::nanoseconds tick) {
   for (auto length = tick.count(); length > 1; length /= 10) --digits;
   return digits;
 }
-
-/// Takes pieces off the front of a cell.
-class Scanner {
- public:
-  explicit Scanner(std::string_view text) : rest_(text) {}
-
-  [[nodiscard]] std::string_view rest() const { return rest_; }
-
-  bool take(char c) {
-    if (!rest_.starts_with(c)) return false;
-    rest_.remove_prefix(1);
-    return true;
-  }
-
-  std::string_view take_digits() {
-    std::size_t count = 0;
-    while (count < rest_.size() && is_digit(rest_[count])) ++count;
-    const std::string_view digits = rest_.substr(0, count);
-    rest_.remove_prefix(count);
-    return digits;
-  }
-
-  bool take_number(std::size_t fewest_digits, std::size_t most_digits, int& value) {
-    std::size_t count = 0;
-    for (value = 0; count < std::min(most_digits, rest_.size()) && is_digit(rest_[count]);
-         ++count) {
-      value = value * 10 + (rest_[count] - '0');
-    }
-    rest_.remove_prefix(count);
-    return count >= fewest_digits;
-  }
-
- private:
-  std::string_view rest_;
-};
 
 struct Decimal {
   bool negative = false;
@@ -99,54 +65,42 @@ bool scale(const Decimal& number, int shift, std::int64_t& result) {
   return digit(point) < 5 || !__builtin_add_overflow(result, sign, &result);
 }
 
-/// A date as it was written, not yet checked against the calendar.
-struct Date {
-  int year = 0, month = 0, day = 0, hour = 0, minute = 0, second = 0;
-  std::string_view fraction;
-  std::optional<int> offset_minutes;
-};
-
-bool scan_day(Scanner& in, Date& date) {
-  if (!in.take_number(4, 4, date.year)) return false;
-  const char separator = in.rest().starts_with('/') ? '/' : '-';
-  return in.take(separator) && in.take_number(1, 2, date.month) && in.take(separator) &&
-         in.take_number(1, 2, date.day);
-}
-
-bool scan_clock(Scanner& in, Date& date) {
-  if (!in.take_number(1, 2, date.hour) || !in.take(':') || !in.take_number(2, 2, date.minute)) {
+/// A spreadsheet's count of days, as a time since 1970. Its digits are too few to be exact, so it
+/// is the nearest second if they allow that, and otherwise the nearest millisecond.
+bool serial_to_milliseconds(const Decimal& days, std::int64_t& milliseconds) {
+  constexpr std::int64_t kDaysTo1970 = 25'569;
+  constexpr int kPlaces = 9;
+  constexpr std::int64_t kUnit = kPowersOfTen[kPlaces];
+  std::int64_t scaled = 0;
+  // Before March 1900, spreadsheets disagree.
+  if (!scale(days, kPlaces, scaled) || scaled < 61 * kUnit || scaled > 3'000'000 * kUnit) {
     return false;
   }
-  if (!in.take(':')) return true;
-  if (!in.take_number(2, 2, date.second)) return false;
-  if (!in.take('.') && !in.take(',')) return true;
-  date.fraction = in.take_digits();
-  return !date.fraction.empty();
+  const std::int64_t nanoseconds = scaled % kUnit * kSecondsPerDay;
+  const auto nearest = [&](std::int64_t step) { return (nanoseconds + step / 2) / step * step; };
+  const auto places =
+      std::clamp<std::ptrdiff_t>(std::ssize(days.fraction) - days.exponent, 0, kPlaces);
+  const std::int64_t doubt = kPowersOfTen[kPlaces - places] * kSecondsPerDay / 2;
+  const bool whole = std::abs(nearest(kUnit) - nanoseconds) <= doubt;
+  milliseconds = (scaled / kUnit - kDaysTo1970) * kSecondsPerDay * 1000 +
+                 nearest(whole ? kUnit : 1'000'000) / 1'000'000;
+  return true;
 }
 
-bool scan_zone(Scanner& in, Date& date) {
-  if (in.rest().empty()) return true;
-  in.take(' ');
-  if (in.rest() == "Z" || in.rest() == "z" || in.rest() == "UTC" || in.rest() == "GMT") {
-    date.offset_minutes = 0;
-    return true;
+const char* why_no_day(DateOrder order) {
+  if (order == DateOrder::kDayFirst) {
+    return "is not a day of the calendar, read as day, month, year (--dates names the order)";
   }
-  const bool west = in.take('-');
-  int hours = 0;
-  int minutes = 0;
-  if (!(west || in.take('+')) || !in.take_number(2, 2, hours)) return false;
-  if ((in.take(':') || !in.rest().empty()) && !in.take_number(2, 2, minutes)) return false;
-  date.offset_minutes = (west ? -1 : 1) * (hours * 60 + minutes);
-  return in.rest().empty() && hours < 24 && minutes < 60;
+  return order == DateOrder::kMonthFirst
+             ? "is not a day of the calendar, read as month, day, year (--dates names the order)"
+             : "is not a day of the calendar";
 }
 
-bool scan_date(std::string_view text, Date& date) {
-  Scanner in(text);
-  if (!scan_day(in, date)) return false;
-  if (in.rest().empty()) return true;
-  return (in.take('T') || in.take(' ') || in.take('t')) && scan_clock(in, date) &&
-         scan_zone(in, date);
+bool is_time_of_day(const Date& date) {
+  return date.hour < 24 && date.minute < 60 && date.second < 60;
 }
+
+int seconds_of_day(const Date& date) { return date.hour * 3600 + date.minute * 60 + date.second; }
 
 /// The quotient rounded down, and a remainder that is never negative.
 std::pair<std::int64_t, std::int64_t> divide_down(std::int64_t value, std::int64_t divisor) {
@@ -168,37 +122,69 @@ std::optional<TimeForm> time_form(std::string_view text) {
     return whole ? TimeForm::kTicks : TimeForm::kSeconds;
   }
   if (Date date; scan_date(text, date)) return TimeForm::kDate;
+  if (Date clock; scan_time_of_day(text, clock)) return TimeForm::kClock;
   return std::nullopt;
 }
 
 TimeParser::TimeParser(TimeStyle style, Zone zone)
-    : form_(style.form), tick_digits_(digits_of(style.tick)), zone_(zone) {}
+    : form_(style.form), dates_(style.dates), tick_digits_(digits_of(style.tick)), zone_(zone) {}
 
 const char* TimeParser::parse(std::string_view text, Time& time) {
   if (form_ == TimeForm::kTicks) return parse_integer(text, time) ? nullptr : explain(text);
   if (form_ == TimeForm::kDate) return parse_date(text, time);
+  if (form_ == TimeForm::kClock) return parse_clock(text, time);
   Decimal seconds;
   if (!scan_decimal(text, seconds)) return explain(text);
   return scale(seconds, tick_digits_, time) ? nullptr : kTooFar;
 }
 
 const char* TimeParser::parse_date(std::string_view text, Time& time) {
+  if (Decimal days; dates_ == DateOrder::kSerial && scan_decimal(text, days)) {
+    std::int64_t milliseconds = 0;
+    if (!serial_to_milliseconds(days, milliseconds)) return "is not a spreadsheet's date";
+    auto [seconds, rest] = divide_down(milliseconds, 1000);
+    if (const char* cause = zone_.to_utc(seconds)) return cause;
+    return to_ticks(seconds, fmt::format("{:03}", rest), time);
+  }
   Date date;
   if (!scan_date(text, date)) return explain(text);
+  DateOrder order = DateOrder::kUnknown;
+  if (date.separator != 0) {
+    order = dates_ == DateOrder::kUnknown || dates_ == DateOrder::kSerial ? date.evident_order()
+                                                                          : dates_;
+    if (order == DateOrder::kUnknown) return kDateOrderInDoubt;
+    date.put_in_order(order);
+  }
   const auto day = std::chrono::year(date.year) / date.month / date.day;
-  if (!day.ok()) return "is not a day of the calendar, read as year, month, day";
-  if (date.hour > 23 || date.minute > 59 || date.second > 59) return "has no such time of day";
+  if (date.day > 31 || !day.ok()) return why_no_day(order);
+  if (!is_time_of_day(date)) return "has no such time of day";
+  if (date.unknown_zone) {
+    return "has letters that name no one time zone; write its offset, or leave them out and give "
+           "--timezone";
+  }
 
-  std::int64_t seconds = std::chrono::sys_days(day).time_since_epoch().count() * kSecondsPerDay +
-                         (date.hour * 3600 + date.minute * 60 + date.second);
+  std::int64_t seconds =
+      std::chrono::sys_days(day).time_since_epoch().count() * kSecondsPerDay + seconds_of_day(date);
   if (date.offset_minutes) {
     seconds -= std::int64_t{60} * *date.offset_minutes;
   } else if (const char* cause = zone_.to_utc(seconds)) {
     return cause;
   }
-  std::int64_t fraction = 0;
-  scale({.fraction = date.fraction}, tick_digits_, fraction);
-  const __int128 ticks = __int128{seconds} * kPowersOfTen[tick_digits_] + fraction;
+  return to_ticks(seconds, date.fraction, time);
+}
+
+const char* TimeParser::parse_clock(std::string_view text, Time& time) const {
+  Date clock;
+  if (!scan_time_of_day(text, clock)) return explain(text);
+  if (clock.minute > 59 || clock.second > 59) return "has no such time of day";
+  return to_ticks(seconds_of_day(clock), clock.fraction, time);
+}
+
+const char* TimeParser::to_ticks(std::int64_t seconds, std::string_view fraction,
+                                 Time& time) const {
+  std::int64_t rest = 0;
+  scale({.fraction = fraction}, tick_digits_, rest);
+  const __int128 ticks = __int128{seconds} * kPowersOfTen[tick_digits_] + rest;
   time = static_cast<Time>(ticks);
   return time == ticks ? nullptr : kTooFar;
 }
@@ -210,6 +196,8 @@ const char* TimeParser::explain(std::string_view text) const {
            "2024-01-31 09:30:00 (--time names the time column)";
   }
   if (form == form_) return "does not fit in 64 bits";
+  if (form_ == TimeForm::kClock) return "is not a time of day alone, as the first times were";
+  if (form == TimeForm::kClock) return "is a time of day alone, and the first times were not";
   if (form == TimeForm::kDate) return "is a date, but the first times were numbers";
   if (form_ == TimeForm::kDate) return "is a number, but the first times were dates";
   return "is in decimal seconds, but the first times were whole ticks; write the first as a "
@@ -220,7 +208,8 @@ TimeWriter::TimeWriter(TimeStyle style) : form_(style.form), tick_digits_(digits
 
 char* TimeWriter::write(char* out, Time time) {
   if (form_ == TimeForm::kTicks) return write_integer(out, time);
-  return form_ == TimeForm::kDate ? write_date(out, time) : write_seconds(out, time);
+  if (form_ == TimeForm::kDate) return write_date(out, time);
+  return form_ == TimeForm::kClock ? write_elapsed(out, time) : write_seconds(out, time);
 }
 
 // There is always a decimal place: without one, the column would read back as ticks.
@@ -236,11 +225,27 @@ char* TimeWriter::write_seconds(char* out, Time time) const {
 }
 
 char* TimeWriter::write_date(char* out, Time time) {
-  auto [seconds, fraction] = divide_down(time, kPowersOfTen[tick_digits_]);
+  const auto [seconds, fraction] = divide_down(time, kPowersOfTen[tick_digits_]);
   const auto [day, clock] = divide_down(seconds, kSecondsPerDay);
   if (day != day_) remember_day(day);
   std::memcpy(out, day_text_.data(), day_text_.size());
-  out = write_padded(out + day_length_, clock / 3600, 2);
+  out = write_clock(write_padded(out + day_length_, clock / 3600, 2), clock, fraction);
+  *out++ = 'Z';
+  return out;
+}
+
+// Hours go on past 24, and may be negative, since a program can shift its times.
+char* TimeWriter::write_elapsed(char* out, Time time) const {
+  const std::int64_t per_second = kPowersOfTen[tick_digits_];
+  const std::int64_t hours = std::abs(time / per_second / 3600);
+  if (time < 0) *out++ = '-';
+  if (hours < 10) *out++ = '0';
+  return write_clock(write_integer(out, hours), std::abs(time / per_second % 3600),
+                     std::abs(time % per_second));
+}
+
+// All that follows the hour.
+char* TimeWriter::write_clock(char* out, std::int64_t clock, std::int64_t fraction) const {
   *out++ = ':';
   out = write_padded(out, clock / 60 % 60, 2);
   *out++ = ':';
@@ -251,7 +256,6 @@ char* TimeWriter::write_date(char* out, Time time) {
     *out++ = '.';
     out = write_padded(out, fraction, digits);
   }
-  *out++ = 'Z';
   return out;
 }
 

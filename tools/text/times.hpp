@@ -7,6 +7,7 @@
 #include <optional>
 #include <string_view>
 
+#include "tools/text/dates.hpp"
 #include "tools/text/zone.hpp"
 #include "weir/schema.hpp"
 
@@ -16,6 +17,7 @@ enum class TimeForm : std::uint8_t {
   kTicks,    ///< 1700000000123
   kSeconds,  ///< 1700000000.123
   kDate,     ///< 2023-11-14T22:13:20.123Z
+  kClock,    ///< 22:13:20.123, counted from midnight
 };
 
 /// How a column spells its times. Results are spelt the same way.
@@ -23,7 +25,12 @@ struct TimeStyle {
   TimeForm form = TimeForm::kTicks;
   /// 1 s, 1 ms, 1 us or 1 ns. It may be zero, for no unit, only with kTicks.
   std::chrono::nanoseconds tick{0};
+  DateOrder dates = DateOrder::kUnknown;  ///< Only for reading.
 };
+
+/// The end of a sentence that begins with a date such as 03/04/2024.
+inline constexpr const char* kDateOrderInDoubt =
+    "does not show which is the day, the month and the year; give --dates dmy, mdy or ymd";
 
 /// The form that one cell has, if it is a time at all.
 [[nodiscard]] std::optional<TimeForm> time_form(std::string_view text);
@@ -39,9 +46,12 @@ class TimeParser {
 
  private:
   const char* parse_date(std::string_view text, Time& time);
+  const char* parse_clock(std::string_view text, Time& time) const;
+  const char* to_ticks(std::int64_t seconds, std::string_view fraction, Time& time) const;
   const char* explain(std::string_view text) const;
 
   TimeForm form_;
+  DateOrder dates_;
   int tick_digits_;
   Zone zone_;
 };
@@ -59,6 +69,8 @@ class TimeWriter {
  private:
   char* write_seconds(char* out, Time time) const;
   char* write_date(char* out, Time time);
+  char* write_elapsed(char* out, Time time) const;
+  char* write_clock(char* out, std::int64_t clock, std::int64_t fraction) const;
   void remember_day(std::int64_t day);
 
   TimeForm form_;

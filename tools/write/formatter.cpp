@@ -206,7 +206,7 @@ class JsonLinesFormatter final : public Formatter {
   };
 
   [[nodiscard]] std::string_view time_quote() const {
-    return time_.form == TimeForm::kDate ? "\"" : "";
+    return time_.form == TimeForm::kDate || time_.form == TimeForm::kClock ? "\"" : "";
   }
 
   void append_cell(Tape::Player& in, CellType type, TimeWriter& times, Buffer& out) const {

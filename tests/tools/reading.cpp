@@ -1,0 +1,76 @@
+#include "tests/tools/reading.hpp"
+
+#include <fmt/core.h>
+
+#include "tests/tools/scratch.hpp"
+#include "tools/io/failure.hpp"
+
+namespace weir::tools {
+namespace {
+
+std::string describe_cell(const ColumnRows& column, std::size_t row) {
+  if (!column.present.empty() && column.present[row] == 0) return "?";
+  if (!column.numbers.empty()) return fmt::format("{}", column.numbers[row]);
+  if (!column.integers.empty()) return fmt::format("#{}", column.integers[row]);
+  return column.texts.empty() ? "_" : fmt::format("'{}'", column.texts[row]);
+}
+
+std::string describe(const Block& block) {
+  std::string text;
+  for (const Stretch& stretch : block.stretches) {
+    const PortRows& rows = block.ports[stretch.port];
+    for (std::size_t row = stretch.first; row < stretch.first + stretch.count; ++row) {
+      text += fmt::format("{}{}", std::string(stretch.port, '>'), rows.times[row]);
+      for (const ColumnRows& column : rows.columns) text += ' ' + describe_cell(column, row);
+      text += ';';
+    }
+  }
+  for (const Rejected& rejected : block.rejected) {
+    text += fmt::format("skipped {};",
+                        block.text.view().substr(rejected.record.offset, rejected.record.size));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string read_all(const std::vector<std::string>& files, const Setup& setup) {
+  const test::Scratch scratch;
+  std::vector<std::string> paths;
+  paths.reserve(files.size());
+  for (const std::string& file : files)
+    paths.push_back(scratch.write(std::to_string(paths.size() + 1), file));
+  const auto uses = [&](const Schema& schema) {
+    std::vector<std::vector<Use>> all(schema.ports.size(), setup.uses);
+    for (std::size_t port = 0; port < all.size(); ++port)
+      all[port].resize(schema.ports[port].size());
+    return all;
+  };
+
+  std::string text;
+  try {
+    ReadOptions options = setup.options;
+    options.remarks = false;
+    Reader reader(paths, options, {setup.ports, uses});
+    for (Block block; reader.wait() && reader.take(block);) {
+      parse(block);
+      text += describe(block);
+      if (!block.fault.empty()) throw run_failure(block.fault);
+    }
+  } catch (const Failure& failure) {
+    const std::string message = failure.what();
+    text += '!' +
+            message.substr(message.starts_with(scratch.folder()) ? scratch.folder().size() + 1 : 0);
+  }
+  return text;
+}
+
+std::string read(const std::string& file, const Setup& setup) { return read_all({file}, setup); }
+
+std::string many(std::string_view line) {
+  std::string text;
+  while (text.size() < 2 * Input::kBlockBytes) text += line;
+  return text;
+}
+
+}  // namespace weir::tools

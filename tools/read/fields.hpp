@@ -1,0 +1,37 @@
+#pragma once
+
+// Finding an input's columns by name, and looking further into it than its sample.
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tools/io/failure.hpp"
+#include "tools/read/input.hpp"
+
+namespace weir::tools {
+
+/// The field of exactly that name, or else the one that differs only in case and spaces.
+[[nodiscard]] std::optional<std::size_t> find_field(const Input& input,
+                                                    const std::vector<std::string>& names,
+                                                    std::string_view name);
+
+[[nodiscard]] Failure no_such_column(ExitStatus status, const Input& input, std::string_view name);
+
+/// The field with the most usual name for a time, or else the first.
+[[nodiscard]] std::size_t usual_time_field(const Input& input,
+                                           const std::vector<std::string>& names);
+
+/// Where `time` holds only times of day, the field that holds their dates, if there is one.
+[[nodiscard]] std::optional<std::size_t> day_field_beside(const Input& input, std::size_t time);
+
+/// Shows `visit` the records of the regular files at the start of `paths`, until it returns true.
+/// Returns whether it did, or a pipe kept the rest from being seen.
+bool look_ahead(std::span<const std::string> paths, ReadOptions options, const Syntax& syntax,
+                const std::function<bool(const Record&)>& visit);
+
+}  // namespace weir::tools

@@ -1,0 +1,41 @@
+#pragma once
+
+// Numbers as people write them: 1.234,5 and 1,234.5 and 1 234,5 and 1'234.5.
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace weir::tools {
+
+/// Whichever of the point and the comma is not the decimal mark may separate thousands.
+enum class DecimalMark : std::uint8_t {
+  kUnknown,  ///< As kPoint, but 1,234 is in doubt.
+  kPoint,
+  kComma,
+};
+
+/// Puts in `plain` the spelling that parse_number() reads. False if `text` is not a number under
+/// that mark, with all its groups of digits whole.
+[[nodiscard]] bool respell(std::string_view text, DecimalMark mark, std::string& plain);
+
+/// For a cell that respell() refuses: the end of a sentence that says which option would read it,
+/// or null if none would.
+[[nodiscard]] const char* notation_advice(std::string_view text, DecimalMark mark);
+
+/// How many of some cells were of each notation.
+struct NotationEvidence {
+  std::size_t points = 0;        ///< 1.5, 1,234.5, 1,234,567
+  std::size_t commas = 0;        ///< 1,5 and those below.
+  std::size_t both_marks = 0;    ///< 1.234,5
+  std::size_t point_groups = 0;  ///< 1.234, and 1.234.567, which a damaged decimal may be too.
+  std::size_t comma_groups = 0;  ///< 1,234
+  std::size_t numbers = 0;       ///< All these, and those that read the same either way.
+  std::size_t others = 0;
+
+  void add(std::string_view text);
+  void add(const NotationEvidence& more);
+};
+
+}  // namespace weir::tools
