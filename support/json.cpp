@@ -45,6 +45,20 @@ void check_nesting(std::string_view text, std::size_t limit, const std::string& 
   }
 }
 
+/// What people often write and JSON does not allow, if the parser met that at its `count`th byte.
+std::string_view usual_slip(std::string_view text, std::size_t count) {
+  constexpr std::string_view kBlank = " \t\r\n";
+  if (text.find_first_not_of(kBlank) == std::string_view::npos) return " (it is empty)";
+  if (count == 0 || count > text.size()) return "";
+  const char met = text[count - 1];
+  if (met == '/' || met == '#') return " (JSON has no comments)";
+  if (met == '`') return " (remove the Markdown fence)";
+  if (met == '\'' || met == '\xE2') return " (JSON's quotes are plain double ones)";
+  const std::size_t before = text.substr(0, count - 1).find_last_not_of(kBlank);
+  const bool after_comma = before != std::string_view::npos && text[before] == ',';
+  return after_comma && (met == '}' || met == ']') ? " (no comma may follow the last item)" : "";
+}
+
 }  // namespace
 
 Json parse_json(std::string_view text, const Limits& limits, const std::string& what) {
@@ -61,8 +75,10 @@ Json parse_json(std::string_view text, const Limits& limits, const std::string& 
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {
+    const auto* syntax = dynamic_cast<const Json::parse_error*>(&error);
     const std::string_view cause = error.what();  // "[json.exception.NAME] MESSAGE"
-    reject(fmt::format("{} is not valid JSON: {:.300}", what, cause.substr(cause.find("] ") + 2)));
+    reject(fmt::format("{} is not valid JSON: {:.300}{}", what, cause.substr(cause.find("] ") + 2),
+                       syntax != nullptr ? usual_slip(text, syntax->byte) : ""));
   }
 }
 

@@ -10,6 +10,11 @@ std::string limit_error(const std::string& program, const Limits& limits = {}) {
 
 TEST_CASE("load errors name the place, the cause and a likely remedy") {
   CHECK(load_error("{\n\"operators\": [,") == Mentions{{"not valid JSON", "line 2, column 15"}});
+  CHECK(load_error("{\"operators\": [],\n}") == Mentions{{"no comma may follow"}});
+  CHECK(load_error("// bands\n{}") == Mentions{{"no comments"}});
+  CHECK(load_error("```json\n{}\n```") == Mentions{{"Markdown fence"}});
+  CHECK(load_error("{'operators': []}") == Mentions{{"double ones"}});
+  CHECK(load_error("\n") == Mentions{{"it is empty"}});
   CHECK(load_error(single("'type':'MovingAvrage'")) ==
         Mentions{{"'op'", "did you mean 'MovingAverage'"}});
   CHECK(load_error(single("'type':'MovingSum','window_size':'3'")) ==

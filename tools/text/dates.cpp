@@ -204,6 +204,32 @@ bool scan_from_number(Scanner& in, Date& date) {
   return take_year(in, date.year, date.short_year) && scan_after_day(in, date);
 }
 
+/// Nearly every date is 2024-01-31T09:30:00, perhaps with a fraction and a Z, and its digits have
+/// fixed places.
+bool scan_usual_date(std::string_view text, Date& date) {
+  constexpr std::size_t kLength = 19;
+  if (text.size() < kLength || text[4] != '-' || text[7] != '-' ||
+      (text[10] != 'T' && text[10] != ' ') || text[13] != ':' || text[16] != ':') {
+    return false;
+  }
+  bool digits = true;
+  const auto pair_at = [&](std::size_t at) {
+    digits &= is_digit(text[at]) && is_digit(text[at + 1]);
+    return (text[at] - '0') * 10 + (text[at + 1] - '0');
+  };
+  date.year = pair_at(0) * 100 + pair_at(2);
+  date.month = pair_at(5);
+  date.day = pair_at(8);
+  date.hour = pair_at(11);
+  date.minute = pair_at(14);
+  date.second = pair_at(17);
+  Scanner in(text.substr(kLength));
+  if (!digits || !take_fraction(in, date)) return false;
+  if (in.rest() != "Z") return in.done();
+  date.offset_minutes = 0;
+  return true;
+}
+
 }  // namespace
 
 DateOrder Date::evident_order() const {
@@ -222,6 +248,8 @@ void Date::put_in_order(DateOrder order) {
 }
 
 bool scan_date(std::string_view text, Date& date) {
+  if (scan_usual_date(text, date)) return true;
+  date = {};
   Scanner in(text);
   if (in.take_number(4, 4, date.year)) return scan_after_year(in, date);
   in = Scanner(text);

@@ -183,7 +183,10 @@ const char* TimeParser::parse_clock(std::string_view text, Time& time) const {
 const char* TimeParser::to_ticks(std::int64_t seconds, std::string_view fraction,
                                  Time& time) const {
   std::int64_t rest = 0;
-  scale({.fraction = fraction}, tick_digits_, rest);
+  const std::size_t kept = std::min<std::size_t>(fraction.size(), tick_digits_);
+  for (const char digit : fraction.substr(0, kept)) rest = rest * 10 + (digit - '0');
+  rest *= kPowersOfTen[tick_digits_ - kept];
+  if (kept < fraction.size() && fraction[kept] >= '5') ++rest;
   const __int128 ticks = __int128{seconds} * kPowersOfTen[tick_digits_] + rest;
   time = static_cast<Time>(ticks);
   return time == ticks ? nullptr : kTooFar;
