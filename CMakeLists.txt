@@ -38,7 +38,7 @@ add_library(weir INTERFACE)
 add_library(weir::weir ALIAS weir)
 target_include_directories(weir INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_compile_features(weir INTERFACE cxx_std_20)
-target_link_libraries(weir INTERFACE $<LINK_ONLY:weir-runtime> $<LINK_ONLY:weir-scheduler> $<LINK_ONLY:weir-catalog>)
+target_link_libraries(weir INTERFACE $<LINK_ONLY:weir-runtime> $<LINK_ONLY:weir-scheduler> $<LINK_ONLY:weir-compilers>)
 
 if(WEIR_BUILD_TOOLS)
   add_subdirectory(tools)

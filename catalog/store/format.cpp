@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "support/hash.hpp"
+#include "weir/error.hpp"
 
 namespace weir::store {
 
@@ -33,6 +34,26 @@ Fields& Fields::add(std::string_view bytes) {
 }
 
 std::uint64_t Fields::checksum() const noexcept { return hash_bytes(bytes_); }
+
+std::uint64_t FieldReader::integer() {
+  const std::string_view low_first = take(8);
+  std::uint64_t value = 0;
+  for (auto byte = low_first.rbegin(); byte != low_first.rend(); ++byte) {
+    value = value << 8 | static_cast<unsigned char>(*byte);
+  }
+  return value;
+}
+
+std::string FieldReader::bytes() { return std::string(take(integer())); }
+
+std::string_view FieldReader::take(std::uint64_t count) {
+  if (count > rest_.size()) {
+    throw Error(ErrorCode::kDamaged, "one of weir's own partitions is not what weir wrote");
+  }
+  const std::string_view taken = rest_.substr(0, count);
+  rest_.remove_prefix(count);
+  return taken;
+}
 
 std::uint64_t Entry::checksum() const {
   return Fields().add(layer).add(name).add(since).add(digest).add(size).checksum();

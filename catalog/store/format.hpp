@@ -69,6 +69,21 @@ class Fields {
   std::string bytes_;
 };
 
+/// Reads what Fields wrote.
+class FieldReader {
+ public:
+  explicit FieldReader(std::string_view bytes) noexcept : rest_(bytes) {}
+
+  [[nodiscard]] bool at_end() const noexcept { return rest_.empty(); }
+  std::uint64_t integer();
+  std::string bytes();
+
+ private:
+  std::string_view take(std::uint64_t count);
+
+  std::string_view rest_;
+};
+
 /// A row of `partitions`: versions from `since` to just before `until` hold this payload.
 struct Entry {
   std::string layer;

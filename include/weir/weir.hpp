@@ -5,6 +5,7 @@
 #include "weir/batch.hpp"
 #include "weir/builder.hpp"
 #include "weir/catalog.hpp"
+#include "weir/compiler.hpp"
 #include "weir/custom.hpp"
 #include "weir/engine.hpp"
 #include "weir/error.hpp"
@@ -13,4 +14,5 @@
 #include "weir/results.hpp"
 #include "weir/runtime.hpp"
 #include "weir/schema.hpp"
+#include "weir/tiles.hpp"
 #include "weir/token_bucket.hpp"

@@ -1,5 +1,12 @@
 find_package(SQLite3 REQUIRED)
 
 weir_test(catalog
-  SOURCES store_test.cpp
+  SOURCES failure_test.cpp store_test.cpp tiles_test.cpp
   LIBRARIES weir-catalog weir-test-scratch SQLite::SQLite3)
+
+# oneTBB is not instrumented, and gives ThreadSanitizer false reports.
+if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
+  weir_test(compilers
+    SOURCES incremental_test.cpp job_test.cpp
+    LIBRARIES weir-compilers weir-test-scratch)
+endif()
