@@ -7,6 +7,7 @@ find_package(ZLIB REQUIRED)
 
 # Files in and out. It knows the library's types, but nothing of programs.
 add_library(weir-formats STATIC
+  io/child.cpp
   io/decoder.cpp
   io/output_file.cpp
   io/signals.cpp

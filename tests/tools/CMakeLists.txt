@@ -1,7 +1,7 @@
 find_package(ZLIB REQUIRED)
 
 weir_test(formats
-  SOURCES dialect_test.cpp reader_test.cpp reading.cpp syntax_test.cpp text_test.cpp
+  SOURCES child_test.cpp dialect_test.cpp reader_test.cpp reading.cpp syntax_test.cpp text_test.cpp
   LIBRARIES weir-formats weir-test-scratch ZLIB::ZLIB)
 
 # These run the command itself.
