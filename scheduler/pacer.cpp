@@ -54,6 +54,7 @@ RecordedPacer::RecordedPacer(std::chrono::nanoseconds tick, double speed,
 
 std::chrono::nanoseconds RecordedPacer::next(std::int64_t time) noexcept {
   if (!latest_) rewind(time);
+  if (time < *latest_) ++out_of_order_;
   if (time <= *latest_) return due_;
   latest_ = time;
   const std::uint64_t ticks =

@@ -65,11 +65,14 @@ class RecordedPacer {
   void rewind(std::int64_t time) noexcept;
 
   [[nodiscard]] std::optional<std::int64_t> latest() const noexcept { return latest_; }
+  /// How many events have been earlier than the latest before them.
+  [[nodiscard]] std::uint64_t out_of_order() const noexcept { return out_of_order_; }
 
  private:
   double ns_per_tick_;
   std::chrono::nanoseconds longest_gap_;
   std::optional<std::int64_t> latest_;
+  std::uint64_t out_of_order_ = 0;
   std::chrono::nanoseconds due_{0};
   // Times are scaled from this pair, which moves only when a gap is cut or the clock set back.
   std::int64_t anchor_ = 0;

@@ -39,6 +39,35 @@ target_link_libraries(weir-formats
   PUBLIC weir-support
   PRIVATE date::date-tz FastFloat::fast_float simdjson::simdjson ZLIB::ZLIB)
 
+# Paced load, and what is said of it.
+add_library(weir-load STATIC
+  bench/held_rows.cpp
+  bench/rate_search.cpp
+  bench/rig.cpp
+  replay/driver.cpp
+  replay/lines.cpp
+  replay/meter.cpp
+  replay/program_target.cpp
+  replay/recording.cpp
+  replay/socket.cpp
+  replay/socket_target.cpp
+  report/chart.cpp
+  report/checks.cpp
+  report/diagram.cpp
+  report/findings.cpp
+  report/host.cpp
+  report/json_object.cpp
+  report/page.cpp
+  report/percentiles.cpp
+  report/units.cpp
+  stream/ledger.cpp
+  stream/synthetic.cpp)
+target_link_libraries(weir-load PUBLIC weir-formats weir-runtime weir-scheduler)
+target_compile_definitions(weir-load PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
+# Reports are written once, and build much faster this way.
+file(GLOB reports report/*.cpp)
+set_source_files_properties(${reports} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+
 add_executable(weir-cli
   command/bench.cpp
   command/check.cpp
@@ -48,18 +77,18 @@ add_executable(weir-cli
   command/limits.cpp
   command/operators.cpp
   command/options.cpp
+  command/replay.cpp
+  command/reporting.cpp
   command/run.cpp
   command/stats.cpp
   command/workload.cpp
   main.cpp
   stream/feeder.cpp
-  stream/ledger.cpp
   stream/merger.cpp
   stream/progress.cpp
-  stream/pump.cpp
-  stream/synthetic.cpp)
+  stream/pump.cpp)
 set_target_properties(weir-cli PROPERTIES OUTPUT_NAME weir)
-target_link_libraries(weir-cli PRIVATE weir-formats weir-runtime CLI11::CLI11 TBB::tbb)
+target_link_libraries(weir-cli PRIVATE weir-formats weir-load weir-runtime CLI11::CLI11 TBB::tbb)
 # CLI11 is slow to optimise, and runs once.
 set_source_files_properties(command/command.cpp PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")

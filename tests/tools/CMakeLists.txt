@@ -4,9 +4,14 @@ weir_test(formats
   SOURCES child_test.cpp dialect_test.cpp reader_test.cpp reading.cpp syntax_test.cpp text_test.cpp
   LIBRARIES weir-formats weir-test-scratch ZLIB::ZLIB)
 
+weir_test(load
+  SOURCES driver_test.cpp figures_test.cpp
+  LIBRARIES weir-load weir-test-scratch)
+
 # These run the command itself.
 weir_test(command
   SOURCES commands_test.cpp formulas_test.cpp live_test.cpp merge_test.cpp process.cpp run_test.cpp
+    bench_test.cpp peer.cpp replay_test.cpp
   LIBRARIES weir-test-scratch fmt::fmt)
 target_compile_definitions(test-command PRIVATE
   WEIR_COMMAND="$<TARGET_FILE:weir-cli>" WEIR_DOCS="${PROJECT_SOURCE_DIR}/docs")

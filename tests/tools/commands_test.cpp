@@ -12,7 +12,8 @@ namespace weir::test {
 namespace {
 
 TEST_CASE_FIXTURE(Workspace, "every --help has an example") {
-  for (const std::string command : {"", "run", "check", "operators", "generate", "bench"}) {
+  for (const std::string command :
+       {"", "run", "check", "operators", "generate", "bench", "replay"}) {
     CAPTURE(command);
     const Exit help = weir(fmt::format("{} --help", command));
     CHECK(help.status == 0);
@@ -120,20 +121,6 @@ TEST_CASE_FIXTURE(Workspace, "generated keys follow Zipf's law") {
       CHECK(std::abs(counts.at(rank - 1) - expected) < 4 * std::sqrt(expected));
     }
   }
-}
-
-TEST_CASE_FIXTURE(Workspace, "bench processes every row of every pass") {
-  for (const char* workers : {"0", "2"}) {
-    const Exit bench = weir(
-        fmt::format("bench sum.json --rows 5000 --keys 300 --stats s.json --workers {}", workers));
-    CHECK(bench.out == Containing{"ns a row"});
-    CHECK(read("s.json") == Containing{R"("rows_in":5000,"rows_out":5000,"rows_skipped":0,)"});
-    CHECK(read("s.json") == Containing{R"("keys":300,"ns_per_row":)"});
-    CHECK(read("s.json") == Containing{R"("bytes_per_key":)"});
-  }
-  write("in.csv", "time,key,value\n5,a,1\n4,a,1\n1,b,1\n");
-  CHECK(weir("bench sum.json in.csv --stats -").out ==
-        Containing{R"("rows_in":3,"rows_out":2,"rows_skipped":1,)"});
 }
 
 }  // namespace

@@ -1,243 +1,205 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <chrono>
-#include <deque>
 #include <limits>
-#include <numeric>
+#include <optional>
 
-#include "tools/command/options.hpp"
-#include "tools/command/stats.hpp"
+#include "tools/bench/rate_search.hpp"
+#include "tools/bench/rig.hpp"
+#include "tools/command/reporting.hpp"
 #include "tools/command/subcommands.hpp"
 #include "tools/command/workload.hpp"
-#include "tools/io/failure.hpp"
+#include "tools/report/host.hpp"
 #include "tools/stream/progress.hpp"
-#include "tools/stream/synthetic.hpp"
 #include "tools/text/names.hpp"
-#include "weir/runtime.hpp"
 
 namespace weir::tools {
 namespace {
 
+using Counts = std::vector<std::uint64_t>;
+
 struct BenchOptions {
   Workload workload;
-  Execution execution{.batch = 256};
+  ReportOptions reporting;
+
   std::uint64_t keys = 1000;
   std::uint64_t rows = std::uint64_t{1} << 22;
+  double zipf = 0;
+  std::uint64_t seed = 1;
+
+  Counts workers;
+  Counts batches;
+  bool sweep = false;
+  std::uint64_t repeats = 5;
+  bool throughput_only = false;
+  std::optional<double> rate;
+  Nanos duration = std::chrono::milliseconds(500);
+  std::optional<Nanos> hold_p99;
+
+  [[nodiscard]] bool generates() const {
+    return workload.inputs.empty() && workload.merged.empty();
+  }
 };
 
-constexpr int kPasses = 5;
-constexpr std::size_t kWarmRowsPerKey = 128;
-
-/// Rows in memory, to be pushed again and again.
-class HeldRows {
- public:
-  virtual ~HeldRows() = default;
-
-  [[nodiscard]] virtual Schema schema() const = 0;
-  /// Gives every key its state, so that no pass pays for that.
-  virtual void warm_up(Inlet& inlet) = 0;
-  /// All the rows, with times after any that went before.
-  [[nodiscard]] virtual std::vector<Batch> next_pass() = 0;
-  /// What was skipped or missing on the way from a file.
-  [[nodiscard]] virtual Ledger ledger() const { return {}; }
-};
-
-/// `[key, value]` with uniform keys, or the value alone for a program that takes a number.
-class GeneratedRows final : public HeldRows {
- public:
-  GeneratedRows(const BenchOptions& options, const Program& program)
-      : key_count_(options.keys), times_(options.rows) {
-    const Consumer::InputPort port = consumer_of(program, options.workload.order).ports[0];
-    const bool too_wide = options.workload.program && port.fewest_columns > 2;
-    if (is_boolean(port.type) || too_wide) {
-      throw usage_failure(
-          "generated rows are [key, value], which this program cannot take; give it an INPUT");
-    }
-    keyed_ = is_vector(port.type);
-    schema_ = keyed_ ? Schema{number("key"), number("value")} : Schema{number("value")};
-    schema_.tick = options.workload.read.tick;
-
-    SyntheticRows rows(options.keys, 0, 1);
-    keys_.reserve(options.rows);
-    values_.reserve(options.rows);
-    for (std::uint64_t i = 0; i < options.rows; ++i) {
-      const SyntheticRows::Row row = rows.next();
-      keys_.push_back(static_cast<double>(row.key));
-      values_.push_back(row.value);
-    }
+HeldRows generated_rows(const BenchOptions& options, const Program& program) {
+  const Consumer::InputPort port = consumer_of(program, options.workload.order).ports[0];
+  const bool too_wide = options.workload.program && port.fewest_columns > 2;
+  if (is_boolean(port.type) || too_wide) {
+    throw usage_failure(
+        "generated rows are [key, value], which this program cannot take; give it an INPUT");
   }
-
-  [[nodiscard]] Schema schema() const override { return schema_; }
-
-  void warm_up(Inlet& inlet) override {
-    std::vector<double> keys(values_.size());
-    const std::uint64_t total = key_count_ * kWarmRowsPerKey;
-    for (std::uint64_t done = 0; done < total; done += keys.size()) {
-      for (std::size_t i = 0; i < keys.size(); ++i) {
-        const std::uint64_t key = (done + i) / kWarmRowsPerKey;
-        keys[i] = static_cast<double>(key);
-      }
-      inlet.push(with_keys(keys).slice(0, total - done));
-    }
-  }
-
-  std::vector<Batch> next_pass() override { return {with_keys(keys_)}; }
-
- private:
-  Batch with_keys(const std::vector<double>& keys) {
-    std::iota(times_.begin(), times_.end(), times_.back() + 1);
-    columns_ = {keys, values_};
-    return {times_, std::span(columns_).subspan(keyed_ ? 0 : 1)};
-  }
-
-  std::uint64_t key_count_;
-  bool keyed_ = true;
-  Schema schema_;
-  std::vector<Time> times_;
-  std::vector<double> keys_;
-  std::vector<double> values_;
-  std::array<ColumnView, 2> columns_;
-};
-
-/// The rows of files. Each pass shifts them by their span, so the same ones are late each time.
-class FileRows final : public HeldRows {
- public:
-  FileRows(const Workload& workload, const Program& program) {
-    Reader reader = open_inputs(workload, program);
-    schema_ = reader.layout().schema();
-    while (reader.wait()) {
-      Block& block = blocks_.emplace_back();
-      if (!reader.take(block)) continue;
-      parse(block);
-      if (!block.fault.empty()) throw run_failure(block.fault);
-      std::size_t rows = 0;
-      for (const Stretch& stretch : block.stretches) rows += stretch.count;
-      ledger_.add(block, rows);
-    }
-    measure_span();
-  }
-
-  [[nodiscard]] Schema schema() const override { return schema_; }
-  [[nodiscard]] Ledger ledger() const override { return ledger_; }
-
-  void warm_up(Inlet& inlet) override {
-    for (const Batch& rows : batches()) inlet.push(rows);
-  }
-
-  std::vector<Batch> next_pass() override {
-    for_each_time([this](Time& time) { time += span_; });
-    return batches();
-  }
-
- private:
-  template <class Visit>
-  void for_each_time(const Visit& visit) {
-    for (Block& block : blocks_) {
-      for (PortRows& port : block.ports) std::ranges::for_each(port.times, visit);
-    }
-  }
-
-  void measure_span() {
-    constexpr Time kLatest = std::numeric_limits<Time>::max();
-    Time first = kLatest;
-    Time last = std::numeric_limits<Time>::min();
-    for_each_time([&](Time time) {
-      first = std::min(first, time);
-      last = std::max(last, time);
-    });
-    if (first > last) throw run_failure("the input has no rows to measure");
-    const __int128 span = __int128{last} - first + 1;
-    if (span > kLatest || last + kPasses * span > kLatest) {
-      throw run_failure(
-          "the input spans too many ticks to be repeated; give a coarser --time-unit");
-    }
-    span_ = static_cast<Time>(span);
-  }
-
-  [[nodiscard]] std::vector<Batch> batches() const {
-    std::vector<Batch> all;
-    for (const Block& block : blocks_) {
-      for (const Stretch& stretch : block.stretches) all.push_back(block.batch(stretch));
-    }
-    return all;
-  }
-
-  Schema schema_;
-  std::deque<Block> blocks_;
-  Ledger ledger_;
-  Time span_ = 0;
-};
-
-/// In nanoseconds, until the last result has reached the sink.
-double time_pass(const std::vector<Batch>& batches, std::size_t batch, Inlet& inlet,
-                 Runtime& runtime) {
-  const auto start = std::chrono::steady_clock::now();
-  for (const Batch& rows : batches) {
-    for (std::size_t first = 0; first < rows.size(); first += batch)
-      inlet.push(rows.slice(first, batch));
-  }
-  runtime.flush();
-  return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count();
+  Schema schema =
+      is_vector(port.type) ? Schema{number("key"), number("value")} : Schema{number("value")};
+  schema.tick = options.workload.read.tick;
+  return {schema, SyntheticRows(options.keys, options.zipf, options.seed), options.rows,
+          options.keys};
 }
 
-/// The figures of the best pass.
-Stats measure(const BenchOptions& options, const Program& program, HeldRows& rows) try {
-  const Execution& execution = options.execution;
-  std::uint64_t results = 0;
-  Runtime runtime(program, rows.schema(),
-                  runtime_options(options.workload, execution.workers, rows.schema()),
-                  [&](const Results& some) { results += some.size(); });
-  Inlet inlet = runtime.inlet();
-  Progress progress(kPasses + 1, false);
-  rows.warm_up(inlet);
-  runtime.flush();
+HeldRows rows_of(Reader reader, Ledger& ledger) {
+  HeldRows held(reader.layout().schema());
+  for (Block block; reader.wait();) {
+    if (!reader.take(block)) continue;
+    parse(block);
+    if (!block.fault.empty()) throw run_failure(block.fault);
+    std::size_t rows = 0;
+    for (const Stretch& stretch : block.stretches) {
+      held.add(block, stretch);
+      rows += stretch.count;
+    }
+    ledger.add(block, rows);
+  }
+  held.seal();
+  return held;
+}
 
-  const Ledger read = rows.ledger();
-  Stats stats{.command = "bench",
-              .workload = options.workload,
-              .execution = execution,
-              .skipped = read.skipped(),
-              .missing_cells = read.missing_cells(),
-              .nanoseconds = std::numeric_limits<double>::infinity()};
-  const auto skipped = [&](Reject reason) -> std::uint64_t& {
-    return stats.skipped[static_cast<std::size_t>(reason)];
+HeldRows rows_of(Merger merger, Ledger& ledger) {
+  HeldRows held(merger.layout().schema());
+  const auto keep = [&](std::span<const Piece> pieces) {
+    for (const Piece& piece : pieces) held.add(*piece.block, piece.rows);
+    return Feeder::Outcome{};
   };
-  for (int pass = 1; pass <= kPasses; ++pass) {
-    const Counters before = runtime.counters();
-    progress.show(pass, before.offered);
-    results = 0;
-    const double nanoseconds = time_pass(rows.next_pass(), execution.batch, inlet, runtime);
-    if (nanoseconds >= stats.nanoseconds) continue;
-
-    const Counters after = runtime.counters();
-    stats.nanoseconds = nanoseconds;
-    stats.rows_in = after.offered - before.offered + skipped(Reject::kMissingTime) +
-                    skipped(Reject::kMalformed);
-    stats.rows_out = results;
-    skipped(Reject::kLate) = after.late - before.late;
-    skipped(Reject::kMissingKey) = after.missing_key - before.missing_key;
-    stats.keys = after.keys;
-    stats.state_bytes = after.state_bytes;
-  }
-  runtime.stop();
-  return stats;
-} catch (const Error& error) {
-  if (error.code() == ErrorCode::kSchema || error.code() == ErrorCode::kUsage) throw;
-  throw run_failure(explain(error));
+  merger.run(keep, [&](const Block& block, std::size_t rows) { ledger.add(block, rows); });
+  held.seal();
+  return held;
 }
 
-std::string summary(const Stats& stats) {
-  const double ns_per_row = stats.nanoseconds / static_cast<double>(stats.rows_in);
-  std::string text = fmt::format(
-      "{:.2f} ns a row, {:.1f} million rows a second (the best of {} passes)\n"
-      "{} in, {} out, {} skipped; {}, batches of {}\n",
-      ns_per_row, 1000 / ns_per_row, kPasses, counted(stats.rows_in, "row"),
-      counted(stats.rows_out, "row"), counted(total(stats.skipped), "row"),
-      counted(stats.execution.workers, "worker"), stats.execution.batch);
+/// The measurements, in their order.
+class Bench {
+ public:
+  Bench(const BenchOptions& options, const Program& program, HeldRows& rows)
+      : options_(options),
+        program_(program),
+        rows_(rows),
+        progress_(options.workers.size() * options.batches.size() * options.repeats + 2, false) {}
+
+  Findings run() try {
+    for (const std::uint64_t workers : options_.workers) {
+      for (const std::uint64_t batch : options_.batches) time_passes(workers, batch);
+    }
+    if (findings_.sweep.size() == 1) findings_.sweep.clear();
+    findings_.workers = fastest_.counters.workers;
+    if (options_.throughput_only) return std::move(findings_);
+
+    measure_latency();
+    step();
+    rig_.reset();
+    findings_.costs = measure_costs(program_, rows_, options_for(0));
+    if (options_.hold_p99) find_highest_rate();
+    return std::move(findings_);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kSchema || error.code() == ErrorCode::kUsage) throw;
+    throw run_failure(explain(error));
+  }
+
+  [[nodiscard]] const Rig::Pass& fastest_pass() const { return fastest_; }
+
+ private:
+  [[nodiscard]] RuntimeOptions options_for(std::uint64_t workers) const {
+    return runtime_options(options_.workload, workers, rows_.schema());
+  }
+
+  /// Warming may be slow, so one is used for as long as it can be.
+  Rig& rig(std::uint64_t workers, bool fresh = false) {
+    if (!rig_ || rig_workers_ != workers || fresh)
+      rig_.emplace(program_, rows_, options_for(workers));
+    rig_workers_ = workers;
+    return *rig_;
+  }
+
+  void step() { progress_.show(++steps_, rows_run_); }
+
+  void time_passes(std::uint64_t workers, std::uint64_t batch) {
+    Throughput passes{workers, batch};
+    for (std::uint64_t i = 0; i < options_.repeats; ++i) {
+      Rig::Pass pass = rig(workers, rows_.exhausted()).pass(batch);
+      passes.ns_per_row.push_back(pass.nanoseconds / static_cast<double>(rows_.size()));
+      if (pass.nanoseconds < fastest_.nanoseconds) fastest_ = std::move(pass);
+      rows_run_ += rows_.size();
+      step();
+    }
+    std::ranges::sort(passes.ns_per_row);
+    findings_.sweep.push_back(passes);
+    findings_.throughput = *std::ranges::min_element(findings_.sweep, {}, &Throughput::best);
+  }
+
+  void measure_latency() {
+    constexpr double kUsualRate = 100'000;
+    const Throughput& best = *findings_.throughput;
+    const double rate = options_.rate.value_or(std::min(kUsualRate, best.rows_per_second() / 2));
+    findings_.paced = rig(best.workers).pace(rate, options_.duration, best.batch);
+    findings_.sees_completion = true;
+    if (options_.rate && rows_.exhausted()) throw Laps::exhausted();
+  }
+
+  void find_highest_rate() {
+    constexpr double kFewestRows = 100;  // That have a 99th percentile.
+    const Throughput& best = *findings_.throughput;
+    const auto p99_at = [&](double rate) {
+      const Meter meter = rig(best.workers).pace(rate, options_.duration, best.batch);
+      if (rows_.exhausted()) throw Laps::exhausted();
+      progress_.show(steps_, rows_run_ += meter.rows_sent());
+      return Nanos(meter.latency().quantile(0.99));
+    };
+    findings_.search =
+        search_rate(*options_.hold_p99, kFewestRows / Meter::seconds_of(options_.duration),
+                    best.rows_per_second(), p99_at);
+  }
+
+  const BenchOptions& options_;
+  const Program& program_;
+  HeldRows& rows_;
+  std::optional<Rig> rig_;
+  std::uint64_t rig_workers_ = 0;
+  Findings findings_;
+  Rig::Pass fastest_{std::numeric_limits<double>::infinity()};
+  Progress progress_;
+  std::uint64_t steps_ = 0;
+  std::uint64_t rows_run_ = 0;
+};
+
+JsonObject bench_settings(const BenchOptions& options) {
+  JsonObject json;
+  if (options.generates()) {
+    json.count("generated_keys", options.keys).count("generated_rows", options.rows);
+    json.number("zipf", options.zipf).count("seed", options.seed);
+  }
+  const auto add = [&](const char* name, const Counts& counts) {
+    counts.size() == 1 ? json.count(name, counts[0]) : json.list(name, counts);
+  };
+  add("workers", options.workers);
+  add("batch", options.batches);
+  if (options.rate) json.number("rate", *options.rate);
+  if (options.hold_p99) json.count("hold_p99_ns", options.hold_p99->count());
+  if (options.rate || options.hold_p99) json.count("duration_ns", options.duration.count());
+  return json;
+}
+
+std::string summary_of_rows(const Stats& stats) {
+  std::string text =
+      fmt::format("a pass      {} in, {} out, {} skipped\n", counted(stats.rows_in, "row"),
+                  counted(stats.rows_out, "row"), counted(total(stats.skipped), "row"));
   if (stats.keys > 0) {
-    text += fmt::format("{}, {:.0f} bytes a key\n", counted(stats.keys, "key"),
+    text += fmt::format("state       {}, {:.0f} bytes a key\n", counted(stats.keys, "key"),
                         static_cast<double>(stats.state_bytes) / static_cast<double>(stats.keys));
   }
   return text;
@@ -247,47 +209,111 @@ void bench(const BenchOptions& options) {
   const Workload& workload = options.workload;
   const Program program = load_program(workload);
   FilesInUse files = files_read(workload);
-  std::optional<OutputFile> stats_file;
-  if (options.execution.stats) stats_file.emplace(*options.execution.stats, files);
+  Stats stats{"bench", workload, bench_settings(options)};
+  Reporter reporter(options.reporting, stats, files);
 
-  std::unique_ptr<HeldRows> rows;
-  if (workload.inputs.empty()) {
-    rows = std::make_unique<GeneratedRows>(options, program);
-  } else {
-    rows = std::make_unique<FileRows>(workload, program);
-  }
-  rows->ledger().report();
-  Stats stats = measure(options, program, *rows);
-  if (workload.inputs.empty()) stats.generated_keys = options.keys;
+  Ledger ledger;
+  HeldRows rows = options.generates()       ? generated_rows(options, program)
+                  : workload.merged.empty() ? rows_of(open_inputs(workload, program), ledger)
+                                            : rows_of(open_merged(workload, program), ledger);
+  ledger.report();
+  if (rows.size() == 0) throw run_failure("the input has no rows to measure");
 
-  if (stats_file) {
-    stats_file->write(stats.json());
-    stats_file->finish();
+  Findings findings;
+  {
+    Bench measurements(options, program, rows);
+    findings = measurements.run();
+    stats.take_counts(ledger, measurements.fastest_pass().counters);
   }
-  const bool stats_on_output =
-      options.execution.stats == "-" || options.execution.stats == "/dev/stdout";
-  if (!stats_on_output) print(summary(stats));
+  // Rows that the reader skipped took none of the time.
+  stats.nanoseconds = findings.throughput->best() * static_cast<double>(stats.rows_in);
+  if (!options.reporting.uses_standard_output()) print(summary_of_rows(stats) + findings.text());
+  reporter.publish(stats, findings, &program);
+  reporter.enforce();
+}
+
+void settle_bench(BenchOptions& options) {
+  if (options.workers.empty()) {
+    options.workers = {0};
+    const std::uint64_t most =
+        options.sweep ? std::min<std::uint64_t>(Host::current().cores, kMostWorkers) : 0;
+    for (std::uint64_t count = 1; count <= most; count *= 2) options.workers.push_back(count);
+  }
+  if (options.batches.empty())
+    options.batches = options.sweep ? Counts{1, 16, 256, 4096} : Counts{256};
+
+  const ReportOptions& reporting = options.reporting;
+  if (!options.hold_p99) reporting.rule_out({"max_rate"}, "needs --hold-p99");
+  if (options.workers == Counts{0}) reporting.rule_out({"worker_skew"}, "needs --workers");
+  if (!options.throughput_only) return;
+  reporting.rule_out({"latency_ns", "send_lag_ns"}, "is not measured with --throughput-only");
+  if (reporting.hgrm) throw usage_failure("--hgrm has nothing to write with --throughput-only");
+}
+
+void add_counts(Command& command, const std::string& name, const std::string& help, Counts& counts,
+                std::int64_t least, std::int64_t most) {
+  command.option(name, "N,...", help, [=, &counts](const std::string& list) {
+    for (std::size_t begin = 0; begin <= list.size();) {
+      const std::size_t end = std::min(list.find(',', begin), list.size());
+      counts.push_back(Command::parse_count(name, list.substr(begin, end - begin), least, most));
+      begin = end + 1;
+    }
+  });
+}
+
+void add_generated_rows(Command& command, BenchOptions& options, Option inputs, Option merged) {
+  command.section("Generated rows");
+  for (const Option option : {
+           command.count("--keys", fmt::format("How many keys (default: {})", options.keys),
+                         options.keys, 1, SyntheticRows::kMostKeys),
+           command.count("--rows", fmt::format("Rows in a pass (default: {})", options.rows),
+                         options.rows, 1, std::int64_t{1} << 32),
+           command.number("--zipf", "S", "Key k comes in proportion to 1/(k+1)^S (default: 0)",
+                          options.zipf, 0, 100),
+           command.count("--seed", "The same seed gives the same rows (default: 1)", options.seed,
+                         0),
+       }) {
+    option.excludes(inputs).excludes(merged);
+  }
+}
+
+void add_measuring(Command& command, BenchOptions& options) {
+  command.section("Measuring");
+  add_counts(command, "--workers", "Threads that share the keys; each is tried (default: 0)",
+             options.workers, 0, kMostWorkers);
+  add_counts(command, "--batch", "Rows in one push; each is tried (default: 256)", options.batches,
+             1, INT64_MAX);
+  command.flag("--sweep", "Try a range of workers and batches, where none are given",
+               options.sweep);
+  command.count("--repeats", "Timed passes of each (default: 5)", options.repeats, 1, 1'000'000);
+  const Option quick = command.flag("--throughput-only", "Leave out latency and operators' costs",
+                                    options.throughput_only);
+  command
+      .number("--rate", "N", "Rows a second for latency (default: 100000, if within reach)",
+              options.rate, kLeastRate, kMostRate)
+      .excludes(quick);
+  command.duration("--hold-p99", "Find the highest rate with this p99 latency", options.hold_p99)
+      .excludes(quick);
+  command.duration("--duration", "Of each run at a rate (default: 500ms)", options.duration)
+      .excludes(quick);
 }
 
 }  // namespace
 
 void add_bench(Command& parent) {
-  Command command =
-      parent.subcommand("bench", "Measure a program on rows held in memory",
-                        "  weir bench bands.json --keys 100000 --stats bands-stats.json\n"
-                        "  weir bench bands.json trades.csv --columns symbol,price --workers 2");
+  Command command = parent.subcommand(
+      "bench", "Measure a program on rows held in memory",
+      "  weir bench bands.json --keys 100000 --zipf 1.1 --report bands.html\n"
+      "  weir bench bands.json trades.csv --columns symbol,price --workers 0,1,2\n"
+      "  weir bench bands.json --hold-p99 1ms --require 'max_rate>=2M'\n"
+      "  weir bench bands.json --compare old.json --tolerance 15");
   BenchOptions& options = command.runs(bench);
   const Option inputs =
       add_workload(command, options.workload, "Files of rows (default: generated [key, value])");
-  add_execution(command, options.execution);
-  command
-      .count("--keys", fmt::format("Keys of the generated rows (default: {})", options.keys),
-             options.keys, 1, SyntheticRows::kMostKeys)
-      .excludes(inputs);
-  command
-      .count("--rows", fmt::format("Generated rows in a pass (default: {})", options.rows),
-             options.rows, 1, std::int64_t{1} << 32)
-      .excludes(inputs);
+  add_generated_rows(command, options, inputs, add_merged_inputs(command, options.workload));
+  add_measuring(command, options);
+  add_reporting(command, options.reporting);
+  command.prepare([&] { settle_bench(options); });
 }
 
 }  // namespace weir::tools

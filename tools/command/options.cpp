@@ -48,23 +48,6 @@ void set_width(Workload& workload, const std::string& assignment) {
   workload.read.widths[*port] = static_cast<std::size_t>(width);
 }
 
-void add_formulas(Command& command, Formulas& formulas) {
-  command.section("Formulas, in place of PROGRAM");
-  const Option select =
-      command.repeated("--select", "'NAME = FORMULA'", "An output; may be repeated",
-                       [&](const std::string& text) { formulas.select.push_back(text); });
-  const Option key =
-      command.option("--key", "A,B,...", "Keep state for each value of these columns",
-                     [&](const std::string& list) { formulas.key = parse_columns("--key", list); });
-  key.needs(select);
-  command.text("--where", "FORMULA", "Print only the rows where it is true", formulas.where)
-      .needs(select);
-  command
-      .option("--ttl", "DURATION", "A key starts afresh after so long without a row",
-              [&](const std::string& text) { formulas.ttl = duration_of("--ttl", text, false); })
-      .needs(key);
-}
-
 /// What can be settled only once all arguments are known.
 void complete(Workload& workload) {
   if (workload.formulas.given() && workload.program) {
@@ -105,6 +88,24 @@ std::vector<std::string> parse_columns(const std::string& option, const std::str
 
 Command::Choices<Format> format_choices() {
   return {{"csv", Format::kCsv}, {"jsonl", Format::kJsonLines}};
+}
+
+Option add_formulas(Command& command, Formulas& formulas) {
+  command.section("Formulas, in place of PROGRAM");
+  const Option select =
+      command.repeated("--select", "'NAME = FORMULA'", "An output; may be repeated",
+                       [&](const std::string& text) { formulas.select.push_back(text); });
+  const Option key =
+      command.option("--key", "A,B,...", "Keep state for each value of these columns",
+                     [&](const std::string& list) { formulas.key = parse_columns("--key", list); });
+  key.needs(select);
+  command.text("--where", "FORMULA", "Print only the rows where it is true", formulas.where)
+      .needs(select);
+  command
+      .option("--ttl", "DURATION", "A key starts afresh after so long without a row",
+              [&](const std::string& text) { formulas.ttl = duration_of("--ttl", text, false); })
+      .needs(key);
+  return select;
 }
 
 void add_limits(Command& command, CommandLimits& limits) {
@@ -175,8 +176,8 @@ Option add_workload(Command& command, Workload& workload, const std::string& inp
   return inputs;
 }
 
-void add_merged_inputs(Command& command, Workload& workload) {
-  command.repeated(
+Option add_merged_inputs(Command& command, Workload& workload) {
+  return command.repeated(
       "--input", "PORT=FILE", "In place of INPUT: merge files by time; may be repeated",
       [&](const std::string& text) {
         const auto [port, path] = split_port(text);

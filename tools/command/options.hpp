@@ -49,9 +49,11 @@ struct Execution {
 Option add_workload(Command& command, Workload& workload, const std::string& input_help);
 /// Parts of add_workload(), for a command whose positional arguments differ.
 void add_limits(Command& command, CommandLimits& limits);
+/// Returns --select.
+Option add_formulas(Command& command, Formulas& formulas);
 void add_reading(Command& command, Workload& workload);
 
-void add_merged_inputs(Command& command, Workload& workload);
+Option add_merged_inputs(Command& command, Workload& workload);
 void add_execution(Command& command, Execution& execution);
 
 [[nodiscard]] Command::Choices<Format> format_choices();

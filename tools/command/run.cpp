@@ -25,19 +25,6 @@ struct RunOptions {
   std::optional<std::string> rejects;
 };
 
-std::unique_ptr<Formatter> choose_formatter(const RunOptions& options, const ResultShape& shape) {
-  const std::string path = folded(options.output);
-  if (path.ends_with(".gz")) {
-    throw usage_failure("--output is never compressed; leave it out, and pipe the results to gzip");
-  }
-  const bool named_json =
-      path.ends_with(".jsonl") || path.ends_with(".ndjson") || path.ends_with(".json");
-  if (options.output_format ? options.output_format == Format::kJsonLines : named_json) {
-    return json_lines_formatter(shape);
-  }
-  return csv_formatter(shape, {path.ends_with(".tsv") ? '\t' : ',', options.raw_text});
-}
-
 /// One run, from its open files to its report. `Inputs` is Reader or Merger.
 template <class Inputs>
 class Run {
@@ -48,8 +35,9 @@ class Run {
         inputs_(open(options.workload, program_)),
         files_(files_read(options.workload)),
         output_(options.output, files_),
-        formatter_(choose_formatter(
-            options, shape_of_results(program_, inputs_.layout(), options.workload.order))),
+        formatter_(
+            choose_formatter(options.output, options.output_format, options.raw_text,
+                             shape_of_results(program_, inputs_.layout(), options.workload.order))),
         progress_(inputs_.total_bytes(), output_.is_terminal()),
         pump_(
             {*formatter_, output_,
@@ -104,7 +92,7 @@ class Run {
     const Stats stats{
         .command = "run",
         .workload = options_.workload,
-        .execution = options_.execution,
+        .settings = settings_of(options_.execution),
         .rows_in = ledger_.rows(),
         .rows_out = pump_.rows_out(),
         .skipped = ledger_.skipped(),

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "tools/command/options.hpp"
+#include "tools/report/json_object.hpp"
 #include "tools/stream/ledger.hpp"
 #include "weir/engine.hpp"
 
@@ -15,8 +15,7 @@ namespace weir::tools {
 struct Stats {
   std::string_view command;
   const Workload& workload;
-  const Execution& execution;
-  std::optional<std::uint64_t> generated_keys;
+  JsonObject settings;  ///< The command's own part of the workload.
 
   std::uint64_t rows_in = 0;
   std::uint64_t rows_out = 0;
@@ -24,10 +23,16 @@ struct Stats {
   std::uint64_t missing_cells = 0;
   std::uint64_t keys = 0;
   std::uint64_t state_bytes = 0;
-  double nanoseconds = 0;
+  double nanoseconds = 0;  ///< Zero if a schedule set the pace, and not the work.
+  JsonObject more;         ///< The command's own figures.
+
+  /// Sets the figures that a program's counters give. `read` saw the rows on their way to it.
+  void take_counts(const Ledger& read, const Counters& program);
 
   /// One object, on one line.
   [[nodiscard]] std::string json() const;
 };
+
+[[nodiscard]] JsonObject settings_of(const Execution& execution);
 
 }  // namespace weir::tools

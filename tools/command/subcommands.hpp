@@ -11,6 +11,7 @@ void add_check(Command& parent);
 void add_operators(Command& parent);
 void add_generate(Command& parent);
 void add_bench(Command& parent);
+void add_replay(Command& parent);
 
 /// In the order that --help lists them.
 inline void add_subcommands(Command& weir) {
@@ -19,6 +20,7 @@ inline void add_subcommands(Command& weir) {
   add_operators(weir);
   add_generate(weir);
   add_bench(weir);
+  add_replay(weir);
 }
 
 }  // namespace weir::tools

@@ -6,6 +6,7 @@
 
 #include "operators/inspect.hpp"
 #include "tools/io/failure.hpp"
+#include "tools/text/names.hpp"
 #include "weir/error.hpp"
 
 namespace weir::tools {
@@ -122,6 +123,20 @@ ResultShape shape_of_results(const Program& program, const Layout& layout, Order
     }
   }
   return shape;
+}
+
+std::unique_ptr<Formatter> choose_formatter(const std::string& output, std::optional<Format> format,
+                                            bool raw_text, const ResultShape& shape) {
+  const std::string path = folded(output);
+  if (path.ends_with(".gz")) {
+    throw usage_failure("--output is never compressed; leave it out, and pipe the results to gzip");
+  }
+  const bool named_json =
+      path.ends_with(".jsonl") || path.ends_with(".ndjson") || path.ends_with(".json");
+  if (format ? format == Format::kJsonLines : named_json) {
+    return json_lines_formatter(shape);
+  }
+  return csv_formatter(shape, {path.ends_with(".tsv") ? '\t' : ',', raw_text});
 }
 
 }  // namespace weir::tools

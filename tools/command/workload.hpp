@@ -29,4 +29,9 @@ namespace weir::tools {
 [[nodiscard]] ResultShape shape_of_results(const Program& program, const Layout& layout,
                                            Order order);
 
+/// In `format`, or else as the name of `output` ends.
+[[nodiscard]] std::unique_ptr<Formatter> choose_formatter(const std::string& output,
+                                                          std::optional<Format> format,
+                                                          bool raw_text, const ResultShape& shape);
+
 }  // namespace weir::tools

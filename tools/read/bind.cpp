@@ -61,6 +61,7 @@ void inherit_marks(Binding& binding) {
 
 Binding bind(const Input& input, const Layout& layout, const ReadOptions& options) {
   Binding binding{input.name(), input.syntax(), layout, options};
+  if (options.depth == Depth::kRecords) return binding;
   if (binding.syntax.kind == Syntax::kMessages) {
     for (const PortLayout& port : layout.ports) {
       binding.fields.resize(std::max(binding.fields.size(), port.columns.size()));

@@ -64,6 +64,9 @@ class BlockParser {
       if (record->text.size() > binding_.options.line_bytes) {
         refuse(line_too_long(binding_.options.line_bytes));
         fatal_ = true;
+      } else if (binding_.options.depth == Depth::kRecords) {
+        note_row(*record, 0, 0);
+        continue;
       } else if ((fits(*record) && add_row(*record)) || record->text == kMarkdownFence) {
         continue;
       }
@@ -77,7 +80,7 @@ class BlockParser {
       }
       block_.rejected.push_back({extent_of(*record), Reject::kMalformed});
     }
-    make_views();
+    block_.make_views();
   }
 
  private:
@@ -106,19 +109,6 @@ class BlockParser {
     }
   }
 
-  void make_views() {
-    for (PortRows& rows : block_.ports) {
-      rows.views.clear();
-      for (ColumnRows& column : rows.columns) {
-        if (!column.present.empty()) column.present.resize(rows.times.size(), 1);
-        ColumnView& view = rows.views.emplace_back();
-        if (!column.numbers.empty()) view = ColumnView(column.numbers, column.present);
-        if (!column.integers.empty()) view = ColumnView(column.integers, column.present);
-        if (!column.texts.empty()) view = ColumnView(column.texts, column.present);
-      }
-    }
-  }
-
   /// Whether the record has the cells that its port needs.
   bool fits(const Record& record) {
     if (!record.fault.empty()) return refuse(record.fault);
@@ -139,6 +129,7 @@ class BlockParser {
   }
 
   bool message_fits(const Record& record) {
+    if (binding_.options.depth == Depth::kTimes) return true;
     const std::size_t number = port_of(record) + 1;
     if (port_of(record) >= binding_.layout.ports.size()) {
       return refuse(fmt::format("the program has no input port i{}", number));
@@ -199,13 +190,18 @@ class BlockParser {
       ++field;
       ++cells;
     }
-    rows.times.push_back(time);
-    rows.records.push_back(extent_of(record));
+    note_row(record, port, time);
+    return true;
+  }
+
+  [[gnu::always_inline]] void note_row(const Record& record, std::size_t port, Time time) {
+    PortRows& rows = block_.ports[port];
     if (block_.stretches.empty() || block_.stretches.back().port != port) {
-      block_.stretches.push_back({port, row, 0});
+      block_.stretches.push_back({port, rows.times.size(), 0});
     }
     ++block_.stretches.back().count;
-    return true;
+    rows.times.push_back(time);
+    rows.records.push_back(extent_of(record));
   }
 
   /// Returns null, or the end of a sentence that begins with the cell and says what is wrong.
@@ -341,6 +337,19 @@ std::optional<Extent> Block::record_of(std::size_t row) const {
     row -= stretch.count;
   }
   return std::nullopt;
+}
+
+void Block::make_views() {
+  for (PortRows& rows : ports) {
+    rows.views.clear();
+    for (ColumnRows& column : rows.columns) {
+      if (!column.present.empty()) column.present.resize(rows.times.size(), 1);
+      ColumnView& view = rows.views.emplace_back();
+      if (!column.numbers.empty()) view = ColumnView(column.numbers, column.present);
+      if (!column.integers.empty()) view = ColumnView(column.integers, column.present);
+      if (!column.texts.empty()) view = ColumnView(column.texts, column.present);
+    }
+  }
 }
 
 void Block::end_after(std::size_t rows) {

@@ -88,6 +88,9 @@ struct Block {
         .slice(stretch.first, stretch.count);
   }
 
+  /// Points each port's views at its columns, once they are filled.
+  void make_views();
+
   /// Of the row that has so many before it in the block, if there is one.
   [[nodiscard]] std::optional<Extent> record_of(std::size_t row) const;
 

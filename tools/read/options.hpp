@@ -16,6 +16,13 @@ namespace weir::tools {
 
 enum class Format : std::uint8_t { kCsv, kJsonLines };
 
+/// How much of each row is read. Short of its values, a row's cells may hold anything.
+enum class Depth : std::uint8_t {
+  kValues,
+  kTimes,
+  kRecords,  ///< Only where it begins and ends. Its time is 0.
+};
+
 inline constexpr std::size_t kDefaultLineBytes = std::size_t{16} << 20;
 /// Places within a block are counted in 32 bits.
 inline constexpr std::size_t kMostLineBytes = std::size_t{1} << 30;
@@ -23,6 +30,7 @@ inline constexpr std::size_t kMostLineBytes = std::size_t{1} << 30;
 /// What the user says of the inputs. Whatever is left out is learnt from them.
 struct ReadOptions {
   std::optional<std::size_t> port;  ///< If set, it takes every row, even of messages.
+  Depth depth = Depth::kValues;
   std::optional<Format> format;
   std::optional<char> delimiter;
   std::optional<std::string> time_column;

@@ -5,6 +5,21 @@
 #include "tools/io/signals.hpp"
 
 namespace weir::tools {
+namespace {
+
+ReadOptions for_one_port(ReadOptions options) {
+  options.port = 0;
+  options.widths = {{0, 1}};  // Or messages would be searched for their width.
+  return options;
+}
+
+Consumer consumer_of_nothing() {
+  return {{Consumer::InputPort{}}, [](const Schema& schema) {
+            return std::vector(1, std::vector<Use>(schema.ports[0].size()));
+          }};
+}
+
+}  // namespace
 
 Reader::Reader(std::vector<std::string> paths, ReadOptions options, const Consumer& consumer)
     : paths_(std::move(paths)),
@@ -15,9 +30,15 @@ Reader::Reader(std::vector<std::string> paths, ReadOptions options, const Consum
   do {
     open_next();
   } while (!input_->has_rows() && opened_ < paths_.size() && !interrupted());
-  layout_ = settle(*input_, std::span(paths_).subspan(opened_ - 1), options_, consumer);
+  if (options_.depth != Depth::kRecords) {
+    layout_ = settle(*input_, std::span(paths_).subspan(opened_ - 1), options_, consumer);
+  }
+  if (options_.depth != Depth::kValues) layout_.ports = {PortLayout{}};
   bind_input();
 }
+
+Reader::Reader(std::vector<std::string> paths, ReadOptions options)
+    : Reader(std::move(paths), for_one_port(std::move(options)), consumer_of_nothing()) {}
 
 void Reader::bind_input() {
   binding_ = std::make_shared<const Binding>(bind(*input_, layout_, options_));

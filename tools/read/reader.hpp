@@ -24,6 +24,8 @@ class Reader {
  public:
   /// Waits for the first row, and settles the layout. No path, or "-", is standard input.
   Reader(std::vector<std::string> paths, ReadOptions options, const Consumer& consumer);
+  /// For a Depth short of the values: all rows go to one port, which has no columns.
+  Reader(std::vector<std::string> paths, ReadOptions options);
 
   [[nodiscard]] const Layout& layout() const noexcept { return layout_; }
   /// Of the input being read.

@@ -91,7 +91,9 @@ class Survey {
     Names names;
     names.reserve(fields.size());
     for (const std::size_t field : fields) names.push_back(syntax.names[field]);
-    if (names.empty()) throw run_failure(input.name() + " has no column besides its time");
+    if (names.empty() && options_->depth == Depth::kValues) {
+      throw run_failure(input.name() + " has no column besides its time");
+    }
     layout_.time_name = syntax.names[time];
     layout_.time_field = time;
     layout_.delimiter = syntax.delimiter;

@@ -8,8 +8,8 @@ namespace weir::tools {
 /// Endless rows of a key from 0 to `keys - 1` and a value from 100 to 110, fixed by the seed.
 class SyntheticRows {
  public:
-  static constexpr std::int64_t kMostKeys = std::int64_t{1}
-                                            << 53;  ///< Each is a double of its own.
+  /// Each is a double of its own.
+  static constexpr std::int64_t kMostKeys = std::int64_t{1} << 53;
 
   struct Row {
     std::uint64_t key;

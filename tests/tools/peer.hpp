@@ -1,0 +1,39 @@
+#pragma once
+
+#include <netinet/in.h>
+
+#include <string>
+#include <string_view>
+
+namespace weir::test {
+
+/// A receiver on the loopback interface, for one sender. Each wait throws if it lasts a minute.
+class Peer {
+ public:
+  enum Protocol { kTcp, kUdp };
+  /// One that refuses still holds its port, so that nothing else can come to listen there.
+  enum State { kListening, kRefusing };
+
+  explicit Peer(Protocol protocol, State state = kListening);
+  Peer(const Peer&) = delete;
+  Peer& operator=(const Peer&) = delete;
+  ~Peer();
+
+  [[nodiscard]] const std::string& url() const { return url_; }
+
+  /// A datagram, or for TCP a line with its end. Empty once the sender has closed.
+  [[nodiscard]] std::string receive();
+  void send(std::string_view bytes);
+  void hang_up();
+
+ private:
+  Protocol protocol_;
+  int bound_;
+  int connection_ = -1;
+  sockaddr_in address_{};
+  sockaddr_in sender_{};
+  std::string url_;
+  std::string unread_;
+};
+
+}  // namespace weir::test

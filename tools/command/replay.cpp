@@ -1,0 +1,395 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <exception>
+#include <limits>
+#include <optional>
+
+#include "tools/bench/rig.hpp"
+#include "tools/command/reporting.hpp"
+#include "tools/command/subcommands.hpp"
+#include "tools/command/workload.hpp"
+#include "tools/io/signals.hpp"
+#include "tools/replay/program_target.hpp"
+#include "tools/replay/recording.hpp"
+#include "tools/replay/socket_target.hpp"
+#include "tools/stream/progress.hpp"
+#include "tools/text/names.hpp"
+
+namespace weir::tools {
+namespace {
+
+constexpr std::uint64_t kEndless = std::numeric_limits<std::uint64_t>::max();
+
+struct ReplayOptions {
+  Workload workload;
+  Execution execution;
+  ReportOptions reporting;
+
+  double speed = 1;
+  std::optional<Nanos> max_gap;
+  std::optional<double> rate;
+  std::optional<double> ramp_to;
+  bool poisson = false;
+  std::uint64_t seed = 1;
+  bool loop = false;
+  std::uint64_t laps = 1;
+  std::optional<Nanos> duration;
+
+  std::optional<Address> address;
+  bool header = false;
+  bool retime = false;
+  bool replies = false;
+  Nanos timeout = std::chrono::seconds(10);
+  std::optional<std::string> output;
+  std::optional<Format> output_format;
+
+  [[nodiscard]] bool has_program() const { return workload.program || workload.formulas.given(); }
+  [[nodiscard]] bool to_standard_output() const { return !has_program() && !address; }
+};
+
+JsonObject replay_settings(const ReplayOptions& options) {
+  JsonObject json;
+  options.rate ? json.number("rate", *options.rate) : json.number("speed", options.speed);
+  if (options.ramp_to) json.number("ramp_to", *options.ramp_to);
+  if (options.poisson) json.count("poisson_seed", options.seed);
+  if (options.max_gap) json.count("max_gap_ns", options.max_gap->count());
+  if (options.duration) json.count("duration_ns", options.duration->count());
+  options.loop ? json.boolean("loop", true) : json.count("laps", options.laps);
+  if (options.has_program()) {
+    return json.text("to", "program")
+        .boolean("output", options.output.has_value())
+        .merge(settings_of(options.execution));
+  }
+  json.text("to", !options.address ? "-" : options.address->datagrams ? "udp" : "tcp");
+  if (options.address) json.text("address", options.address->url);
+  return json.boolean("reply", options.replies).count("batch", options.execution.batch);
+}
+
+/// It may outlive the command, on the Recording's thread, so it copies what it needs.
+Recording::Open opener(const ReplayOptions& options, const std::optional<Program>& program) {
+  Workload copy = options.workload;
+  if (!program) {
+    copy.read.line_bytes = copy.limits.line_bytes;
+    copy.read.depth = options.rate && !options.retime ? Depth::kRecords : Depth::kTimes;
+    copy.read.any_order = options.rate || copy.order == Order::kArrival;
+  }
+  return [workload = std::move(copy), program](bool first_lap) mutable {
+    workload.read.remarks = first_lap;
+    return program ? open_inputs(workload, *program) : Reader(workload.inputs, workload.read);
+  };
+}
+
+Schedule schedule_for(const ReplayOptions& options, const Binding& input) {
+  const Nanos duration = options.duration.value_or(kLastDue);
+  if (options.rate) {
+    std::optional<RatePacer::Ramp> ramp;
+    std::optional<PoissonGaps> gaps;
+    if (options.ramp_to) ramp = {*options.ramp_to, duration};
+    if (options.poisson) gaps.emplace(options.seed);
+    return {RatePacer(*options.rate, ramp, gaps), duration, options.execution.batch};
+  }
+  const Nanos tick = input.layout.time.tick;
+  if (tick == Nanos(0)) {
+    throw usage_failure(
+        fmt::format("the times of {} are integers of no known unit; give --time-unit, or a --rate",
+                    input.name));
+  }
+  return {RecordedPacer(tick, options.speed, options.max_gap.value_or(kLastDue)), duration,
+          options.execution.batch};
+}
+
+/// The program of a replay, and where its results go.
+class ProgramRun {
+ public:
+  ProgramRun(const ReplayOptions& options, const Program& program, const Layout& layout,
+             FilesInUse& files)
+      : options_(runtime_options(options.workload, options.execution.workers, layout.schema())),
+        runtime_(program, layout.schema(), options_, [this](const Results& some) { write(some); }),
+        inlet_(runtime_.inlet()) {
+    if (!options.output) return;
+    formatter_ = choose_formatter(*options.output, options.output_format, false,
+                                  shape_of_results(program, layout, options.workload.order));
+    output_.emplace(*options.output, files).write(formatter_->header());
+  }
+
+  [[nodiscard]] std::unique_ptr<Target> target(Meter& meter) {
+    return std::make_unique<ProgramTarget>(runtime_, inlet_, meter);
+  }
+  void finish() {
+    runtime_.stop();
+    if (output_) output_->finish();
+  }
+
+  [[nodiscard]] const RuntimeOptions& options() const { return options_; }
+  [[nodiscard]] const Runtime& runtime() const { return runtime_; }
+
+ private:
+  void write(const Results& results) {
+    if (!output_ || results.empty()) return;
+    tape_.clear();
+    text_.clear();
+    tape_.append(results, runtime_.outputs());
+    formatter_->append(tape_, text_);
+    output_->write(text_.view());
+  }
+
+  std::unique_ptr<Formatter> formatter_;
+  std::optional<OutputFile> output_;
+  Tape tape_;
+  Buffer text_;
+  RuntimeOptions options_;
+  Runtime runtime_;
+  Inlet inlet_;
+};
+
+/// One replay, from its open files to its report.
+class Replay {
+ public:
+  explicit Replay(const ReplayOptions& options)
+      : options_(options),
+        program_(options.has_program() ? std::optional(load_program(options.workload))
+                                       : std::nullopt),
+        recording_(opener(options, program_), options.loop ? kEndless : options.laps),
+        schedule_(schedule_for(options, recording_.binding())),
+        files_(files_read(options.workload)),
+        stats_{"replay", options.workload, replay_settings(options)},
+        reporter_(options.reporting, stats_, files_),
+        sample_(recording_.binding().layout.schema()),
+        meter_(findings_.paced.emplace(system_clock())) {
+    findings_.sees_completion = program_ || options.replies;
+    if (program_) run_.emplace(options, *program_, recording_.binding().layout, files_);
+    look_ahead();
+  }
+
+  void to_end() {
+    const std::unique_ptr<Target> target = open_target();
+    std::exception_ptr error;
+    try {
+      send_all(*target);
+    } catch (const OutputClosed&) {
+      quiet_ = true;
+    } catch (const Error& failure) {
+      const std::string place = "after " + counted(meter_.rows_done(), "row") + ": ";
+      error = std::make_exception_ptr(run_failure(place + explain(failure)));
+    } catch (const Failure&) {
+      error = std::current_exception();
+    }
+    if (run_ && options_.reporting.report && !error) add_costs();
+    report(error != nullptr);
+    if (error) std::rethrow_exception(error);
+    reporter_.enforce();
+  }
+
+ private:
+  /// From the first rows: how many there may be in all, and some to find the operators' costs with.
+  void look_ahead() {
+    constexpr std::uint64_t kSampleRows = 100'000;
+    std::uint64_t rows = 0;
+    std::uint64_t bytes = 0;
+    recording_.get_ready([&](const Block& block) {
+      bytes += block.stored_bytes;
+      for (const Stretch& stretch : block.stretches) {
+        if (run_ && options_.reporting.report && rows < kSampleRows) sample_.add(block, stretch);
+        rows += stretch.count;
+      }
+    });
+    sample_.seal();
+    if (!recording_.lap_bytes() || options_.loop || bytes == 0) return;
+    expected_rows_ = static_cast<double>(rows) / static_cast<double>(bytes) *
+                     static_cast<double>(*recording_.lap_bytes()) *
+                     static_cast<double>(options_.laps);
+  }
+
+  std::unique_ptr<Target> open_target() {
+    if (run_) return run_->target(meter_);
+    const std::string header = options_.header ? recording_.binding().syntax.header : "";
+    if (!options_.address) {
+      return std::make_unique<OutputTarget>(files_, header, options_.retime, meter_);
+    }
+    return std::make_unique<SocketTarget>(SocketTarget::Options{*options_.address, options_.replies,
+                                                                options_.timeout, options_.retime},
+                                          header, meter_);
+  }
+
+  void send_all(Target& target) {
+    constexpr double kSteps = 1000;
+    const bool has_end = expected_rows_ > 0 || options_.duration;
+    const bool prints = options_.to_standard_output() || options_.output == "-";
+    Progress progress(has_end ? std::optional<std::uint64_t>(kSteps) : std::nullopt,
+                      prints && isatty(STDOUT_FILENO) == 1);
+    drive(recording_, schedule_, target, meter_, [&] {
+      const double of_time =
+          Meter::seconds_of(meter_.now()) / Meter::seconds_of(schedule_.duration);
+      const double of_rows =
+          expected_rows_ > 0 ? static_cast<double>(meter_.rows_sent()) / expected_rows_ : 0;
+      progress.show(static_cast<std::uint64_t>(kSteps * std::max(of_time, of_rows)),
+                    meter_.rows_sent());
+    });
+    if (run_) run_->finish();
+    recording_.throw_fault();
+  }
+
+  void add_costs() try {
+    if (sample_.size() > 0) findings_.costs = measure_costs(*program_, sample_, run_->options());
+  } catch (const Error& error) {
+    // Repeating the first rows may pass a limit that the replay did not.
+    tell("the operators' costs could not be measured: " + explain(error));
+  }
+
+  void report(bool failed) {
+    const std::uint64_t sent = meter_.rows_sent();
+    RuntimeCounters counters{{.offered = sent, .results = sent}};
+    if (run_) counters = run_->runtime().counters();
+    stats_.take_counts(recording_.ledger(), counters);
+    findings_.workers = counters.workers;
+
+    std::vector<std::string> warnings;
+    const auto warn = [&](std::uint64_t count, const char* noun, const char* what) {
+      if (count > 0) warnings.push_back(counted(count, noun) + ' ' + what);
+    };
+    if (const auto* recorded = std::get_if<RecordedPacer>(&schedule_.pacer)) {
+      warn(recorded->out_of_order(), "row",
+           "had an earlier time than one before, and went at once");
+    }
+    warn(counters.late, "late row", "skipped by the program (see --order)");
+    warn(counters.missing_key, "row", "without a key skipped by the program");
+    warn(meter_.surplus_answers(), "line", "came back unasked for, so latency may be too low");
+    if (interrupted()) warnings.push_back("interrupted after " + counted(sent, "row"));
+    if (failed) warnings.emplace_back("the replay ended early, in an error");
+    if (sent == 0 && !failed && !interrupted() && !quiet_)
+      warnings.emplace_back("no rows were sent");
+
+    if (!quiet_) {
+      std::fputs(findings_.text().c_str(), stderr);
+      recording_.ledger().report();
+    }
+    reporter_.publish(stats_, findings_, program_ ? &*program_ : nullptr, warnings);
+  }
+
+  const ReplayOptions& options_;
+  std::optional<Program> program_;
+  Recording recording_;
+  Schedule schedule_;
+  FilesInUse files_;
+  Stats stats_;
+  Reporter reporter_;
+  HeldRows sample_;
+  Findings findings_;
+  Meter& meter_;
+  std::optional<ProgramRun> run_;
+  double expected_rows_ = 0;  // Zero if there is no telling.
+  bool quiet_ = false;
+};
+
+void replay(const ReplayOptions& options) {
+  drain_on_interrupt();
+  Replay(options).to_end();
+}
+
+void check_replay(const ReplayOptions& options) {
+  const auto refuse_if = [](bool wrong, const char* message) {
+    if (wrong) throw usage_failure(message);
+  };
+  const Workload& workload = options.workload;
+  refuse_if(workload.program && workload.formulas.given(), "--program excludes --select");
+  refuse_if(!workload.columns.empty() || !workload.time_columns.empty(),
+            "--time and --columns take no port here");
+  refuse_if(options.replies && !options.address, "--reply needs --to tcp://... or udp://...");
+  refuse_if(!options.has_program() && (options.output || options.execution.workers > 0),
+            "--output and --workers are for a --program");
+  refuse_if(!options.has_program() && !workload.read.columns.empty(),
+            "--columns is for a --program; lines go out as they were recorded");
+  refuse_if(options.has_program() && (options.header || options.retime),
+            "--header and --retime are for lines, which a program is not sent");
+  refuse_if((options.to_standard_output() || options.output == "-") &&
+                options.reporting.uses_standard_output(),
+            "standard output has the rows; give the report a file of its own");
+
+  const ReportOptions& reporting = options.reporting;
+  reporting.rule_out({"ns_per_row", "passes", "rows_per_second", "max_rate"},
+                     "is a figure of `weir bench`; a replay has `rate`");
+  if (options.has_program() || options.replies) return;
+  reporting.rule_out({"latency_ns", "rows_answered", "rows_unanswered"},
+                     "is seen only with --program or --reply line; send_lag_ns always is");
+}
+
+void add_pace(Command& command, ReplayOptions& options) {
+  command.section("Pace");
+  const Option rate = command.number("--rate", "N", "Rows a second, whatever their times",
+                                     options.rate, kLeastRate, kMostRate);
+  command.number("--speed", "X", "Times the recorded pace (default: 1)", options.speed, 1e-6, 1e12)
+      .excludes(rate);
+  command.duration("--max-gap", "The longest wait between rows, after --speed", options.max_gap)
+      .excludes(rate);
+  const Option duration = command.duration("--duration", "Send no row due later", options.duration);
+  command
+      .number("--ramp-to", "N", "Change the rate evenly to this, over the duration",
+              options.ramp_to, kLeastRate, kMostRate)
+      .needs(rate)
+      .needs(duration);
+  const Option poisson =
+      command.flag("--poisson", "Random gaps, at the same mean rate", options.poisson).needs(rate);
+  command.count("--seed", "The same seed gives the same gaps (default: 1)", options.seed, 0)
+      .needs(poisson);
+  const Option loop =
+      command.flag("--loop", "Repeat the input until the duration or Ctrl-C", options.loop);
+  command.count("--laps", "Send the input so many times (default: 1)", options.laps, 1)
+      .excludes(loop);
+}
+
+void add_target(Command& command, ReplayOptions& options, Option select) {
+  command.section("Target");
+  const Option program =
+      command.text("--program", "PROGRAM", "Run it in this process", options.workload.program);
+  command
+      .option("--to", "-|tcp://H:P|udp://H:P", "Send the lines there (default: -, standard output)",
+              [&](const std::string& url) {
+                options.address = Address::parse(url);
+                if (options.address || url == "-") return;
+                throw usage_failure("--to takes -, tcp://HOST:PORT or udp://HOST:PORT, not " +
+                                    shown(url));
+              })
+      .excludes(program)
+      .excludes(select);
+  command.flag("--header", "Send the header first", options.header);
+  command.flag("--retime", "In later laps, rewrite each line's time to keep rising",
+               options.retime);
+  command.choice<bool>("--reply", "One line comes back for each: measure latency", {{"line", true}},
+                       options.replies);
+  command.duration("--timeout", "How long a receiver may be silent (default: 10s)",
+                   options.timeout);
+  command.count("--batch", "The most rows that go at once when due (default: 1024)",
+                options.execution.batch, 1);
+  command.count("--workers", "Threads that share the program's keys (default: 0)",
+                options.execution.workers, 0, kMostWorkers);
+  const Option output =
+      command.text("--output", "FILE", "Keep the program's results; - prints them", options.output);
+  command
+      .choice("--output-format", "(default: as --output ends, or else csv)", format_choices(),
+              options.output_format)
+      .needs(output);
+}
+
+}  // namespace
+
+void add_replay(Command& parent) {
+  Command command = parent.subcommand(
+      "replay", "Send recorded rows at their own pace or another, and measure the delays",
+      "  weir replay requests.csv --speed 60 --max-gap 1s --header | weir run bands.json\n"
+      "  weir replay trades.csv --program bands.json --rate 1000000 --loop --duration 5s\n"
+      "  weir replay requests.jsonl --to tcp://localhost:9000 --reply line --rate 10000 \\\n"
+      "      --report load.html --require 'latency_ns.p99<=5ms'");
+  ReplayOptions& options = command.runs(replay);
+  command.rest("INPUT", "Files, sent in turn; - is standard input", options.workload.inputs)
+      .required();
+  add_limits(command, options.workload.limits);
+  add_pace(command, options);
+  add_target(command, options, add_formulas(command, options.workload.formulas));
+  add_reading(command, options.workload);
+  add_reporting(command, options.reporting);
+  command.prepare([&] { check_replay(options); });
+}
+
+}  // namespace weir::tools

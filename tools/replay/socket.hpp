@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "scheduler/clock.hpp"
+
+namespace weir::tools {
+
+struct Address {
+  /// Of "tcp://HOST:PORT" or "udp://HOST:PORT", with an IPv6 host in brackets.
+  [[nodiscard]] static std::optional<Address> parse(const std::string& url);
+
+  std::string url;
+  bool datagrams = false;
+  std::string host;
+  std::string port;
+};
+
+/// Connected, and never blocking.
+class Socket {
+ public:
+  /// Tries each of the host's addresses, and throws a Failure if none will do.
+  Socket(const Address& address, Nanos patience);
+  Socket(const Socket&) = delete;
+  Socket& operator=(const Socket&) = delete;
+  ~Socket();
+
+  [[nodiscard]] int descriptor() const noexcept { return descriptor_; }
+  /// An errno that no call has reported yet, or 0.
+  [[nodiscard]] int take_error() const noexcept;
+  /// Bytes that the other side has not acknowledged.
+  [[nodiscard]] int bytes_unsent() const noexcept;
+
+ private:
+  int descriptor_ = -1;
+};
+
+}  // namespace weir::tools
