@@ -78,6 +78,7 @@ add_executable(weir-cli
   command/operators.cpp
   command/options.cpp
   command/replay.cpp
+  command/replay_options.cpp
   command/reporting.cpp
   command/run.cpp
   command/stats.cpp
