@@ -34,7 +34,7 @@ for (const chart of all(".chart")) {
 
 require(all(".box").length === Number(expected.operators), "an operator is missing");
 require(!anyOverlap(all(".box")), "operators overlap");
-for (const operator of all(".box")) {
+for (const operator of faults.length ? [] : all(".box")) {
   const frame = operator.querySelector("rect");
   require(within(operator, operator.ownerSVGElement), "an operator is cut off");
   require(all("text", operator).every((text) => within(text, frame)), "a name leaves its box");

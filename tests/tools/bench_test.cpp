@@ -27,6 +27,14 @@ TEST_CASE_FIXTURE(Workspace, "bench processes every row of every pass") {
         Containing{R"("rows_in":4,"rows_out":2,"rows_skipped":1,)"});
 }
 
+TEST_CASE_FIXTURE(Workspace, "bench says when its figures may mislead") {
+  write("years.csv", "time,key,value\n2001-01-01,a,1\n2002-01-01,a,1\n");
+  const Exit exit = weir("bench years.csv --select value --where value>1 --rate 1e6 --repeats 300");
+  CHECK(exit.status == 0);
+  CHECK(exit.err == Containing{"gave no results"});
+  CHECK(exit.err == Containing{"ended early"});
+}
+
 TEST_CASE_FIXTURE(Workspace, "bench merges files by time") {
   write("a.csv", "time,x\n1,5\n4,6\n");
   write("b.csv", "time,x,y\n2,1,1\n3,,2\n9,3,3\n");

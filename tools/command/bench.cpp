@@ -98,13 +98,14 @@ class Bench {
     }
     if (findings_.sweep.size() == 1) findings_.sweep.clear();
     findings_.workers = fastest_.counters.workers;
-    if (options_.throughput_only) return std::move(findings_);
-
-    measure_latency();
-    step();
-    rig_.reset();
-    findings_.costs = measure_costs(program_, rows_, options_for(0));
+    if (!options_.throughput_only) {
+      measure_latency();
+      step();
+      rig_.reset();
+      findings_.costs = measure_costs(program_, rows_, options_for(0));
+    }
     if (options_.hold_p99) find_highest_rate();
+    progress_.erase();
     return std::move(findings_);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kSchema || error.code() == ErrorCode::kUsage) throw;
@@ -112,6 +113,18 @@ class Bench {
   }
 
   [[nodiscard]] const Rig::Pass& fastest_pass() const { return fastest_; }
+
+  [[nodiscard]] std::vector<std::string> warnings() const {
+    std::vector<std::string> all;
+    if (fastest_.counters.results == 0)
+      all.emplace_back(
+          "these rows gave no results, so they may not be the work that the program is for");
+    if (cut_short_)
+      all.emplace_back(
+          "a run at a rate ended early, when its times could rise no further; give a coarser "
+          "--time-unit");
+    return all;
+  }
 
  private:
   [[nodiscard]] RuntimeOptions options_for(std::uint64_t workers) const {
@@ -142,24 +155,29 @@ class Bench {
     findings_.throughput = *std::ranges::min_element(findings_.sweep, {}, &Throughput::best);
   }
 
+  /// Times can rise only so far, so a run that reaches their end is made again from their start.
+  Meter pace(double rate) {
+    const Throughput& best = *findings_.throughput;
+    Meter meter = rig(best.workers).pace(rate, options_.duration, best.batch);
+    if (rows_.exhausted())
+      meter = rig(best.workers, true).pace(rate, options_.duration, best.batch);
+    cut_short_ |= rows_.exhausted();
+    progress_.show(steps_, rows_run_ += meter.rows_sent());
+    return meter;
+  }
+
   void measure_latency() {
     constexpr double kUsualRate = 100'000;
     const Throughput& best = *findings_.throughput;
     const double rate = options_.rate.value_or(std::min(kUsualRate, best.rows_per_second() / 2));
-    findings_.paced = rig(best.workers).pace(rate, options_.duration, best.batch);
+    findings_.paced = pace(rate);
     findings_.sees_completion = true;
-    if (options_.rate && rows_.exhausted()) throw Laps::exhausted();
   }
 
   void find_highest_rate() {
     constexpr double kFewestRows = 100;  // That have a 99th percentile.
     const Throughput& best = *findings_.throughput;
-    const auto p99_at = [&](double rate) {
-      const Meter meter = rig(best.workers).pace(rate, options_.duration, best.batch);
-      if (rows_.exhausted()) throw Laps::exhausted();
-      progress_.show(steps_, rows_run_ += meter.rows_sent());
-      return Nanos(meter.latency().quantile(0.99));
-    };
+    const auto p99_at = [&](double rate) { return Nanos(pace(rate).latency().quantile(0.99)); };
     findings_.search =
         search_rate(*options_.hold_p99, kFewestRows / Meter::seconds_of(options_.duration),
                     best.rows_per_second(), p99_at);
@@ -171,6 +189,7 @@ class Bench {
   std::optional<Rig> rig_;
   std::uint64_t rig_workers_ = 0;
   Findings findings_;
+  bool cut_short_ = false;
   Rig::Pass fastest_{std::numeric_limits<double>::infinity()};
   Progress progress_;
   std::uint64_t steps_ = 0;
@@ -219,16 +238,13 @@ void bench(const BenchOptions& options) {
   ledger.report();
   if (rows.size() == 0) throw run_failure("the input has no rows to measure");
 
-  Findings findings;
-  {
-    Bench measurements(options, program, rows);
-    findings = measurements.run();
-    stats.take_counts(ledger, measurements.fastest_pass().counters);
-  }
+  Bench measurements(options, program, rows);
+  const Findings findings = measurements.run();
+  stats.take_counts(ledger, measurements.fastest_pass().counters);
   // Rows that the reader skipped took none of the time.
   stats.nanoseconds = findings.throughput->best() * static_cast<double>(stats.rows_in);
   if (!options.reporting.uses_standard_output()) print(summary_of_rows(stats) + findings.text());
-  reporter.publish(stats, findings, &program);
+  reporter.publish(stats, findings, &program, measurements.warnings());
   reporter.enforce();
 }
 

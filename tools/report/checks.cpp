@@ -107,7 +107,11 @@ Figures Figures::parse(std::string_view json) {
   collect_numbers(stats, "", figures);
   if (const Json* machine = member(stats, "machine")) figures.machine = machine->dump();
   if (const Json* workload = member(stats, "workload")) {
-    for (const auto& item : workload->items()) figures.workload[item.key()] = item.value().dump();
+    for (const auto& item : workload->items()) {
+      // 5.0 is 5, whichever tool has rewritten the file.
+      const std::optional<std::int64_t> whole = integer_of(item.value());
+      figures.workload[item.key()] = whole ? std::to_string(*whole) : item.value().dump();
+    }
   }
   return figures;
 }

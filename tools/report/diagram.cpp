@@ -190,12 +190,13 @@ class Diagram {
   static std::string shape(const Box& box, double cost, double highest_cost) {
     return fmt::format(
         R"svg(<g class="box" transform="translate({0} {1})"><title>{2} ({3})</title>)svg"
+        R"(<rect class="ground" width="{4}" height="{5}" rx="7"/>)"
         R"(<rect width="{4}" height="{5}" rx="7" fill-opacity="{6:.2f}"/>)"
         R"(<text x="{7}" y="17" class="id">{8}</text><text x="{7}" y="31" class="type">{9}</text>)"
         R"(<text x="{7}" y="46">{10}</text></g>)",
         box.x(), box.y - kBoxHeight / 2, html_text(box.path), html_text(box.op->type), kBoxWidth,
         kBoxHeight, cost > 0 ? 0.6 * cost / highest_cost : 0, kBoxWidth / 2,
-        clipped(box.op->id, 12), clipped(box.op->type, 18),
+        clipped(box.op->id, 12), clipped(box.op->type, 17),
         cost > 0 ? spell_nanoseconds(cost) : "–");
   }
 

@@ -45,7 +45,7 @@ polyline { fill: none; stroke: var(--tone); stroke-width: 1.6; stroke-linejoin: 
 .edge { fill: none; stroke: var(--faint); stroke-width: 1.2 }
 .arrow { marker-end: url(#tip) } .back { stroke-dasharray: 4 3 } marker { fill: var(--faint) }
 .box { fill: var(--ink); text-anchor: middle }
-.box rect { fill: var(--orange); stroke: var(--grey) }
+.box rect { fill: var(--orange); stroke: var(--grey) } .box .ground { fill: var(--card) }
 .id { font-size: 12px; font-weight: 600 } .type { font-size: 10px }
 table { width: 100%; border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums }
 th { color: var(--faint); font-weight: 400; white-space: nowrap }

@@ -19,7 +19,7 @@ std::string in_thousands(double value, const std::array<std::string_view, 4>& su
 }  // namespace
 
 std::string spell_nanoseconds(double nanoseconds) {
-  if (nanoseconds < 1) return fmt::format("{:.2f} ns", nanoseconds);
+  if (nanoseconds > 0 && nanoseconds < 1) return fmt::format("{:.2f} ns", nanoseconds);
   return in_thousands(nanoseconds, {" ns", " µs", " ms", " s"});
 }
 
