@@ -40,7 +40,7 @@ target_include_directories(weir INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_compile_features(weir INTERFACE cxx_std_20)
 target_link_libraries(weir INTERFACE $<LINK_ONLY:weir-runtime> $<LINK_ONLY:weir-scheduler> $<LINK_ONLY:weir-compilers>)
 
-if(WEIR_BUILD_TOOLS)
+if(WEIR_BUILD_TOOLS OR WEIR_BUILD_PERF)
   add_subdirectory(tools)
 endif()
 if(WEIR_BUILD_TESTS)

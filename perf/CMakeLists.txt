@@ -13,4 +13,7 @@ set_source_files_properties(rows.cpp PROPERTIES
 # The yardstick gets every advantage; weir is built as it is shipped.
 set_source_files_properties(baseline.cpp PROPERTIES COMPILE_OPTIONS -march=native)
 
+target_sources(weir-perf PRIVATE catalog.cpp)
+target_link_libraries(weir-perf PRIVATE weir-change-counter)
+
 add_custom_target(perf COMMAND weir-perf USES_TERMINAL)

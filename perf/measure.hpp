@@ -39,6 +39,7 @@ void add(const Measure& measure);
 void add_throughput_measures();
 void add_latency_measures();
 void add_footprint_measures();
+void add_catalog_measures();
 
 template <class Work>
 double nanoseconds_of(Work work) {

@@ -93,3 +93,5 @@ target_link_libraries(weir-cli PRIVATE weir-formats weir-load weir-runtime CLI11
 # CLI11 is slow to optimise, and runs once.
 set_source_files_properties(command/command.cpp PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
+
+add_subdirectory(catalog)

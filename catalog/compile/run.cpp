@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "catalog/store/format.hpp"
 #include "weir/error.hpp"
@@ -20,6 +21,17 @@ bool has_layer(const std::vector<std::string>& sorted, const std::string& layer)
   return std::binary_search(sorted.begin(), sorted.end(), layer);
 }
 
+/// An input with a new name is still known by the version that the previous run read.
+void follow_renaming(RunRecord& last, const JobInput& given, const std::set<std::string>& names) {
+  if (last.input(given.name) != nullptr) return;
+  for (RunRecord::Input& old : last.inputs) {
+    if (!names.contains(old.name) && old.read != Mark() && old.read.find_in(given.catalog)) {
+      old.name = given.name;
+      return;
+    }
+  }
+}
+
 }  // namespace
 
 Run::Run(std::vector<JobInput> job_inputs, JobOutput job_output, JobOptions job_options)
@@ -34,12 +46,15 @@ Run::Run(std::vector<JobInput> job_inputs, JobOutput job_output, JobOptions job_
 
   std::sort(job_inputs.begin(), job_inputs.end(),
             [](const JobInput& a, const JobInput& b) { return a.name < b.name; });
+  std::set<std::string> names;
+  for (const JobInput& given : job_inputs) {
+    if (names.insert(given.name).second) continue;
+    throw Error(ErrorCode::kUsage, "two inputs are named " + store::in_quotes(given.name));
+  }
   for (JobInput& given : job_inputs) {
-    if (!inputs.empty() && inputs.back().given.name == given.name) {
-      throw Error(ErrorCode::kUsage, "two inputs are named " + store::in_quotes(given.name));
-    }
     sort_layers(given.layers);
     sort_layers(given.previous_layers);
+    if (last) follow_renaming(*last, given, names);
     const RunRecord::Input* const read = last ? last->input(given.name) : nullptr;
     std::optional<CatalogVersion> before = (read ? read->read : Mark()).find_in(given.catalog);
     if (!before && options.full) before.emplace();

@@ -64,7 +64,7 @@ class Writer {
  private:
   void require_short(std::string_view what, std::string_view text) const {
     if (text.size() <= Catalog::kMaxNameBytes) return;
-    throw Error(ErrorCode::kLimit,
+    throw Error(ErrorCode::kUsage,
                 fmt::format("{}: {}, {}, has {} bytes, and the limit is {}", file_->path(), what,
                             in_quotes(text), text.size(), Catalog::kMaxNameBytes));
   }

@@ -78,7 +78,7 @@ std::string place_of(std::string_view layer, std::string_view partition) {
 
 std::string in_quotes(std::string_view name) {
   constexpr std::size_t kShownBytes = 200;
-  std::string text = "\"";
+  std::string text = "'";
   for (const char letter : name.substr(0, kShownBytes)) {
     const auto code = static_cast<unsigned char>(letter);
     if (code < ' ' || code == 0x7F) {
@@ -87,7 +87,7 @@ std::string in_quotes(std::string_view name) {
       text += letter;
     }
   }
-  return text + (name.size() > kShownBytes ? "...\"" : "\"");
+  return text + (name.size() > kShownBytes ? "...'" : "'");
 }
 
 }  // namespace weir::store

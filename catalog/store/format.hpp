@@ -101,7 +101,7 @@ std::uint64_t stamp_of(const VersionInfo& version, std::uint64_t contents);
 
 std::int64_t nanoseconds_of(std::chrono::system_clock::time_point time) noexcept;
 
-/// `partition "a" of layer "b"`, for a message.
+/// `partition 'a' of layer 'b'`, for a message.
 std::string place_of(std::string_view layer, std::string_view partition);
 /// In quotes, cut short, and with control characters spelt out.
 std::string in_quotes(std::string_view name);

@@ -128,7 +128,7 @@ TEST_CASE_FIXTURE(Copying, "a run that fails commits nothing") {
     compiler.mapping.outputs_of = [](const InputKey& /*key*/) {
       return std::vector<OutputKey>{{"out", "one"}};
     };
-    CHECK(refusal(ErrorCode::kData, [&] { run(); }) == Containing{"both map to partition \"one\""});
+    CHECK(refusal(ErrorCode::kData, [&] { run(); }) == Containing{"both map to partition 'one'"});
   }
   SUBCASE("a layer that is not the job's") {
     CHECK(refusal(ErrorCode::kUsage, [&] {

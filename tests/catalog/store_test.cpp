@@ -68,7 +68,7 @@ TEST_CASE("names and payloads are any bytes") {
                   {std::string("7\0x", 3), std::string(2, '\0')},
                   {"\xff", noise(256 << 10, 2)}};
   CHECK(read_layer(publish(catalog, "", odd), "") == odd);
-  CHECK(refusal(ErrorCode::kLimit, [&] { publish(catalog, "", {{std::string(4097, 'n'), ""}}); }) ==
+  CHECK(refusal(ErrorCode::kUsage, [&] { publish(catalog, "", {{std::string(4097, 'n'), ""}}); }) ==
         Containing{"the limit is 4096"});
   CHECK(catalog.latest().number() == 0);
   CHECK(catalog.verify().empty());

@@ -16,3 +16,5 @@ weir_test(command
 target_compile_definitions(test-command PRIVATE
   WEIR_COMMAND="$<TARGET_FILE:weir-cli>" WEIR_DOCS="${PROJECT_SOURCE_DIR}/docs")
 add_dependencies(test-command weir-cli)
+target_sources(test-command PRIVATE catalog_test.cpp compile_test.cpp)
+target_link_libraries(test-command PRIVATE weir-catalog)

@@ -34,6 +34,7 @@ constexpr auto kLimits = std::to_array<Limit>({
     {"state_bytes", &Limits::state_bytes, "memory for the keys' state"},
     {"backlog_bytes", &Limits::backlog_bytes, "results that wait to be taken"},
     {"line_bytes", &CommandLimits::line_bytes, "one row of input", kMostLineBytes},
+    {"partition_bytes", &CommandLimits::partition_bytes, "one partition of a catalog"},
 });
 static_assert(sizeof(CommandLimits) == kLimits.size() * sizeof(std::size_t),
               "each member of Limits needs a row in kLimits");

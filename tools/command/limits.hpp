@@ -11,6 +11,7 @@ namespace weir::tools {
 
 struct CommandLimits : Limits {
   std::size_t line_bytes = kDefaultLineBytes;
+  std::size_t partition_bytes = std::size_t{1} << 30;
 };
 
 /// Applies "NAME=VALUE". The value may end in k, M or G (powers of 1000) or KiB, MiB or GiB.

@@ -114,6 +114,15 @@ void add_limits(Command& command, CommandLimits& limits) {
   command.note("Limits:\n" + describe_limits());
 }
 
+void add_syntax(Command& command, ReadOptions& read) {
+  command.choice("--input-format", "(default: as the input begins)", format_choices(), read.format);
+  command.choice<char>("--delimiter", "(default: as the input begins)",
+                       {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"bar", '|'}},
+                       read.delimiter);
+  command.text("--encoding", "NAME", "(default: UTF-8, UTF-16 or Windows-1252, as the input shows)",
+               read.encoding);
+}
+
 void add_reading(Command& command, Workload& workload) {
   ReadOptions& read = workload.read;
   command.section("Reading");
@@ -145,12 +154,7 @@ void add_reading(Command& command, Workload& workload) {
   command.option(
       "--lateness", "DURATION", "Close bars, and skip rows, this far behind the highest time",
       [&](const std::string& text) { workload.lateness = duration_of("--lateness", text, true); });
-  command.choice("--input-format", "(default: as the input begins)", format_choices(), read.format);
-  command.choice<char>("--delimiter", "(default: as the input begins)",
-                       {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"bar", '|'}},
-                       read.delimiter);
-  command.text("--encoding", "NAME", "(default: UTF-8, UTF-16 or Windows-1252, as the input shows)",
-               read.encoding);
+  add_syntax(command, read);
   command.choice<DecimalMark>("--decimal", "The decimal mark (default: as the first rows show)",
                               {{"point", DecimalMark::kPoint}, {"comma", DecimalMark::kComma}},
                               read.decimal);

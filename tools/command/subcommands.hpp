@@ -12,6 +12,8 @@ void add_operators(Command& parent);
 void add_generate(Command& parent);
 void add_bench(Command& parent);
 void add_replay(Command& parent);
+void add_catalog(Command& parent);
+void add_compile(Command& parent);
 
 /// In the order that --help lists them.
 inline void add_subcommands(Command& weir) {
@@ -21,6 +23,8 @@ inline void add_subcommands(Command& weir) {
   add_generate(weir);
   add_bench(weir);
   add_replay(weir);
+  add_catalog(weir);
+  add_compile(weir);
 }
 
 }  // namespace weir::tools

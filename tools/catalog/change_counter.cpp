@@ -1,0 +1,337 @@
+#include "tools/catalog/change_counter.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+#include <set>
+#include <tuple>
+
+#include "support/hash.hpp"
+#include "tools/catalog/json_records.hpp"
+#include "tools/catalog/tiling.hpp"
+#include "tools/io/failure.hpp"
+#include "tools/text/names.hpp"
+#include "tools/text/numbers.hpp"
+#include "tools/write/quoting.hpp"
+
+namespace weir::tools {
+namespace {
+
+constexpr std::string_view kCounterField = "counter";
+constexpr std::string_view kCounterFingerprint = "changes 1";
+
+struct Tally {
+  JsonValue id;
+  std::vector<JsonValue> values;  ///< Of the watched fields.
+  std::int64_t counter = 0;
+  std::size_t line = 0;
+};
+
+/// In id order.
+using Tallies = std::vector<Tally>;
+
+/// Numbers by value, then strings by their bytes.
+bool id_before(const Tally& a, const Tally& b) {
+  if (a.id.type != b.id.type) return a.id.type < b.id.type;
+  if (a.id.type == Cell::kString) return a.id.text < b.id.text;
+  const auto rank = [](const std::string& text) {
+    double value = 0;
+    const bool ordered = parse_number(text, value) && !std::isnan(value);
+    return std::tuple(ordered ? value : 0, std::string_view(text));
+  };
+  return rank(a.id.text) < rank(b.id.text);
+}
+
+const Tally* find_id(const Tallies& tallies, const Tally& wanted) {
+  const auto found = std::lower_bound(tallies.begin(), tallies.end(), wanted, id_before);
+  return found != tallies.end() && found->id == wanted.id ? &*found : nullptr;
+}
+
+/// Field names, which cannot hold a zero byte, each after one.
+std::string fingerprint_of(const WatchedFields& fields) {
+  std::string text = std::string(kCounterFingerprint) + '\0' + fields.id;
+  for (const std::string& name : fields.watched) text += '\0' + name;
+  return text;
+}
+
+std::optional<WatchedFields> fields_in(std::string_view fingerprint) {
+  if (!fingerprint.starts_with(std::string(kCounterFingerprint) + '\0')) return std::nullopt;
+  std::vector<std::string> names;
+  for (const char letter : fingerprint.substr(kCounterFingerprint.size())) {
+    if (letter == '\0') {
+      names.emplace_back();
+    } else {
+      names.back() += letter;
+    }
+  }
+  return WatchedFields{names.front(), {names.begin() + 1, names.end()}};
+}
+
+/// Besides the counts it keeps a layer of unknowns. When a field is newly watched, a record that is
+/// not in the input then has no value for it yet, which is not the same as an absent one: the first
+/// value that it returns with is stored without counting.
+class ChangeCounter {
+ public:
+  ChangeCounter(JobInput input, const WatchedFields& fields)
+      : input_(std::move(input)),
+        layer_(input_.layers.at(0)),
+        unknowns_layer_(counter_layers(layer_).back()),
+        fields_(fields),
+        newly_watched_(fields.watched.size()),
+        seen_(fields.watched.size()) {
+    names_.push_back(fields.id);
+    names_.insert(names_.end(), fields.watched.begin(), fields.watched.end());
+    for (const std::string& name : names_) {
+      if (name == kCounterField) throw usage_failure("the name 'counter' is taken by the count");
+      if (std::count(names_.begin(), names_.end(), name) > 1) {
+        throw usage_failure(shown(name) + " is named twice in --id and --watch");
+      }
+    }
+  }
+
+  CounterResult run(const Catalog& output, JobOptions options) {
+    options.fingerprint = fingerprint_of(fields_);
+    options.converges = true;
+    std::optional<Job> job;
+    options.on_progress = [&, show = options.on_progress](std::size_t done, std::size_t total) {
+      if (show) show(done, total);
+      if (done == total) refuse_ids_in_two_partitions(job->input(input_.name));
+    };
+    job.emplace(std::vector{input_},
+                JobOutput{output, counter_layers(layer_), counter_layers(layer_)}, options);
+
+    const CatalogVersion& source = job->input(input_.name);
+    require_same_tiling(source, job->feedback(), layer_);
+    if (const auto split = source.partitioning(layer_)) job->set_partitioning(layer_, *split);
+    if (const auto before = fields_in(job->previous_fingerprint().value_or(""))) compare(*before);
+
+    CounterResult result{job->run(compiler())};
+    for (std::size_t i = 0; i < seen_.size() && result.full && !ids_.empty(); ++i) {
+      if (!seen_[i]) result.never_seen.push_back(fields_.watched[i]);
+    }
+    return result;
+  }
+
+ private:
+  using Compiler = DirectManyToMany<Tallies>;
+
+  void compare(const WatchedFields& before) {
+    if (!same_name(before.id, fields_.id)) {
+      throw usage_failure(fmt::format("the counts so far are by --id {}, not {}", shown(before.id),
+                                      shown(fields_.id)));
+    }
+    for (std::size_t i = 0; i < newly_watched_.size(); ++i) {
+      newly_watched_[i] =
+          std::count(before.watched.begin(), before.watched.end(), fields_.watched[i]) == 0;
+    }
+  }
+
+  Compiler compiler() {
+    const auto outputs_of = [this](const InputKey& key) {
+      return std::vector<OutputKey>{{layer_, key.partition}, {unknowns_layer_, key.partition}};
+    };
+    const auto inputs_of = [this](const OutputKey& key) {
+      return std::vector<InputKey>{{InputRole::kInput, input_.name, layer_, key.partition},
+                                   {InputRole::kFeedback, "", layer_, key.partition},
+                                   {InputRole::kFeedback, "", unknowns_layer_, key.partition}};
+    };
+    const auto compile_in = [this](const InputKey& key, const std::string& payload) {
+      Tallies tallies = parse(key, payload);
+      if (key.role == InputRole::kInput) take_note(key.partition, tallies);
+      return tallies;
+    };
+    const auto compile_out = [this](const OutputKey& key, Compiler::Inputs inputs) {
+      const Tallies none;
+      Partition partition{&none, &none, &none};
+      for (const auto& [input, tallies] : inputs) {
+        const bool fed_back = input.role == InputRole::kFeedback;
+        (!fed_back               ? partition.now
+         : input.layer == layer_ ? partition.stored
+                                 : partition.unknown) = &tallies;
+      }
+      const Buffer text = key.layer == layer_ ? counts(partition) : unknowns(partition);
+      return text.empty() ? Payload() : std::string(text.view());
+    };
+    return {{outputs_of, inputs_of}, compile_in, compile_out};
+  }
+
+  [[nodiscard]] Tallies parse(const InputKey& key, std::string_view payload) const {
+    const bool has_counter = key.role == InputRole::kFeedback && key.layer == layer_;
+    const auto refuse = [&](std::size_t line, const std::string& cause) {
+      return run_failure(fmt::format("{}, layer {}, partition {}, line {}: {}",
+                                     key.role == InputRole::kInput ? input_.name : "the output",
+                                     shown(key.layer), shown(key.partition), line, cause));
+    };
+    std::vector<std::string> names = names_;
+    if (has_counter) names.emplace_back(kCounterField);
+    FieldPicker picker(std::move(names));
+    Buffer text;
+    text.append(payload.substr(payload.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+
+    Tallies tallies;
+    std::size_t line = 0;
+    for (std::string_view rest = text.view(); !rest.empty();) {
+      ++line;
+      const std::string_view record = take_line(rest);
+      if (record.empty()) continue;
+      if (const std::string fault = picker.read(record); !fault.empty()) throw refuse(line, fault);
+      const auto values = std::make_move_iterator(picker.values().begin());
+      Tally& tally =
+          tallies.emplace_back(Tally{*values, {values + 1, values + std::ssize(names_)}});
+      tally.line = line;
+      if (tally.id.text.empty() || tally.id.type == Cell::kNested) {
+        throw refuse(line, fmt::format("the id is missing: {} has no string or number {}",
+                                       shown(record), shown(fields_.id)));
+      }
+      if (has_counter && !read_counter(picker.values().back(), tally.counter)) {
+        throw refuse(line, "the record has no counter; is this the right output catalog?");
+      }
+    }
+
+    std::stable_sort(tallies.begin(), tallies.end(), id_before);
+    const auto twice =
+        std::adjacent_find(tallies.begin(), tallies.end(),
+                           [](const Tally& a, const Tally& b) { return a.id == b.id; });
+    if (twice != tallies.end()) {
+      throw refuse(twice[1].line, fmt::format("the id {} is repeated from line {}",
+                                              shown(twice->id.text), twice->line));
+    }
+    return tallies;
+  }
+
+  static bool read_counter(const JsonValue& value, std::int64_t& counter) {
+    return parse_integer(value.text, counter) && counter >= 0 && counter < INT64_MAX;
+  }
+
+  struct Partition {
+    const Tallies* now;
+    const Tallies* stored;
+    const Tallies* unknown;  ///< A field that is present here is unknown.
+  };
+
+  [[nodiscard]] bool is_unknown(const Tally* unknown, std::size_t field) const {
+    return newly_watched_[field] || (unknown != nullptr && !unknown->values[field].absent());
+  }
+
+  [[nodiscard]] Buffer counts(const Partition& partition) const {
+    Buffer text;
+    auto stored = partition.stored->begin();
+    const auto end = partition.stored->end();
+    for (const Tally& now : *partition.now) {
+      for (; stored != end && id_before(*stored, now); ++stored) {
+        write(text, *stored, stored->counter);
+      }
+      if (stored == end || stored->id != now.id) {
+        write(text, now, 0);
+        continue;
+      }
+      const Tally* const unknown = find_id(*partition.unknown, now);
+      bool changed = false;
+      for (std::size_t i = 0; i < now.values.size(); ++i) {
+        changed = changed || (now.values[i] != stored->values[i] && !is_unknown(unknown, i));
+      }
+      write(text, now, stored->counter + (changed ? 1 : 0));
+      ++stored;
+    }
+    for (; stored != end; ++stored) write(text, *stored, stored->counter);
+    return text;
+  }
+
+  [[nodiscard]] Buffer unknowns(const Partition& partition) const {
+    Buffer text;
+    const bool none_new = std::count(newly_watched_.begin(), newly_watched_.end(), true) == 0;
+    if (none_new && partition.unknown->empty()) return text;
+    for (const Tally& stored : *partition.stored) {
+      if (find_id(*partition.now, stored) != nullptr) continue;
+      const Tally* const unknown = find_id(*partition.unknown, stored);
+      Tally marks{stored.id, std::vector<JsonValue>(stored.values.size())};
+      bool any = false;
+      for (std::size_t i = 0; i < marks.values.size(); ++i) {
+        if (!is_unknown(unknown, i)) continue;
+        marks.values[i] = {Cell::kBoolean, "true"};
+        any = true;
+      }
+      if (any) write(text, marks, std::nullopt);
+    }
+    return text;
+  }
+
+  void write(Buffer& text, const Tally& tally, std::optional<std::int64_t> counter) const {
+    const auto field = [&](char before, std::string_view name, const JsonValue& value) {
+      if (value.absent()) return;
+      text.append(before);
+      append_json_text(text, name);
+      text.append(':');
+      append_json_value(text, value);
+    };
+    field('{', fields_.id, tally.id);
+    for (std::size_t i = 0; i < tally.values.size(); ++i) {
+      field(',', fields_.watched[i], tally.values[i]);
+    }
+    if (counter) field(',', kCounterField, {Cell::kPlain, std::to_string(*counter)});
+    text.append("}\n");
+  }
+
+  void take_note(const std::string& partition, const Tallies& tallies) {
+    const std::scoped_lock lock(notes_mutex_);
+    for (const Tally& tally : tallies) {
+      ids_.emplace_back(hash_bytes(tally.id.text), partitions_.size());
+      for (std::size_t i = 0; i < seen_.size(); ++i) {
+        if (!tally.values[i].absent()) seen_[i] = true;
+      }
+    }
+    partitions_.push_back(partition);
+  }
+
+  /// Equal hashes only show where to look.
+  void refuse_ids_in_two_partitions(const CatalogVersion& source) {
+    const auto read = [&](const std::string& partition) {
+      return parse({InputRole::kInput, input_.name, layer_, partition},
+                   source.get(layer_, partition).value());
+    };
+    const std::scoped_lock lock(notes_mutex_);
+    std::sort(ids_.begin(), ids_.end());
+    std::set<std::pair<std::string, std::string>> suspects;
+    for (std::size_t i = 1; i < ids_.size(); ++i) {
+      if (ids_[i].first != ids_[i - 1].first || ids_[i].second == ids_[i - 1].second) continue;
+      suspects.insert(std::minmax(partitions_[ids_[i].second], partitions_[ids_[i - 1].second]));
+    }
+    for (const auto& [first, second] : suspects) {
+      const Tallies others = read(second);
+      for (const Tally& tally : read(first)) {
+        if (find_id(others, tally) == nullptr) continue;
+        throw run_failure(
+            fmt::format("{}, layer {}: the id {} is repeated, in partitions {} and {}", input_.name,
+                        shown(layer_), shown(tally.id.text), shown(first), shown(second)));
+      }
+    }
+  }
+
+  JobInput input_;
+  std::string layer_;
+  std::string unknowns_layer_;
+  WatchedFields fields_;
+  std::vector<std::string> names_;  ///< The id, then the watched fields.
+  std::vector<bool> newly_watched_;
+
+  /// What the input partitions of this run held.
+  std::mutex notes_mutex_;
+  std::vector<bool> seen_;
+  std::vector<std::string> partitions_;
+  std::vector<std::pair<std::uint64_t, std::size_t>> ids_;  ///< A hash, and its partition.
+};
+
+}  // namespace
+
+std::vector<std::string> counter_layers(const std::string& layer) {
+  return {layer, "weir.unknowns/" + layer};
+}
+
+CounterResult count_changes(const JobInput& input, const Catalog& output,
+                            const WatchedFields& fields, JobOptions options) {
+  return ChangeCounter(input, fields).run(output, std::move(options));
+}
+
+}  // namespace weir::tools

@@ -1,0 +1,172 @@
+#include "tools/catalog/json_records.hpp"
+
+#include <simdjson.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "tools/read/lines.hpp"
+#include "tools/text/names.hpp"
+#include "tools/text/numbers.hpp"
+#include "tools/write/quoting.hpp"
+
+namespace weir::tools {
+namespace {
+
+namespace ondemand = simdjson::ondemand;
+
+constexpr int kDeepestValue = 100;
+
+/// JSON's grammar, and what Python writes for numbers that are not finite.
+bool is_json_number(std::string_view token) {
+  const auto take = [&](std::string_view one_of) {
+    const bool found = !token.empty() && one_of.find(token[0]) != std::string_view::npos;
+    if (found) token.remove_prefix(1);
+    return found;
+  };
+  const auto take_digits = [&] {
+    const std::size_t before = token.size();
+    while (!token.empty() && is_digit(token[0])) token.remove_prefix(1);
+    return token.size() < before;
+  };
+  take("-");
+  if (token == "NaN" || token == "Infinity") return true;
+  if (!take("0") && !take_digits()) return false;
+  if (take(".") && !take_digits()) return false;
+  if (take("eE") && (take("+-"), !take_digits())) return false;
+  return token.empty();
+}
+
+std::string nested_text(const JsonValue& value) {
+  return value.type == Cell::kString ? json_text(value.text) : value.absent() ? "null" : value.text;
+}
+
+void read_json_value(ondemand::value value, int depth, JsonValue& out);
+
+std::string array_text(ondemand::array array, int depth) {
+  std::string text = "[";
+  JsonValue element;
+  for (auto entry : array) {
+    read_json_value(entry.value(), depth, element);
+    if (text.size() > 1) text += ',';
+    text += nested_text(element);
+  }
+  return text + ']';
+}
+
+std::string object_text(ondemand::object object, int depth) {
+  std::map<std::string, JsonValue> fields;
+  for (ondemand::field field : object) {
+    JsonValue& value = fields[std::string(field.unescaped_key().value())];
+    read_json_value(field.value(), depth, value);
+  }
+  std::string text = "{";
+  for (const auto& [name, value] : fields) {
+    if (text.size() > 1) text += ',';
+    text += json_text(name) + ':' + nested_text(value);
+  }
+  return text + '}';
+}
+
+void read_json_value(ondemand::value value, int depth, JsonValue& out) {
+  if (depth > kDeepestValue) throw simdjson::simdjson_error(simdjson::DEPTH_ERROR);
+  const std::string_view token = trimmed(value.raw_json_token());
+  if (token.starts_with('"')) {
+    out.type = Cell::kString;
+    out.text = value.get_string().value();
+  } else if (token.starts_with('[')) {
+    out = {Cell::kNested, array_text(value.get_array(), depth + 1)};
+  } else if (token.starts_with('{')) {
+    out = {Cell::kNested, object_text(value.get_object(), depth + 1)};
+  } else if (token == "true" || token == "false") {
+    out = {Cell::kBoolean, std::string(token)};
+  } else if (token == "null") {
+    out = {};
+  } else if (is_json_number(token)) {
+    std::array<char, kNumberBytes> scratch;
+    out.type = Cell::kPlain;
+    out.text = canonical(token, scratch.data());
+  } else {
+    throw simdjson::simdjson_error(simdjson::TAPE_ERROR);
+  }
+}
+
+}  // namespace
+
+class FieldPicker::Parser {
+ public:
+  explicit Parser(std::vector<std::string> names) : names_(std::move(names)) {}
+
+  std::string read(std::string_view line, std::vector<JsonValue>& values) {
+    values.assign(names_.size(), {});
+    exact_.assign(names_.size(), false);
+    // The parser counts on a last brace to stop at.
+    if (!line.ends_with('}')) throw simdjson::simdjson_error(simdjson::TAPE_ERROR);
+    ondemand::document document = parser_.iterate(line, line.size() + Buffer::kPadding);
+    for (ondemand::field field : document.get_object()) {
+      const std::string_view name = field.unescaped_key();
+      JsonValue* const place = place_for(name, values);
+      if (place == nullptr) return "the field " + shown(name) + " is given twice";
+      read_json_value(field.value(), 1, *place);
+    }
+    if (document.current_location().error() != simdjson::OUT_OF_BOUNDS) {
+      throw simdjson::simdjson_error(simdjson::TAPE_ERROR);
+    }
+    return {};
+  }
+
+ private:
+  /// Null if it has been filled already.
+  JsonValue* place_for(std::string_view name, std::vector<JsonValue>& values) {
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      if (names_[i] != name) continue;
+      if (exact_[i]) return nullptr;
+      exact_[i] = true;
+      return &values[i];
+    }
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      if (!exact_[i] && same_name(names_[i], name)) return &values[i];
+    }
+    return &unwanted_;
+  }
+
+  std::vector<std::string> names_;
+  std::vector<bool> exact_;
+  JsonValue unwanted_;
+  ondemand::parser parser_;
+};
+
+FieldPicker::FieldPicker(std::vector<std::string> names)
+    : parser_(std::make_unique<Parser>(std::move(names))) {}
+
+FieldPicker::~FieldPicker() = default;
+
+std::string FieldPicker::read(std::string_view line) {
+  try {
+    return parser_->read(line, values_);
+  } catch (const simdjson::simdjson_error& error) {
+    if (error.error() == simdjson::UTF8_ERROR) return shown(line) + " is not UTF-8";
+    if (error.error() == simdjson::DEPTH_ERROR) {
+      return "values are nested more than " + std::to_string(kDeepestValue) + " deep";
+    }
+    return shown(line) + " is not one whole JSON object";
+  }
+}
+
+void append_json_value(Buffer& out, const JsonValue& value) {
+  if (value.type == Cell::kString) {
+    append_json_text(out, value.text);
+  } else {
+    out.append(nested_text(value));
+  }
+}
+
+std::string_view take_line(std::string_view& text) noexcept {
+  const std::string_view line(text.begin(), std::find_if(text.begin(), text.end(), is_line_end));
+  text.remove_prefix(line.size());
+  if (!text.empty()) text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
+  return trimmed(line);
+}
+
+}  // namespace weir::tools
