@@ -26,14 +26,7 @@ void drop_unheld_entries(store::Connection& connection, VersionNumber removed) {
       unheld.push_back(store::read_entry(connection, rows));
     }
     if (unheld.empty()) return;
-    for (const store::Entry& entry : unheld) {
-      if (connection.integer("DELETE FROM partitions WHERE layer = ? AND until = ? AND name = ? "
-                             "RETURNING 1",
-                             entry.layer, entry.until, entry.name) == 0) {
-        connection.damaged("its partitions are out of order");
-      }
-      store::count_uses(connection, entry.digest, -1);
-    }
+    for (const store::Entry& entry : unheld) store::delete_entry(connection, entry);
     last = unheld.back();
   }
 }

@@ -37,9 +37,7 @@ class Writer {
     store_payload(*lease_, entry, payload);
     if (old && old->digest == entry.digest) return;
     if (old) set_until(*old, number_);
-    lease_->run("INSERT INTO partitions VALUES (?, ?, ?, ?, ?, ?, ?)", layer, kForever, name,
-                number_, entry.digest, entry.size, entry.checksum());
-    count_uses(*lease_, entry.digest, 1);
+    insert_entry(*lease_, entry);
     contents_ += entry.checksum();
     ++edits_;
   }
@@ -71,16 +69,14 @@ class Writer {
 
   /// Undoes what this commit did to a partition, and returns the base's entry for it.
   std::optional<Entry> restore_base(std::string_view layer, std::string_view name) {
-    std::optional<Entry> current = find_entry(*lease_, layer, name, number_);
+    std::optional<Entry> current = entry_until(*lease_, layer, name, kForever);
     if (current && current->since < number_) return current;
     if (current) {
-      lease_->run("DELETE FROM partitions WHERE layer = ? AND until = ? AND name = ?", layer,
-                  kForever, name);
-      count_uses(*lease_, current->digest, -1);
+      delete_entry(*lease_, *current);
       contents_ -= current->checksum();
       --edits_;
     }
-    std::optional<Entry> old = find_entry(*lease_, layer, name, number_ - 1);
+    std::optional<Entry> old = entry_until(*lease_, layer, name, number_);
     if (old) {
       set_until(*old, kForever);
       old->until = kForever;

@@ -31,8 +31,10 @@ inline constexpr Sql kSchema = R"(
     layer BLOB NOT NULL, until INTEGER NOT NULL, name BLOB NOT NULL, since INTEGER NOT NULL,
     digest BLOB NOT NULL, size INTEGER NOT NULL, checksum INTEGER NOT NULL,
     PRIMARY KEY (layer, until, name)) WITHOUT ROWID;
-  CREATE INDEX partitions_by_name ON partitions (layer, name, until);
-  CREATE INDEX partitions_by_since ON partitions (layer, since);
+  CREATE INDEX ended ON partitions (layer, until >> 5, name) WHERE until < 0x7FFFFFFFFFFFFFFF;
+  CREATE TABLE writes (
+    layer BLOB NOT NULL, since INTEGER NOT NULL, name BLOB NOT NULL,
+    PRIMARY KEY (layer, since, name)) WITHOUT ROWID;
   CREATE TABLE payloads (
     digest BLOB PRIMARY KEY, first_chunk INTEGER NOT NULL, chunks INTEGER NOT NULL,
     uses INTEGER NOT NULL) WITHOUT ROWID;

@@ -112,16 +112,58 @@ Entry read_entry(Connection& connection, const Rows& rows) {
   return entry;
 }
 
+std::optional<Entry> entry_until(Connection& connection, std::string_view layer,
+                                 std::string_view name, VersionNumber until) {
+  Rows rows = connection.query(
+      "SELECT * FROM partitions WHERE layer = ? AND until = ? AND name = ?", layer, until, name);
+  if (!rows.next()) return std::nullopt;
+  return read_entry(connection, rows);
+}
+
+// One index of all names would be quicker here, but a commit would touch more of it the longer the
+// history grew. So ended entries are indexed in eras of 32 versions, which are searched in turn.
 std::optional<Entry> find_entry(Connection& connection, std::string_view layer,
                                 std::string_view name, VersionNumber version) {
-  Rows rows = connection.query(
-      "SELECT * FROM partitions INDEXED BY partitions_by_name "
-      "WHERE layer = ? AND name = ? AND until > ? ORDER BY until LIMIT 1",
-      layer, name, version);
-  if (!rows.next()) return std::nullopt;
-  Entry entry = read_entry(connection, rows);
-  if (entry.since > version) return std::nullopt;
+  constexpr VersionNumber kWithinEra = 31;
+  std::optional<Entry> entry = entry_until(connection, layer, name, kForever);
+  for (VersionNumber searched = version; !entry || entry->since > version;) {
+    const VersionNumber next = connection.integer(
+        "SELECT min(until) FROM partitions WHERE layer = ? AND until > ?", layer, searched);
+    if (next <= searched || next == kForever) return std::nullopt;
+    Rows rows = connection.query(
+        "SELECT * FROM partitions INDEXED BY ended WHERE layer = ?1 AND until >> 5 = ?2 >> 5 AND "
+        "name = ?3 AND until >= ?2 AND until < 0x7FFFFFFFFFFFFFFF ORDER BY until LIMIT 1",
+        layer, next, name);
+    if (rows.next()) {
+      entry = read_entry(connection, rows);
+      if (entry->since > version) return std::nullopt;
+    }
+    searched = next | kWithinEra;
+  }
   return entry;
+}
+
+void insert_entry(Connection& connection, const Entry& entry) {
+  connection.run("INSERT INTO partitions VALUES (?, ?, ?, ?, ?, ?, ?)", entry.layer, entry.until,
+                 entry.name, entry.since, entry.digest, entry.size, entry.checksum());
+  connection.run("INSERT INTO writes VALUES (?, ?, ?)", entry.layer, entry.since, entry.name);
+  connection.run("UPDATE payloads SET uses = uses + 1 WHERE digest = ?", entry.digest);
+}
+
+void delete_entry(Connection& connection, const Entry& entry) {
+  if (!entry_until(connection, entry.layer, entry.name, entry.until)) {
+    connection.damaged("its partitions are out of order");
+  }
+  connection.run("DELETE FROM partitions WHERE layer = ? AND until = ? AND name = ?", entry.layer,
+                 entry.until, entry.name);
+  connection.run("DELETE FROM writes WHERE layer = ? AND since = ? AND name = ?", entry.layer,
+                 entry.since, entry.name);
+  connection.run("UPDATE payloads SET uses = uses - 1 WHERE digest = ?", entry.digest);
+  if (connection.integer("SELECT uses FROM payloads WHERE digest = ?", entry.digest) > 0) return;
+  if (const std::optional<Extent> extent = extent_of(connection, entry.digest)) {
+    delete_chunks(connection, *extent);
+  }
+  connection.run("DELETE FROM payloads WHERE digest = ?", entry.digest);
 }
 
 std::string read_payload(Connection& connection, const Entry& entry) {
@@ -150,17 +192,6 @@ void store_payload(Connection& connection, const Entry& entry, std::string_view 
       "INSERT INTO payloads VALUES (?1, ?2, ?3, 0) "
       "ON CONFLICT (digest) DO UPDATE SET first_chunk = ?2, chunks = ?3",
       entry.digest, extent.first, extent.count);
-}
-
-void count_uses(Connection& connection, const Digest& digest, std::int64_t more) {
-  connection.run("UPDATE payloads SET uses = uses + ? WHERE digest = ?", more, digest);
-  if (more > 0 || connection.integer("SELECT uses FROM payloads WHERE digest = ?", digest) > 0) {
-    return;
-  }
-  if (const std::optional<Extent> extent = extent_of(connection, digest)) {
-    delete_chunks(connection, *extent);
-  }
-  connection.run("DELETE FROM payloads WHERE digest = ?", digest);
 }
 
 }  // namespace weir::store

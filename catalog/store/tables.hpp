@@ -23,14 +23,18 @@ void insert_version(Connection& connection, const StoredVersion& version);
 
 /// The current row of `SELECT * FROM partitions`.
 Entry read_entry(Connection& connection, const Rows& rows);
+std::optional<Entry> entry_until(Connection& connection, std::string_view layer,
+                                 std::string_view name, VersionNumber until);
 /// The entry that `version` holds under that name.
 std::optional<Entry> find_entry(Connection& connection, std::string_view layer,
                                 std::string_view name, VersionNumber version);
+/// Its payload must have been stored.
+void insert_entry(Connection& connection, const Entry& entry);
+/// Its payload goes too, if no other entry uses it.
+void delete_entry(Connection& connection, const Entry& entry);
 
 std::string read_payload(Connection& connection, const Entry& entry);
 /// Makes sure that the file holds `payload` intact, writing it if it is new or was damaged.
 void store_payload(Connection& connection, const Entry& entry, std::string_view payload);
-/// Adds to the count of entries that use a payload, which goes when there are none.
-void count_uses(Connection& connection, const Digest& digest, std::int64_t more);
 
 }  // namespace weir::store

@@ -19,6 +19,7 @@ class Verifier {
     attempt([&] { check_pages(); });
     attempt([&] { check_entries(); });
     attempt([&] { check_versions(); });
+    attempt([&] { check_writes(); });
     attempt([&] { check_uses(); });
     return std::move(faults_);
   }
@@ -74,6 +75,15 @@ class Verifier {
     if (step != steps_.end() && step->first != store::kForever) {
       connection_.damaged(
           fmt::format("a partition refers to version {}, which was never committed", step->first));
+    }
+  }
+
+  /// A write that is not listed would be left out of the changes between versions.
+  void check_writes() {
+    if (connection_.integer(
+            "SELECT (SELECT count(*) FROM writes) != (SELECT count(*) FROM partitions) OR EXISTS "
+            "(SELECT layer, since, name FROM partitions EXCEPT SELECT * FROM writes)") != 0) {
+      connection_.damaged("its list of writes does not match its partitions");
     }
   }
 

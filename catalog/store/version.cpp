@@ -37,6 +37,34 @@ std::optional<std::string> layer_from(store::Connection& connection, const std::
   return std::string(rows.bytes(0));
 }
 
+struct DigestPair {
+  std::optional<store::Digest> early;
+  std::optional<store::Digest> late;
+};
+
+/// The partitions that commits after `early`, up to `late`, wrote or deleted.
+std::map<std::string, DigestPair> touched_between(store::Connection& connection,
+                                                  std::string_view layer, VersionNumber early,
+                                                  VersionNumber late) {
+  std::map<std::string, DigestPair> touched;
+  store::Rows written = connection.query(
+      "SELECT name FROM writes WHERE layer = ? AND since > ? AND since <= ?", layer, early, late);
+  while (written.next()) touched.try_emplace(std::string(written.bytes(0)));
+  for (auto& [name, digests] : touched) {
+    if (const auto entry = store::find_entry(connection, layer, name, late)) {
+      digests.late = entry->digest;
+    }
+  }
+  store::Rows ended = connection.query(
+      "SELECT * FROM partitions WHERE layer = ?1 AND until > ?2 AND until <= ?3 AND since <= ?2",
+      layer, early, late);
+  while (ended.next()) {
+    const store::Entry entry = store::read_entry(connection, ended);
+    touched[entry.name].early = entry.digest;
+  }
+  return touched;
+}
+
 }  // namespace
 
 CatalogVersion::CatalogVersion(std::shared_ptr<store::File> file, VersionInfo info)
@@ -60,8 +88,7 @@ std::vector<std::string> CatalogVersion::layers() const {
   const VersionRead read(*file_, *info_);
   for (auto layer = layer_from(*read, ""); layer; layer = layer_from(*read, *layer + '\0')) {
     if (layer->starts_with(store::kOwnLayerPrefix)) continue;
-    // The unary plus keeps SQLite from choosing an index by that column.
-    if (read->integer("SELECT 1 FROM partitions WHERE layer = ?1 AND until > ?2 AND +since <= ?2",
+    if (read->integer("SELECT 1 FROM partitions WHERE layer = ?1 AND until > ?2 AND since <= ?2",
                       *layer, info_->number) != 0) {
       names.push_back(*layer);
     }
@@ -80,8 +107,8 @@ std::vector<PartitionInfo> CatalogVersion::partitions(std::string_view layer) co
   if (!info_) return found;
   const VersionRead read(*file_, *info_);
   store::Rows rows =
-      read->query("SELECT * FROM partitions WHERE layer = ?1 AND until > ?2 AND +since <= ?2",
-                  layer, info_->number);
+      read->query("SELECT * FROM partitions WHERE layer = ?1 AND until > ?2 AND since <= ?2", layer,
+                  info_->number);
   while (rows.next()) {
     store::Entry entry = store::read_entry(*read, rows);
     found.push_back({std::move(entry.name), entry.size, entry.since});
@@ -117,31 +144,12 @@ std::vector<PartitionChange> CatalogVersion::changes_from(const CatalogVersion& 
 
   const VersionRead read(*file_, *info_);
   require_present(*read, *other.info_);
-  struct Sides {
-    std::optional<store::Digest> before, after;
-  };
-  std::map<std::string, Sides> touched;
-  const auto note = [&](store::Rows rows, bool in_this) {
-    while (rows.next()) {
-      store::Entry entry = store::read_entry(*read, rows);
-      Sides& sides = touched[std::move(entry.name)];
-      (in_this ? sides.after : sides.before) = entry.digest;
-    }
-  };
   const auto [early, late] = std::minmax(info_->number, other.info_->number);
-  note(read->query("SELECT * FROM partitions "
-                   "WHERE layer = ?1 AND until > ?2 AND until <= ?3 AND +since <= ?2",
-                   layer, early, late),
-       info_->number == early);
-  note(read->query("SELECT * FROM partitions INDEXED BY partitions_by_since "
-                   "WHERE layer = ?1 AND since > ?2 AND since <= ?3 AND +until > ?3",
-                   layer, early, late),
-       info_->number == late);
-
-  for (const auto& [name, sides] : touched) {
-    if (sides.before == sides.after) continue;
-    const ChangeKind kind = sides.after ? ChangeKind::kChanged : ChangeKind::kDeleted;
-    changes.push_back({name, sides.before ? kind : ChangeKind::kAdded});
+  for (const auto& [name, digests] : touched_between(*read, layer, early, late)) {
+    if (digests.early == digests.late) continue;
+    const bool in_this = (info_->number == late ? digests.late : digests.early).has_value();
+    const ChangeKind one_sided = in_this ? ChangeKind::kAdded : ChangeKind::kDeleted;
+    changes.push_back({name, digests.early && digests.late ? ChangeKind::kChanged : one_sided});
   }
   return changes;
 }

@@ -207,7 +207,8 @@ TEST_CASE("verify finds rows that are lost or changed") {
   for (const char* sql :
        {"DELETE FROM partitions WHERE since = 1", "UPDATE partitions SET until = 7 WHERE until = 1",
         "DELETE FROM versions WHERE number = 1", "UPDATE payloads SET uses = 5",
-        "INSERT INTO chunks VALUES (99, x'00')", "DELETE FROM chunks WHERE id = 1"}) {
+        "INSERT INTO chunks VALUES (99, x'00')", "DELETE FROM chunks WHERE id = 1",
+        "UPDATE writes SET since = 5 WHERE since = 1"}) {
     CAPTURE(sql);
     const Scratch scratch;
     Catalog catalog(scratch.path("c"));

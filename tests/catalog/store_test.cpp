@@ -80,11 +80,11 @@ TEST_CASE("every version that is kept reads and differs as a model says") {
   std::mt19937 random(4);
   std::map<VersionNumber, Layer> model;
   Layer now;
-  for (VersionNumber number = 0; number < 60; ++number) {
+  for (VersionNumber number = 0; number < 100; ++number) {
     const Layer before = now;
     Commit commit = catalog.begin(catalog.latest());
     for (auto edits = random() % 8; edits > 0; --edits) {
-      const std::string name = std::to_string(random() % 5);
+      const std::string name = std::to_string(random() % 12 == 0 ? random() % 20 : random() % 5);
       if (random() % 3 == 0) {
         commit.erase("layer", name);
         now.erase(name);
