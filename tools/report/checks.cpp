@@ -78,7 +78,8 @@ void collect_numbers(const Json& value, const std::string& path, Figures& figure
 }
 
 template <class Value>
-Value value_or(const std::map<std::string, Value>& map, const std::string& name, Value fallback) {
+Value value_or(const std::map<std::string, Value>& map, const std::string& name,
+               const Value& fallback) {
   const auto found = map.find(name);
   return found == map.end() ? fallback : found->second;
 }

@@ -124,9 +124,10 @@ class Diagram {
     std::vector<Visit> visits(boxes_.size());
     std::vector<std::size_t> finished;
     for (std::size_t i = 0; i < boxes_.size(); ++i) visit(i, visits, finished);
-    for (auto at = finished.rbegin(); at != finished.rend(); ++at) {
-      for (const std::size_t next : boxes_[*at].next) {
-        boxes_[next].column = std::max(boxes_[next].column, boxes_[*at].column + 1);
+    std::ranges::reverse(finished);
+    for (const std::size_t at : finished) {
+      for (const std::size_t next : boxes_[at].next) {
+        boxes_[next].column = std::max(boxes_[next].column, boxes_[at].column + 1);
       }
     }
   }

@@ -132,9 +132,11 @@ std::string timeline_charts(const Meter& meter) {
 }
 
 std::string percentile_chart(const Meter& meter) {
+  constexpr double kLastShare = 0.999999;  // More nines would not fit under the chart.
   const auto curve = [](const Histogram& histogram) {
     std::vector<Series::Point> points;
     for (const auto& [share, rank] : percentile_curve(histogram)) {
+      if (share > kLastShare) break;
       points.push_back({1 / (1 - share), static_cast<double>(rank.value)});
     }
     return points;
