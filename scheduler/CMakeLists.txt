@@ -1,5 +1,19 @@
-add_library(weir-scheduler STATIC
-  clock.cpp
-  pacer.cpp
-  token_bucket.cpp)
-target_link_libraries(weir-scheduler PUBLIC weir-support)
+find_package(date REQUIRED)
+find_package(nlohmann_json REQUIRED)
+pkg_check_modules(MD REQUIRED IMPORTED_TARGET libmd)
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
+find_path(CONCURRENTQUEUE_DIR concurrentqueue.h
+  PATH_SUFFIXES concurrentqueue concurrentqueue/moodycamel moodycamel REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(weir-scheduler STATIC ${sources})
+target_include_directories(weir-scheduler SYSTEM PRIVATE ${CONCURRENTQUEUE_DIR})
+target_link_libraries(weir-scheduler
+  PUBLIC weir-support
+  PRIVATE date::date-tz nlohmann_json::nlohmann_json PkgConfig::MD PkgConfig::PCRE2)
+
+# GCC warns that ThreadSanitizer ignores ConcurrentQueue's fences; mailbox.cpp does not rely on them.
+target_compile_options(weir-scheduler PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+
+# It runs only while a configuration is loaded, and builds much faster this way.
+set_source_files_properties(config/load.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)

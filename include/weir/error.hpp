@@ -6,7 +6,7 @@
 namespace weir {
 
 enum class ErrorCode {
-  kProgram,   ///< The program is not valid.
+  kProgram,   ///< The program, or a pipe's configuration, is not valid.
   kSchema,    ///< The program is valid, but does not fit the columns it was given.
   kData,      ///< An operator cannot go on with the rows it was given.
   kLimit,     ///< One of `Limits` was passed; the message names it.

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "scheduler/config/subject.hpp"
+
+namespace weir::scheduling {
+
+/// A KeySubstitution: rewrites a key in place. False if its computation fails.
+using Rewrite = std::function<bool(Subject&, std::string& key)>;
+
+/// "s/regex/replacement/flags" or "s//OP/e". Throws if it is not valid.
+Rewrite parse_substitution(std::string_view text);
+
+/// Makes a message's key, by a KeyTemplate and perhaps a KeySubstitution.
+class KeyRule {
+ public:
+  KeyRule(std::string_view key_template, Rewrite rewrite);
+
+  /// False if the message has no key.
+  [[nodiscard]] bool make(Subject& subject, std::string& key) const;
+
+ private:
+  struct Part {
+    std::string literal;
+    std::optional<Property> then;
+  };
+
+  std::vector<Part> parts_;
+  Rewrite rewrite_;
+};
+
+}  // namespace weir::scheduling
