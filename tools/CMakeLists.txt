@@ -84,12 +84,19 @@ add_executable(weir-cli
   command/stats.cpp
   command/workload.cpp
   main.cpp
+  pipe/command.cpp
+  pipe/explain.cpp
+  pipe/jobs.cpp
+  pipe/live_table.cpp
+  pipe/messages.cpp
+  pipe/run.cpp
+  pipe/simulate.cpp
   stream/feeder.cpp
   stream/merger.cpp
   stream/progress.cpp
   stream/pump.cpp)
 set_target_properties(weir-cli PROPERTIES OUTPUT_NAME weir)
-target_link_libraries(weir-cli PRIVATE weir-formats weir-load weir-runtime CLI11::CLI11 TBB::tbb)
+target_link_libraries(weir-cli PRIVATE weir-formats weir-load weir-runtime weir-scheduler CLI11::CLI11 TBB::tbb)
 # CLI11 is slow to optimise, and runs once.
 set_source_files_properties(command/command.cpp PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")

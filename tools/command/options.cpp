@@ -123,6 +123,15 @@ void add_syntax(Command& command, ReadOptions& read) {
                read.encoding);
 }
 
+void add_date_order(Command& command, ReadOptions& read) {
+  command.choice<DateOrder>("--dates", "How to read 03/04/2024, or a spreadsheet's 45385.5",
+                            {{"dmy", DateOrder::kDayFirst},
+                             {"mdy", DateOrder::kMonthFirst},
+                             {"ymd", DateOrder::kYearFirst},
+                             {"serial", DateOrder::kSerial}},
+                            read.dates);
+}
+
 void add_reading(Command& command, Workload& workload) {
   ReadOptions& read = workload.read;
   command.section("Reading");
@@ -159,12 +168,7 @@ void add_reading(Command& command, Workload& workload) {
                               {{"point", DecimalMark::kPoint}, {"comma", DecimalMark::kComma}},
                               read.decimal);
   command.flag("--thousands", "Read 1,234 and 1.234.567 as whole numbers", read.thousands);
-  command.choice<DateOrder>("--dates", "How to read 03/04/2024, or a spreadsheet's 45385.5",
-                            {{"dmy", DateOrder::kDayFirst},
-                             {"mdy", DateOrder::kMonthFirst},
-                             {"ymd", DateOrder::kYearFirst},
-                             {"serial", DateOrder::kSerial}},
-                            read.dates);
+  add_date_order(command, read);
   command.repeated("--width", "PORT=N", "A port's values a message (default: as its first has)",
                    [&](const std::string& text) { set_width(workload, text); });
   command.flag("--skip-bad-rows", "Go on past rows that cannot be read", read.skip_bad_rows);

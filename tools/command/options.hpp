@@ -54,6 +54,7 @@ Option add_formulas(Command& command, Formulas& formulas);
 void add_reading(Command& command, Workload& workload);
 /// The part of add_reading() that says how a file is split into cells.
 void add_syntax(Command& command, ReadOptions& read);
+void add_date_order(Command& command, ReadOptions& read);
 
 Option add_merged_inputs(Command& command, Workload& workload);
 void add_execution(Command& command, Execution& execution);

@@ -12,6 +12,7 @@ void add_operators(Command& parent);
 void add_generate(Command& parent);
 void add_bench(Command& parent);
 void add_replay(Command& parent);
+void add_pipe(Command& parent);
 void add_catalog(Command& parent);
 void add_compile(Command& parent);
 
@@ -23,6 +24,7 @@ inline void add_subcommands(Command& weir) {
   add_generate(weir);
   add_bench(weir);
   add_replay(weir);
+  add_pipe(weir);
   add_catalog(weir);
   add_compile(weir);
 }

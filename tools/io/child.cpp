@@ -106,8 +106,9 @@ Child::Child(const std::string& command, ChildOptions options) : options_(std::m
   open_pipe(its_input.number, input_.number);
   fcntl(input_.number, F_SETFL, O_NONBLOCK);
   if (options_.output_bytes) open_pipe(output_.number, its_output.number);
+  const int uncollected = options_.shares_output ? STDOUT_FILENO : STDERR_FILENO;
   id_ = spawn_shell(command, environment_with(options_), its_input.number,
-                    options_.output_bytes ? its_output.number : STDERR_FILENO);
+                    options_.output_bytes ? its_output.number : uncollected);
   ending_.number = static_cast<int>(syscall(SYS_pidfd_open, id_, 0));
 }
 

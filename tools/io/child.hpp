@@ -17,6 +17,8 @@ struct ChildOptions {
   std::string input;
   /// The most standard output to collect. Without a limit, that goes to weir's standard error.
   std::optional<std::size_t> output_bytes;
+  /// Sends it to weir's standard output instead.
+  bool shares_output = false;
 };
 
 struct ChildExit {

@@ -13,8 +13,9 @@
 namespace weir::tools {
 namespace {
 
-// Relaxed throughout: the flag publishes nothing but itself.
+// Relaxed throughout: the flags publish nothing but themselves.
 std::atomic<bool> was_interrupted{false};
+std::atomic<bool> was_hung_up{false};
 int wake_descriptor = -1;  // Set before the handler is installed.
 
 void handle(int signal, void (*handler)(int), int flags) {
@@ -45,6 +46,17 @@ void drain_on_interrupt() {
 bool interrupted() noexcept { return was_interrupted.load(std::memory_order_relaxed); }
 
 int interrupt_descriptor() noexcept { return wake_descriptor; }
+
+void interrupt() noexcept { on_interrupt(SIGINT); }
+
+void note_hangups() {
+  handle(SIGHUP, [](int) { was_hung_up.store(true, std::memory_order_relaxed); }, SA_RESTART);
+}
+
+bool take_hangup() noexcept {
+  return was_hung_up.load(std::memory_order_relaxed) &&
+         was_hung_up.exchange(false, std::memory_order_relaxed);
+}
 
 void ignore_write_signals() {
   for (const int signal : {SIGPIPE, SIGXFSZ}) handle(signal, SIG_IGN, 0);

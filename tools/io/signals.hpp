@@ -10,6 +10,13 @@ void drain_on_interrupt();
 /// Becomes readable once interrupted(), so that a wait on any thread can end; -1 if none can come.
 [[nodiscard]] int interrupt_descriptor() noexcept;
 
+/// Does what Ctrl-C would, to end the waits of other threads.
+void interrupt() noexcept;
+
+/// From now on SIGHUP only makes the next take_hangup() true.
+void note_hangups();
+[[nodiscard]] bool take_hangup() noexcept;
+
 /// Makes a closed pipe or a file past its size limit an error of write(), not a fatal signal.
 void ignore_write_signals();
 

@@ -218,6 +218,45 @@ class MessageCursor final : public ObjectCursor {
   bool has_value_ = false;
 };
 
+class NamedCursor final : public ObjectCursor {
+ public:
+  NamedCursor(std::string_view inner, std::string_view text) : ObjectCursor(text), inner_(inner) {}
+
+ private:
+  void begin_object() override { named_.clear(); }
+  void end_object() override { record().named = named_; }
+
+  simdjson::error_code read_field(std::string_view name, json::value value) override {
+    if (name != inner_ || !value.raw_json_token().starts_with('{')) return add(name, value, false);
+    named_.push_back({name, {"{}", Cell::kNested}});
+    json::object object;
+    if (auto error = value.get_object().get(object)) return error;
+    for (auto entry : object) {
+      json::field field;
+      if (auto error = std::move(entry).get(field)) return error;
+      if (auto error = field.unescaped_key().get(name)) return error;
+      if (auto error = add(name, field.value(), true)) return error;
+    }
+    return simdjson::SUCCESS;
+  }
+
+  simdjson::error_code add(std::string_view name, json::value value, bool is_inner) {
+    if (named_.size() >= kMostCells) {
+      record().fault = too_many_cells();
+      return simdjson::SUCCESS;
+    }
+    Cell& cell = named_.emplace_back(name, Cell{}, is_inner).cell;
+    if (auto error = read_cell(value, cell); error || cell.type != Cell::kNested) return error;
+    const auto error = simdjson::to_json_string(value).get(cell.text);
+    // It may run on to the next token.
+    cell.text = cell.text.substr(0, cell.text.find_last_of("]}") + 1);
+    return error;
+  }
+
+  std::string_view inner_;
+  std::vector<NamedCell> named_;
+};
+
 /// Learns the names of the fields, and what the first object is like.
 class SurveyCursor final : public ObjectCursor {
  public:
@@ -272,6 +311,10 @@ Syntax::Kind kind_of(const SurveyCursor::Traits& first, Syntax::Kind bare_value)
 std::unique_ptr<Cursor> json_cursor(const Syntax& syntax, std::string_view text) {
   if (syntax.kind == Syntax::kMessages) return std::make_unique<MessageCursor>(text);
   return std::make_unique<FlatCursor>(syntax.names, text);
+}
+
+std::unique_ptr<Cursor> named_cursor(std::string_view inner, std::string_view text) {
+  return std::make_unique<NamedCursor>(inner, text);
 }
 
 Opening open_json_lines(std::string_view text, Syntax::Kind bare_value) {

@@ -59,6 +59,13 @@ inline constexpr std::size_t kMostCells = 1'000'000;
   return "the row has more than " + std::to_string(kMostCells) + " cells";
 }
 
+/// A cell that comes with its own name.
+struct NamedCell {
+  std::string_view name;
+  Cell cell;
+  bool is_inner = false;  ///< See named_cursor().
+};
+
 /// One row of input. Its cells last until the Cursor moves on.
 struct Record {
   std::string_view text;  ///< As it was written, without the line end.
@@ -70,6 +77,7 @@ struct Record {
   std::size_t port = 0;                      ///< Messages only.
   bool is_vector = false;                    ///< Messages only.
   std::optional<std::string> unknown_field;  ///< Objects only: the first that Syntax lacks.
+  std::span<const NamedCell> named;          ///< From named_cursor() only, in place of `cells`.
 };
 
 /// Walks over whole records, passing blank ones by.
@@ -83,6 +91,9 @@ class Cursor {
 /// In all that follows, `text` is part of a Buffer, so that a little may be read past its end.
 [[nodiscard]] std::unique_ptr<Cursor> csv_cursor(char delimiter, std::string_view text);
 [[nodiscard]] std::unique_ptr<Cursor> json_cursor(const Syntax& syntax, std::string_view text);
+/// For JSON Lines whose objects need not agree. If the field `inner` holds an object, its fields
+/// follow it; any other nested value has its JSON as its text.
+[[nodiscard]] std::unique_ptr<Cursor> named_cursor(std::string_view inner, std::string_view text);
 
 [[nodiscard]] inline std::unique_ptr<Cursor> cursor(const Syntax& syntax, std::string_view text) {
   return syntax.kind == Syntax::kCsv ? csv_cursor(syntax.delimiter, text)

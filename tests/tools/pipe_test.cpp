@@ -1,0 +1,177 @@
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+#include <glob.h>
+
+#include <algorithm>
+#include <csignal>
+#include <fstream>
+#include <sstream>
+
+#include "tests/tools/process.hpp"
+
+namespace weir::test {
+namespace {
+
+struct PipeWorkspace : Workspace {
+  /// Writes node.json. In `members`, ' stands for ".
+  void node(const std::string& members, int slots = 50) const {
+    std::string text = fmt::format("{{'Name':'gate','Capacity':50,'OutLink':[{{'Name':'o','Capacity':{}}}],{}}}", slots, members);
+    std::replace(text.begin(), text.end(), '\'', '"');
+    write("node.json", text);
+  }
+
+  /// Arguments are split at spaces, so the command is a script.
+  [[nodiscard]] std::string job(const std::string& script) const {
+    write("job.sh", script);
+    return " --exec sh${IFS}job.sh";
+  }
+};
+
+constexpr const char* kPausedAllDay = "'ActiveTime':[{'TimeWindow':[{'Interval':'0-86400','Threshold':0}]}]";
+
+TEST_CASE_FIXTURE(PipeWorkspace, "pipe explain answers the conformance cases") {
+  glob_t found{};
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread.
+  REQUIRE(glob(WEIR_SOURCE_DIR "/tests/conformance/pipe/*/", 0, nullptr, &found) == 0);
+  const std::vector<std::string> cases(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  globfree(&found);
+  CHECK(cases.size() >= 28);
+  for (const std::string& from : cases) {
+    CAPTURE(from);
+    const auto contents = [&](const char* name) {
+      return (std::ostringstream() << std::ifstream(from + name).rdbuf()).str();
+    };
+    write("node.json", contents("node.json"));
+    const Exit exit = weir("pipe explain node.json - --timezone UTC", contents("messages.jsonl"));
+    CHECK(exit.status == 0);
+    CHECK(exit.out == contents("expected.jsonl"));
+  }
+}
+
+TEST_CASE_FIXTURE(PipeWorkspace, "messages may be framed, flat or CSV") {
+  node("'Ruleset':[{'Name':'a','KeyTemplate':'##id##|##Id##|##body##|##JMSTimestamp##'}]");
+  const auto key = [&](const std::string& input) {
+    const Exit exit = weir("pipe explain node.json", input);
+    const std::size_t start = exit.out.find("key\":") + 6;
+    return exit.status != 0 ? exit.err : exit.out.substr(start, exit.out.find(",\"thr") - 1 - start);
+  };
+  CHECK(key(R"({"time":5,"properties":{"id":7.50,"Id":true},"body":{"a":[1]} ,"id":"no"})") == R"(7.50|true|{\"a\":[1]}|5)");
+  CHECK(key(R"({"ts":"1970-01-01T00:00:01Z","id":"007","Id":null,"body":"b"})") == "007||b|1000");
+  CHECK(key("\xEF\xBB\xBFid;time;body\r\n007;5;\"a;\r\nb\"\r\n") == R"(007||a;\u000d\nb|5)");
+  CHECK(key("{\"time\":1}\n\n{\"time\":\"soon\"}\n") == Containing{"line 3: column 'time': 'soon' is neither"});
+  CHECK(key("{\"properties\":[]}\n") == Containing{"line 1: 'properties' must be an object"});
+  CHECK(key("{\"time\":1}\n{\"properties\":{\"a\":}}\n") == Containing{"line 2: "});
+  CHECK(key("time,id\n1,a\n2,b,c\n") == Containing{"line 3: the row has 3 cells, and the header 2"});
+}
+
+TEST_CASE_FIXTURE(PipeWorkspace, "a bad configuration is status 2, and a doubtful one is warned of") {
+  node("'Ruleset':[{'Name':'a','Threshold':'x'}]");
+  for (const char* command : {"run", "explain", "simulate"}) {
+    const Exit exit = weir(fmt::format("pipe {} node.json", command));
+    CHECK(exit.status == 2);
+    CHECK(exit.err == Containing{"node.json: ruleset 'a': Threshold: \"x\" is not"});
+    CHECK(weir(fmt::format("pipe {} --help", command)).out == Containing{fmt::format("weir pipe {} node.json", command)});
+  }
+  node("'Ruleset':[{'Name':'a','Threshold':51,'Priorty':1}]");
+  const Exit exit = weir("pipe explain node.json");
+  CHECK(exit.status == 0);
+  CHECK(exit.err == Containing{"did you mean 'Priority'?"});
+  CHECK(exit.err == Containing{"Capacity is 50, too small"});
+  CHECK(weir("pipe explain node.json --timezone Europe/Pariss").status == 2);
+}
+
+TEST_CASE_FIXTURE(PipeWorkspace, "pipe simulate puts feedback before arrivals") {
+  node("'Ruleset':[{'Name':'low','JMSPropertyGroup':[{'r':'low'}]},{'Name':'high','Priority':1,'Timeout':'40ms'}]", 1);
+  const Exit exit = weir("pipe simulate node.json",
+                         "time,r,service_ms\n1000,low,10\n1001,low,10\n1010,high,99\n1015,low,0\n");
+  CHECK(exit.out == R"({"line":2,"ruleset":"low","dispatched":1000,"done":1010}
+{"line":3,"ruleset":"low","dispatched":1010,"done":1020}
+{"line":4,"ruleset":"high","dispatched":1020,"done":1060,"timed_out":true}
+{"line":5,"ruleset":"low","dispatched":1060,"done":1060}
+)");
+  std::string words;
+  std::istringstream table(exit.err);
+  for (std::string word; table >> word;) words += word + ' ';
+  CHECK(words == Containing{"low 3 9 45 45 1 0 0 high 1 10 10 10 1 1 0"});
+}
+
+TEST_CASE_FIXTURE(PipeWorkspace, "pipe simulate ends even if a ruleset never opens") {
+  node(fmt::format("'Ruleset':[{{'Name':'a',{}}}]", kPausedAllDay));
+  const Exit exit = weir("pipe simulate node.json --timezone UTC", "{\"time\":0}\n");
+  CHECK(exit.status == 1);
+  CHECK(exit.err == Containing{"ruleset 'a' would leave 1 message waiting"});
+}
+
+TEST_CASE_FIXTURE(PipeWorkspace, "pipe run passes records on as they were written") {
+  node("'CacheEnabled':false,'Ruleset':[{'Name':'a','Rate':1000,'JMSPropertyGroup':[{'id':'0'}]}]");
+  const std::string input = "id,note\n007,\"a, b\"\n1,\n2,c\n008,d\n";
+  const Exit exit = weir("pipe run node.json", input);
+  CHECK(exit.status == 0);
+  CHECK(exit.out == input);
+  CHECK(exit.err == Containing{"line 3 matches no ruleset"});
+  CHECK(std::count(exit.err.begin(), exit.err.end(), '\n') == 1);
+
+  const Exit broken = weir("pipe run node.json", "{\"id\":0}\n{\"id\n");
+  CHECK(broken.status == 1);
+  CHECK(broken.out == "{\"id\":0}\n");
+}
+
+TEST_CASE_FIXTURE(PipeWorkspace, "a job gets its message as data, and a failed one can be run again") {
+  node("'Ruleset':[{'Name':'a'}]");
+  write("in.csv", "user name,status\n$(touch hacked),0\nb,3\n");
+  const std::string exec = job("printf '%s ' \"$WEIR_user_name\"; cat; exit $WEIR_status");
+  const Exit exit = weir("pipe run node.json in.csv --rejects left.csv" + exec);
+  CHECK(exit.status == 1);
+  CHECK(exit.out == "$(touch hacked) {\"user name\":\"$(touch hacked)\",\"status\":\"0\"}\n"
+                    "b {\"user name\":\"b\",\"status\":\"3\"}\n");
+  CHECK(exit.err == Containing{"in.csv, line 3: the command ended with status 3"});
+  CHECK(read("left.csv") == "user name,status\nb,3\n");
+  CHECK(weir("pipe run node.json left.csv --exec true").status == 0);
+  CHECK(weir("pipe run node.json left.csv --exec true --rejects left.csv").status == 2);
+  CHECK(weir("pipe run node.json --exec true", R"({"a":"\u0000"})").err == Containing{"does not fit a variable"});
+}
+
+TEST_CASE_FIXTURE(PipeWorkspace, "a Timeout kills the job's whole group") {
+  node("'Ruleset':[{'Name':'a','Timeout':'100ms'}]");
+  // A survivor would hold the output open for longer than the test waits.
+  const Exit exit = weir("pipe run node.json --rejects left.jsonl" + job("sleep 100 & sleep 100"), "{\"n\":1}\n");
+  CHECK(exit.status == 1);
+  CHECK(exit.err == Containing{"line 1: the command ran out of time"});
+  CHECK(read("left.jsonl") == "{\"n\":1}\n");
+}
+
+TEST_CASE_FIXTURE(PipeWorkspace, "stopping waits for the job in flight, and rejects the rest") {
+  node("'Ruleset':[{'Name':'a'}]");
+  std::string rest;
+  for (int n = 2; n <= 20'000; ++n) rest += fmt::format("{{\"n\":{}}}\n", n);
+  write("in.jsonl", "{\"n\":1}\n" + rest);
+  Process process(*this, "pipe run node.json in.jsonl --rejects left.jsonl" +
+                             job("echo began; until [ -e go ]; do sleep 0.01; done; echo ended"));
+  CHECK(process.receive_line() == "began");
+  process.interrupt();
+  while (read("left.jsonl").empty()) {
+  }
+  write("go", "");
+  const Exit exit = process.wait();
+  CHECK(exit.out == "ended\n");
+  CHECK(exit.status == 1);
+  CHECK(exit.err == Containing{"stopped with 19,999 messages not dispatched"});
+  CHECK((read("left.jsonl") == rest));
+}
+
+TEST_CASE_FIXTURE(PipeWorkspace, "SIGHUP reloads the configuration") {
+  const std::string held = "'Ruleset':[{'Name':'a','JMSPropertyGroup':[{'n':'1'}]";
+  node(fmt::format("{},{}}}]", held, kPausedAllDay));
+  Process process(*this, "pipe run node.json");
+  process.send("{\"n\":1}\n{\"n\":2}\n");
+  CHECK(process.receive_line() == "{\"n\":2}");
+  node(held + "}]");
+  process.signal(SIGHUP);
+  CHECK(process.receive_line() == "{\"n\":1}");
+  process.close_output();
+  process.send("{\"n\":1}\n");
+  CHECK(process.wait().status == 0);
+}
+
+}  // namespace
+}  // namespace weir::test

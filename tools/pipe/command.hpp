@@ -1,0 +1,33 @@
+#pragma once
+
+// `weir pipe` and its three subcommands.
+
+#include <optional>
+#include <string>
+
+#include "tools/command/limits.hpp"
+#include "tools/read/options.hpp"
+#include "weir/pipe.hpp"
+
+namespace weir::tools {
+
+struct PipeArguments {
+  std::string node;
+  std::string messages = "-";
+  std::string time_zone;  ///< Empty for the process's.
+  ReadOptions read;
+  CommandLimits limits;
+
+  // Only for `run`.
+  std::optional<std::string> exec;
+  std::optional<std::string> rejects;
+};
+
+/// Loads a configuration, and tells of its warnings.
+[[nodiscard]] PipeConfig load_node(const std::string& path, const Limits& limits);
+
+void run_pipe(const PipeArguments& arguments);
+void explain_pipe(const PipeArguments& arguments);
+void simulate_pipe(const PipeArguments& arguments);
+
+}  // namespace weir::tools

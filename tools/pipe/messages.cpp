@@ -1,0 +1,167 @@
+#include "tools/pipe/messages.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "scheduler/clock.hpp"
+#include "tools/io/failure.hpp"
+#include "tools/io/signals.hpp"
+#include "tools/read/fields.hpp"
+#include "tools/text/names.hpp"
+#include "tools/text/numbers.hpp"
+#include "tools/text/times.hpp"
+
+namespace weir::tools {
+namespace {
+
+constexpr std::string_view kPropertiesField = "properties";
+
+bool is_frame_field(std::string_view name) {
+  return name == "time" || name == "body" || name == "service_ms";
+}
+
+}  // namespace
+
+MessageReader::MessageReader(const std::string& path, const ReadOptions& options, Times times)
+    : input_(path, options, Syntax::kObjects), options_(options), times_(times) {
+  std::vector<std::string> names = input_.syntax().names;
+  if (names.empty()) return;
+  if (options.time_column) {
+    const std::optional<std::size_t> field = find_field(input_, names, *options.time_column);
+    if (!field) throw no_such_column(ExitStatus::kUsage, input_, *options.time_column);
+    time_name_ = names[*field];
+  } else if (times != Times::kOptional) {
+    // Without a usual name the first is chosen, so put ours there.
+    if (times != Times::kRequired || !is_csv()) names.insert(names.begin(), "");
+    const std::size_t field = usual_time_field(input_, names);
+    if (field > 0 || (times == Times::kRequired && is_csv())) time_name_ = names[field];
+  }
+}
+
+std::string MessageReader::heading() const {
+  return input_.syntax().header.empty() ? "" : input_.syntax().header + '\n';
+}
+
+std::string MessageReader::place(std::uint64_t line) const {
+  return fmt::format("{}, line {}", input_.name(), line);
+}
+
+void MessageReader::refuse(std::string_view cause) const {
+  throw run_failure(fmt::format("{}: {}", place(line_), cause));
+}
+
+const Record* MessageReader::next_record(bool may_read) {
+  for (;;) {
+    if (const Record* record = cursor_ ? cursor_->next() : nullptr) {
+      line_ += count_line_ends({counted_to_, record->text.data()});
+      counted_to_ = record->text.data();
+      return record;
+    }
+    cursor_.reset();
+    if (!may_read || !input_.wait()) return nullptr;
+    line_ = input_.take(block_);
+    counted_to_ = block_.view().data();
+    cursor_ = is_csv() ? csv_cursor(input_.syntax().delimiter, block_.view())
+                       : named_cursor(kPropertiesField, block_.view());
+  }
+}
+
+std::optional<FiledMessage> MessageReader::next() {
+  const Record* record = next_record(!interrupted());
+  return record != nullptr ? std::optional(convert(*record)) : std::nullopt;
+}
+
+std::optional<FiledMessage> MessageReader::next_at_hand() {
+  const Record* record = next_record(false);
+  return record != nullptr ? std::optional(convert(*record)) : std::nullopt;
+}
+
+std::optional<std::string_view> MessageReader::skip(bool may_read) {
+  const Record* record = next_record(may_read);
+  return record != nullptr ? std::optional(record->text) : std::nullopt;
+}
+
+FiledMessage MessageReader::convert(const Record& record) {
+  if (!record.fault.empty()) refuse(record.fault);
+  FiledMessage filed{.line = line_, .text = record.text};
+  has_time_ = false;
+  is_csv() ? read_row(record, filed) : read_object(record, filed);
+  if (!has_time_) {
+    if (times_ == Times::kRequired) refuse("the message has no " + shown(time_name_));
+    filed.message.time = system_clock().wall_ms();
+  }
+  return filed;
+}
+
+void MessageReader::read_row(const Record& record, FiledMessage& filed) {
+  const std::vector<std::string>& names = input_.syntax().names;
+  const auto is_filled = [](const Cell& cell) { return !cell.text.empty(); };
+  const std::size_t shared = std::min(names.size(), record.cells.size());
+  const auto is_named = [](const std::string& name) { return !name.empty(); };
+  if (std::any_of(record.cells.begin() + static_cast<std::ptrdiff_t>(shared), record.cells.end(),
+                  is_filled) ||
+      std::any_of(names.begin() + static_cast<std::ptrdiff_t>(shared), names.end(), is_named)) {
+    refuse(fmt::format("the row has {}, and the header {}", counted(record.cells.size(), "cell"),
+                       names.size()));
+  }
+  for (std::size_t field = 0; field < shared; ++field) {
+    read_special(names[field], record.cells[field].text, filed);
+    if (is_named(names[field]))
+      filed.message.properties.emplace_back(names[field], record.cells[field].text);
+  }
+}
+
+void MessageReader::read_object(const Record& record, FiledMessage& filed) {
+  const auto properties =
+      std::find_if(record.named.begin(), record.named.end(),
+                   [](const NamedCell& field) { return field.name == kPropertiesField; });
+  const bool has_properties = properties != record.named.end();
+  if (has_properties && properties->cell.type != Cell::kAbsent && properties->cell.text != "{}") {
+    refuse("'properties' must be an object, not " + shown(properties->cell.text));
+  }
+  const bool is_flat = !has_properties && !std::all_of(record.named.begin(), record.named.end(),
+                                                       [](const NamedCell& field) {
+                                                         return is_frame_field(field.name);
+                                                       });
+  for (const auto& [name, cell, is_inner] : record.named) {
+    if (cell.type == Cell::kAbsent) continue;
+    if (!is_inner) read_special(name, cell.text, filed);
+    if (is_inner || is_flat) filed.message.properties.emplace_back(name, cell.text);
+  }
+}
+
+void MessageReader::read_special(std::string_view name, std::string_view text,
+                                 FiledMessage& filed) {
+  constexpr double kLongestServiceMs = 1e12;
+  if (same_name(name, "body")) filed.message.body = text;
+  if (text.empty()) return;
+  if (same_name(name, time_name_)) {
+    filed.message.time = read_time(name, trimmed(text));
+    has_time_ = true;
+  } else if (times_ == Times::kRequired && same_name(name, "service_ms")) {
+    double ms = 0;
+    if (!parse_number(trimmed(text), ms) || !(ms >= 0 && ms <= kLongestServiceMs)) {
+      refuse(fmt::format("service_ms {} is not a number from 0 to 1e12", shown(text)));
+    }
+    filed.service = std::chrono::nanoseconds(std::llround(ms * 1e6L));
+  }
+}
+
+std::int64_t MessageReader::read_time(std::string_view name, std::string_view text) {
+  std::int64_t ms = 0;
+  if (parse_integer(text, ms)) return ms;
+  double number = 0;
+  if (parse_number(text, number) && std::abs(number) < kExactIntegers) return std::llround(number);
+  const std::optional<TimeForm> form = time_form(text);
+  const char* cause = "is neither milliseconds since 1970 nor a date";
+  if (form == TimeForm::kDate || form == TimeForm::kClock) {
+    const TimeStyle style{*form, std::chrono::milliseconds(1), options_.dates};
+    cause = TimeParser(style, options_.zone).parse(text, ms);
+  }
+  if (cause != nullptr) refuse(fmt::format("column {}: {} {}", shown(name), shown(text), cause));
+  return ms;
+}
+
+}  // namespace weir::tools

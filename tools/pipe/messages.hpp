@@ -1,0 +1,71 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "tools/io/buffer.hpp"
+#include "tools/read/input.hpp"
+#include "weir/pipe.hpp"
+
+namespace weir::tools {
+
+/// A message as a file gives it.
+struct FiledMessage {
+  PipeMessage message;
+  std::uint64_t line = 0;
+  std::string_view text;  ///< As it was written; valid until the reader moves on.
+  std::chrono::nanoseconds service{0};
+};
+
+/// Reads messages: `{"time":MS,"properties":{...},"body":"..."}`, or flat objects or rows of CSV
+/// whose fields are the properties. A message that cannot be read is a Failure that names its line.
+class MessageReader {
+ public:
+  enum class Times : std::uint8_t {
+    kOptional,  ///< Only a field called `time` counts, and without one it is now.
+    kUsual,     ///< So does one with another usual name.
+    kRequired,  ///< The same, or else CSV's first column. `service_ms` is read too.
+  };
+
+  /// Waits for the first message.
+  MessageReader(const std::string& path, const ReadOptions& options, Times times);
+
+  /// What goes above its records for them to be read again: CSV's header line, or nothing.
+  [[nodiscard]] std::string heading() const;
+  [[nodiscard]] bool is_csv() const noexcept { return input_.syntax().kind == Syntax::kCsv; }
+  /// "FILE, line N".
+  [[nodiscard]] std::string place(std::uint64_t line) const;
+
+  /// Waits for the next message. Nothing at the end, or after Ctrl-C.
+  [[nodiscard]] std::optional<FiledMessage> next();
+  /// The same, but only of what has been read from the input already.
+  [[nodiscard]] std::optional<FiledMessage> next_at_hand();
+  /// The next record as it was written, whether or not it is a message.
+  [[nodiscard]] std::optional<std::string_view> skip(bool may_read);
+
+ private:
+  const Record* next_record(bool may_read);
+  FiledMessage convert(const Record& record);
+  void read_row(const Record& record, FiledMessage& filed);
+  void read_object(const Record& record, FiledMessage& filed);
+  void read_special(std::string_view name, std::string_view text, FiledMessage& filed);
+  [[nodiscard]] std::int64_t read_time(std::string_view name, std::string_view text);
+  [[noreturn]] void refuse(std::string_view cause) const;
+
+  Input input_;
+  ReadOptions options_;
+  Times times_;
+  std::string time_name_ = "time";
+  bool has_time_ = false;
+
+  Buffer block_;
+  std::unique_ptr<Cursor> cursor_;
+  const char* counted_to_ = nullptr;
+  std::uint64_t line_ = 0;  // Of counted_to_.
+};
+
+}  // namespace weir::tools

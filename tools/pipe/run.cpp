@@ -1,0 +1,256 @@
+#include <fmt/core.h>
+
+#include <atomic>
+#include <exception>
+#include <mutex>
+#include <thread>
+
+#include "scheduler/config/node.hpp"
+#include "tools/io/failure.hpp"
+#include "tools/io/signals.hpp"
+#include "tools/io/source.hpp"
+#include "tools/pipe/command.hpp"
+#include "tools/pipe/jobs.hpp"
+#include "tools/pipe/line_writer.hpp"
+#include "tools/pipe/live_table.hpp"
+#include "tools/pipe/messages.hpp"
+#include "tools/text/names.hpp"
+#include "tools/write/quoting.hpp"
+
+namespace weir::tools {
+namespace {
+
+/// How soon a signal is noticed.
+constexpr std::chrono::milliseconds kSignalPatience{100};
+
+/// A message's payload.
+struct Written {
+  std::uint64_t line;
+  std::string text;
+};
+
+const Written& written(const PipeMessage& message) {
+  return *std::any_cast<Written>(&message.payload);
+}
+
+/// The messages that were read and not seen through. Any thread may add one.
+class Rejects {
+ public:
+  Rejects(const std::optional<std::string>& path, FilesInUse& files) {
+    if (path) file_.emplace(*path, files);
+  }
+
+  [[nodiscard]] bool has_file() const noexcept { return file_.has_value(); }
+  void set_heading(std::string heading) { heading_ = std::move(heading); }
+
+  /// A failure to write stops the run, and is thrown by finish().
+  void add(std::string_view record, bool at_once) noexcept {
+    const std::scoped_lock lock(mutex_);
+    if (!file_ || trouble_) return;
+    try {
+      file_->append(std::exchange(heading_, {}));
+      file_->add_line(record);
+      if (at_once) file_->flush();
+    } catch (...) {
+      trouble_ = std::current_exception();
+      interrupt();
+    }
+  }
+
+  void finish() {
+    if (trouble_) std::rethrow_exception(trouble_);
+    if (file_) file_->finish();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::optional<LineWriter> file_;
+  std::string heading_;
+  std::exception_ptr trouble_;
+};
+
+/// One thread reads and offers. This one takes the tickets, and prints each message or starts its
+/// job.
+class PipeRun {
+ public:
+  PipeRun(const PipeArguments& arguments, const PipeConfig& config, FilesInUse& files)
+      : arguments_(arguments),
+        output_("-", files),
+        rejects_(arguments.rejects, files),
+        table_(arguments.exec || !output_.is_terminal()),
+        pipe_(config,
+              {.time_zone = arguments.time_zone,
+               .reclaim_on_timeout = false,
+               .on_warning =
+                   [this](std::string_view text) { table_.tell(fmt::format("warning: {}", text)); },
+               .on_display = [this](std::string_view line) { table_.tell(line); }}) {
+    const scheduling::Pace& pace = node_of(config)->pace;
+    using Mode = scheduling::Pace::Mode;
+    warns_of_nohit_ =
+        pace.mode == Mode::kNone || (pace.mode == Mode::kSessions && pace.per_session == 0);
+    times_ = pace.mode == Mode::kOriginalIntervals && !node_of(config)->timestamp
+                 ? MessageReader::Times::kUsual
+                 : MessageReader::Times::kOptional;
+    if (!arguments.exec) return;
+    jobs_.emplace(*arguments.exec, [this](const Ticket& ticket, const std::string& cause) {
+      const Written& record = written(ticket.message());
+      table_.tell(fmt::format("{}: {}", reader_->place(record.line), cause));
+      rejects_.add(record.text, true);
+      failed_.fetch_add(1, std::memory_order_relaxed);
+    });
+  }
+
+  void run() {
+    std::thread feeder([this] { feed(); });
+    std::exception_ptr trouble;
+    try {
+      serve();
+    } catch (...) {
+      trouble = std::current_exception();
+      interrupt();
+    }
+    const std::vector<PipeMessage> cached = pipe_.stop();
+    feeder.join();
+    set_aside(cached, rejects_.has_file() || !trouble);
+    while (jobs_ && !jobs_->wait(kSignalPatience)) table_.refresh(pipe_);
+    rejects_.finish();
+    if (trouble) std::rethrow_exception(trouble);
+    output_.finish();
+    conclude();
+  }
+
+ private:
+  void feed() noexcept {
+    try {
+      reader_.emplace(arguments_.messages, arguments_.read, times_);
+      rejects_.set_heading(reader_->heading());
+      while (std::optional<FiledMessage> filed = reader_->next()) {
+        filed->message.payload = Written{filed->line, std::string(filed->text)};
+        if (pipe_.offer(std::move(filed->message))) continue;
+        refused_ = filed->text;
+        break;
+      }
+    } catch (...) {
+      bad_input_ = std::current_exception();
+    }
+    pipe_.close();
+  }
+
+  void serve() {
+    while (!interrupted()) {
+      if (take_hangup()) reload();
+      table_.refresh(pipe_);
+      std::optional<Ticket> ticket = pipe_.poll();
+      if (!ticket) {
+        output_.flush();
+        if (pipe_.drained()) return;
+        ticket = pipe_.wait(kSignalPatience);
+      }
+      if (ticket) start(std::move(*ticket));
+    }
+  }
+
+  void reload() {
+    try {
+      pipe_.update(load_node(arguments_.node, arguments_.limits));
+      table_.tell("reloaded " + arguments_.node);
+    } catch (const std::exception& error) {
+      table_.tell(fmt::format("not reloaded, so the old rules hold: {}", error.what()));
+    }
+  }
+
+  void start(Ticket ticket) {
+    const Written& record = written(ticket.message());
+    if (ticket.ruleset() == "nohit" && std::exchange(warns_of_nohit_, false)) {
+      table_.tell(
+          fmt::format("warning: {} matches no ruleset; such messages (nohit) go first, and no "
+                      "threshold limits them",
+                      reader_->place(record.line)));
+    }
+    if (jobs_) {
+      std::string input = (reader_->is_csv() ? as_object(ticket.message()) : record.text) + '\n';
+      return jobs_->start(std::move(ticket), std::move(input));
+    }
+    if (!std::exchange(has_printed_, true)) output_.append(reader_->heading());
+    output_.add_line(record.text);
+    ticket.done();
+  }
+
+  static std::string as_object(const PipeMessage& message) {
+    std::string text = "{";
+    for (const auto& [name, value] : message.properties) {
+      text += fmt::format("{}{}:{}", text.size() > 1 ? "," : "", json_text(name), json_text(value));
+    }
+    return text + '}';
+  }
+
+  /// After a stop: what was cached, what has been taken from the input, and the rest of a file.
+  void set_aside(const std::vector<PipeMessage>& cached, bool reads_to_end) {
+    const auto add = [&](std::string_view record) {
+      ++undispatched_;
+      rejects_.add(record, false);
+    };
+    for (const PipeMessage& message : cached) add(written(message).text);
+    if (refused_) add(*refused_);
+    if (!reader_ || bad_input_) return;
+    try {
+      const bool reads_on = reads_to_end && regular_size(arguments_.messages);
+      while (const std::optional<std::string_view> record = reader_->skip(reads_on)) add(*record);
+    } catch (const Failure&) {
+      bad_input_ = std::current_exception();
+    }
+  }
+
+  void conclude() {
+    const std::uint64_t failed = failed_.load(std::memory_order_relaxed);
+    std::uint64_t dropped = 0;
+    for (const RulesetCounters& ruleset : pipe_.counters()) dropped += ruleset.dropped;
+    if (dropped > 0) table_.tell("dropped " + counted(dropped, "duplicate"));
+    std::string summary = failed > 0 ? counted(failed, "message") + " failed" : "";
+    if (undispatched_ > 0) {
+      summary += fmt::format("{}stopped with {} not dispatched", failed > 0 ? ", and " : "",
+                             counted(undispatched_, "message"));
+    }
+    if (!summary.empty()) {
+      summary +=
+          rejects_.has_file() ? "; see " + *arguments_.rejects : "; --rejects FILE would keep them";
+      if (!bad_input_) throw run_failure(summary);
+      table_.tell(summary);
+    }
+    if (bad_input_) std::rethrow_exception(bad_input_);
+  }
+
+  const PipeArguments& arguments_;
+  LineWriter output_;
+  Rejects rejects_;
+  LiveTable table_;
+  Pipe pipe_;
+  MessageReader::Times times_;
+
+  // The feeder's until it is joined. What the others read of `reader_` is set before its first
+  // offer.
+  std::optional<MessageReader> reader_;
+  std::optional<std::string> refused_;
+  std::exception_ptr bad_input_;
+
+  bool warns_of_nohit_;
+  bool has_printed_ = false;
+  std::uint64_t undispatched_ = 0;
+  std::atomic<std::uint64_t> failed_{0};  // Relaxed: it is read once the jobs have ended.
+  std::optional<Jobs> jobs_;
+};
+
+}  // namespace
+
+void run_pipe(const PipeArguments& arguments) {
+  const PipeConfig config = load_node(arguments.node, arguments.limits);
+  regular_size(arguments.messages);  // A missing input must not cost the rejects of an earlier run.
+  FilesInUse files;
+  files.add_input(arguments.node, "the configuration");
+  files.add_input(arguments.messages, "the input");
+  drain_on_interrupt();
+  note_hangups();
+  PipeRun(arguments, config, files).run();
+}
+
+}  // namespace weir::tools
