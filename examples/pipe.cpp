@@ -13,14 +13,16 @@ int main() {
       {"Name": "preview", "JMSPropertyGroup": [{"Type": "^preview$"}], "Priority": 1},
       {"Name": "full", "Threshold": 2, "KeyTemplate": "##Asset##", "Rate": 500, "Burst": 10}]})"));
   const auto job = [](std::string type, std::string asset) {
-    return weir::PipeMessage{.properties = {{"Type", std::move(type)}, {"Asset", std::move(asset)}}};
+    return weir::PipeMessage{
+        .properties = {{"Type", std::move(type)}, {"Asset", std::move(asset)}}};
   };
 
   pipe.offer(job("full", "7"));
   pipe.offer(job("full", "7"));
   pipe.offer(job("preview", "8"));
   while (auto ticket = pipe.poll()) {
-    std::printf("%s %s\n", ticket->ruleset().c_str(), ticket->message().properties[1].second.c_str());
+    std::printf("%s %s\n", ticket->ruleset().c_str(),
+                ticket->message().properties[1].second.c_str());
     ticket->done();
   }
 

@@ -1,16 +1,14 @@
 // Nanoseconds for one message's offer, dispatch and feedback, on one thread.
 
-#include <benchmark/benchmark.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <mutex>
-#include <queue>
 #include <random>
 #include <unordered_map>
 
-#include "perf/baseline.hpp"
 #include "perf/measure.hpp"
 #include "support/read_file.hpp"
 #include "weir/pipe.hpp"
@@ -18,7 +16,7 @@
 namespace weir::perf {
 namespace {
 
-constexpr std::size_t kMillion = 1'000'000;
+constexpr std::size_t kBacklog = 1'000'000;
 constexpr std::size_t kMessagesInPass = std::size_t{1} << 20;
 /// Messages are made in so many at a time, outside the timing. Freeing them is inside it.
 constexpr std::size_t kMessagesInBatch = 1024;
@@ -28,7 +26,7 @@ enum class Cached { kNone, kMillion, kMillionDuplicates };
 
 /// The example of PipeNode's manual, with a KeyTemplate on each ruleset and room for a backlog.
 PipeConfig example_week() {
-  std::string text = read_file(WEIR_PIPE_EXAMPLE, kMillion);
+  std::string text = read_file(WEIR_PIPE_EXAMPLE, SIZE_MAX);
   const auto put_before = [&](std::string_view place, std::string_view addition) {
     require(text.find(place) != std::string::npos, "the example has changed");
     text.insert(text.find(place), addition);
@@ -157,7 +155,7 @@ template <class Side>
 Pass message_pass(const std::shared_ptr<Side>& side, Cached cached) {
   const auto assets = std::make_shared<const std::vector<Asset>>(random_assets());
   static const Asset duplicate{"100000", 0, "1"};
-  for (std::size_t i = 0; cached != Cached::kNone && i < kMillion; ++i) {
+  for (std::size_t i = 0; cached != Cached::kNone && i < kBacklog; ++i) {
     const Asset& asset = cached == Cached::kMillion ? (*assets)[i % assets->size()] : duplicate;
     side->offer(side->make(asset), asset);
   }
@@ -182,28 +180,25 @@ Pass message_pass(const std::shared_ptr<Side>& side, Cached cached) {
   };
 }
 
-Pass bands_row_pass() {
-  constexpr std::size_t kKeys = 1000;
-  return [loop = make_loop("bands", kKeys), rows = Rows(kKeys)] {
-    Loop::Buffer buffer;
-    return nanoseconds_each(rows.size(), [&] {
-      rows.for_each_slice([&](Slice slice) { benchmark::DoNotOptimize(loop->run(slice, buffer)); });
-    });
-  };
-}
-
 void add_with_backlog(Cached cached, const char* name) {
   const auto pipe_pass = [cached](Classified classified) {
     return message_pass(std::make_shared<PipeSide>(classified), cached);
   };
   const double allowance = cached == Cached::kNone ? 1 : 2;
   const char* const row = "a row of the hand-written loop for bands";
-  add({fmt::format("pipe/patterns/{}", name), "ns a message", row, {20 * allowance},
-       [=] { return Sides{pipe_pass(Classified::kByPatterns), bands_row_pass()}; }});
-  add({fmt::format("pipe/routed/{}", name), "ns a message", row, {4 * allowance},
-       [=] { return Sides{pipe_pass(Classified::kByRoute), bands_row_pass()}; }});
-  add({fmt::format("pipe/mutex-heap/{}", name), "ns a routed message", "a mutex and heaps", {}, [=] {
-         return Sides{pipe_pass(Classified::kByRoute), message_pass(std::make_shared<MutexAndHeap>(), cached)};
+  add({fmt::format("pipe/patterns/{}", name), "ns a message", row, {20 * allowance}, [=] {
+         return Sides{pipe_pass(Classified::kByPatterns), bands_row_pass()};
+       }});
+  add({fmt::format("pipe/routed/{}", name), "ns a message", row, {4 * allowance}, [=] {
+         return Sides{pipe_pass(Classified::kByRoute), bands_row_pass()};
+       }});
+  add({fmt::format("pipe/mutex-heap/{}", name),
+       "ns a routed message",
+       "a mutex and heaps",
+       {},
+       [=] {
+         return Sides{pipe_pass(Classified::kByRoute),
+                      message_pass(std::make_shared<MutexAndHeap>(), cached)};
        }});
 }
 

@@ -137,6 +137,8 @@ void add_workers(const char* group, const Workload& workload, std::size_t worker
 
 }  // namespace
 
+Pass bands_row_pass() { return loop_pass({"bands"}); }
+
 void add_throughput_measures() {
   add_batches({"sum"}, {2, 1.2});
   add_batches({"sum", 1'000'000}, {0.8, 0.4});

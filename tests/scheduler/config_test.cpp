@@ -21,8 +21,10 @@ std::string config_error(const std::string& members) {
   return "no error";
 }
 
-std::string key_of(const std::string& key_template, const std::string& substitution, const std::string& value) {
-  const PipeMessage message{.time = 1'700'000'000'000, .properties = {{"V", value}}, .body = "text"};
+std::string key_of(const std::string& key_template, const std::string& substitution,
+                   const std::string& value) {
+  const PipeMessage message{
+      .time = 1'700'000'000'000, .properties = {{"V", value}}, .body = "text"};
   const VirtualClock clock(1'700'000'000'250);
   scheduling::Subject subject(message, clock);
   const scheduling::KeyRule rule(
@@ -37,16 +39,19 @@ TEST_CASE("a configuration's error names the member and the cause") {
   const std::pair<std::string, std::string> in_ruleset[] = {
       {"'Threshold':'many'", R"(ruleset 'a': Threshold: "many" is not a 64-bit integer)"},
       {"'Priority':1.5", "Priority: 1.5 is not a 64-bit integer"},
-      {"'JMSPropertyGroup':[{'V':'(a'}]", R"(JMSPropertyGroup[0].V: "(a" is not a valid pattern: missing)"},
+      {"'JMSPropertyGroup':[{'V':'(a'}]",
+       R"(JMSPropertyGroup[0].V: "(a" is not a valid pattern: missing)"},
       {"'JMSPropertyGroup':{'V':'a'}", "must be a list"},
-      {"'XJMSPropertyGroup':[{'V':['[1,2]','[5,1]']}]", R"(V[1]: "[5,1]" has its lower bound above)"},
+      {"'XJMSPropertyGroup':[{'V':['[1,2]','[5,1]']}]",
+       R"(V[1]: "[5,1]" has its lower bound above)"},
       {"'JMSPropertyGroup':[{'V':['1-5']}]", "is not a range"},
       {"'JMSPropertyGroup':[{'V':['']}]", "is not a range"},
       {"'PatternGroup':[{'Pattern':['[a']}]", "PatternGroup[0].Pattern[0]: "},
       {"'KeyTemplate':'x','KeySubstitution':'s/a/b'", "is not of the form s/regex/"},
       {"'KeyTemplate':'x','KeySubstitution':'s//:=sqrt/e'", "':=sqrt', which is not supported"},
       {"'KeyTemplate':'x','KeySubstitution':'s//+=x/e'", "needs a number after +="},
-      {"'ActiveTime':[{'TimeWindow':[{'Threshold':1}]}]", "ActiveTime[0].TimeWindow[0].Interval is missing"},
+      {"'ActiveTime':[{'TimeWindow':[{'Threshold':1}]}]",
+       "ActiveTime[0].TimeWindow[0].Interval is missing"},
       {"'ActiveTime':[{'TimeWindow':[{'Interval':'1:0:0-25:0:0'}]}]", "later than 24:00:00"},
       {"'ActiveTime':[{'TimeWindow':[{'Interval':'noon'}]}]", "is not an interval"},
       {"'ActiveTime':[{'StartTime':'2023/02/29 00:00:00 UTC'}]", "StartTime: "},
@@ -65,7 +70,8 @@ TEST_CASE("a configuration's error names the member and the cause") {
       {"'Ruleset':['video']", R"(Ruleset[0]: "video" names no member)"},
       {"'MaxNumberRule':2,'Ruleset':[{'Name':'a'},{'Name':'b'}]", "than MaxNumberRule (2)"},
       {"'OutLink':[]", "OutLink: [] must name a link"},
-      {"'OutLink':[{'Name':'o','Capacity':4,'Partition':'2,3'}]", "does not fit the link's 4 slots"},
+      {"'OutLink':[{'Name':'o','Capacity':4,'Partition':'2,3'}]",
+       "does not fit the link's 4 slots"},
       {"'Capacity':'9999999999'", "is above the limit"},
       {"'WaitTime':'soon'", "WaitTime: "},
       {"'TimePattern':'yyyy ww'", "has the letter 'w'"},
@@ -90,14 +96,25 @@ TEST_CASE("a configuration's warnings") {
 }
 
 TEST_CASE("patterns are early Perl's") {
-  const std::tuple<const char*, const char*, bool> cases[] = {
-      {"^abc(?i)", "ABC", true},      {"a(?s).b|(?i)x", "A\nB", true}, {"[(?i)]x", "iX", false},
-      {R"(^[\w-.]+$)", "a-b.c", true}, {R"(^[.-\d]$)", "/", false},     {R"(^\w$)", "é", true},
-      {"^.$", "é", true},             {"b", "\xFF" "b", true},         {R"(\y)", "y", true},
-      {"(?x) a # note", "a", true},   {"^[]a]$", "]", true},           {"a$", "a\r\n", false}};
+  const std::tuple<const char*, const char*, bool> cases[] = {{"^abc(?i)", "ABC", true},
+                                                              {"a(?s).b|(?i)x", "A\nB", true},
+                                                              {"[(?i)]x", "iX", false},
+                                                              {R"(^[\w-.]+$)", "a-b.c", true},
+                                                              {R"(^[.-\d]$)", "/", false},
+                                                              {R"(^\w$)", "é", true},
+                                                              {"^.$", "é", true},
+                                                              {"b",
+                                                               "\xFF"
+                                                               "b",
+                                                               true},
+                                                              {R"(\y)", "y", true},
+                                                              {"(?x) a # note", "a", true},
+                                                              {"^[]a]$", "]", true},
+                                                              {"a$", "a\r\n", false}};
   for (const auto& [source, text, hits] : cases) {
     CAPTURE(source);
-    CHECK(Pattern(source).search(text) == (hits ? Pattern::Outcome::kHit : Pattern::Outcome::kMiss));
+    CHECK(Pattern(source).search(text) ==
+          (hits ? Pattern::Outcome::kHit : Pattern::Outcome::kMiss));
   }
 }
 
@@ -119,7 +136,8 @@ TEST_CASE("a long search is finished, and an endless one is cut off") {
 TEST_CASE("keys") {
   CHECK(key_of("###V###body##V##", "", "##V##") == "###V###body##V##");
   CHECK(key_of("##body##/##W##/####", "", "") == "text//####");
-  CHECK(key_of("##JMSDate## ##JMSAge## ##JMSFamily##", "", "") == "2023/11/14.22:13:20.000.UTC 250 jms_text");
+  CHECK(key_of("##JMSDate## ##JMSAge## ##JMSFamily##", "", "") ==
+        "2023/11/14.22:13:20.000.UTC 250 jms_text");
   const char* const cases[][3] = {
       {R"(s/(\w+) (\w+)/\u$1 \U$2\E!\1$3$/)", "émile zola", "Émile ZOLA!1$"},
       {R"(s/\w+/\u\L$0/g)", "ONE tWO", "One Two"},
@@ -134,7 +152,8 @@ TEST_CASE("keys") {
       {"s//%=0/e", "1", "(none)"},
       {"s//+=1/e", "1.5", "(none)"},
   };
-  for (const auto& [substitution, value, key] : cases) CHECK(key_of("##V##", substitution, value) == key);
+  for (const auto& [substitution, value, key] : cases)
+    CHECK(key_of("##V##", substitution, value) == key);
 }
 
 TEST_CASE("dates are read by their pattern") {
@@ -163,7 +182,8 @@ std::string changes_in_new_york(const std::string& entry, const std::string& fro
     const scheduling::Allowance fresh = rule.allowance(zone, ms);
     if (fresh.threshold != allowance.threshold) {
       CHECK(allowance.until_ms == ms);
-      changes += scheduling::format_date(ms).substr(11, 5) + '=' + std::to_string(fresh.threshold) + ' ';
+      changes +=
+          scheduling::format_date(ms).substr(11, 5) + '=' + std::to_string(fresh.threshold) + ' ';
     }
     if (ms >= allowance.until_ms) allowance = fresh;
   }
@@ -179,7 +199,8 @@ TEST_CASE("windows follow the wall clock across both daylight-saving changes") {
   CHECK(changes_in_new_york(window("01:30:00-02:30:00"), spring, 12) == "06:30=9 07:00=1 ");
   CHECK(changes_in_new_york(window("02:10:00-02:50:00"), spring, 12).empty());
   CHECK(changes_in_new_york(window("02:30:00-04:00:00"), spring, 12) == "07:00=9 08:00=1 ");
-  CHECK(changes_in_new_york(window("01:30:00-02:30:00"), autumn, 12) == "05:30=9 06:00=1 06:30=9 07:30=1 ");
+  CHECK(changes_in_new_york(window("01:30:00-02:30:00"), autumn, 12) ==
+        "05:30=9 06:00=1 06:30=9 07:30=1 ");
   const std::string saturday_night = window("22:00:00-06:00:00", ",'WeekDay':[6]");
   CHECK(changes_in_new_york(saturday_night, spring, 48) == "03:00=9 10:00=1 ");
   CHECK(changes_in_new_york(saturday_night, autumn, 48) == "02:00=9 11:00=1 ");

@@ -34,7 +34,8 @@ struct ModelMessage {
 };
 
 struct NaivePipe {
-  [[nodiscard]] static bool has_twin(const std::vector<ModelMessage>& list, const ModelMessage& of) {
+  [[nodiscard]] static bool has_twin(const std::vector<ModelMessage>& list,
+                                     const ModelMessage& of) {
     return of.key && std::any_of(list.begin(), list.end(), [&](const ModelMessage& other) {
              return other.rule == of.rule && other.key == of.key;
            });
@@ -57,7 +58,8 @@ struct NaivePipe {
   }
 
   bool offer(const ModelMessage& message) {
-    if (message.key && rules[message.rule].drops && (has_twin(waiting, message) || has_twin(flying, message))) {
+    if (message.key && rules[message.rule].drops &&
+        (has_twin(waiting, message) || has_twin(flying, message))) {
       return false;
     }
     waiting.push_back(message);
@@ -73,12 +75,15 @@ struct NaivePipe {
   }
 
   [[nodiscard]] const ModelMessage* choose() const {
-    const auto unread = std::find_if(waiting.begin(), waiting.end(), [](const ModelMessage& m) { return !m.read; });
+    const auto unread =
+        std::find_if(waiting.begin(), waiting.end(), [](const ModelMessage& m) { return !m.read; });
     if (unread != waiting.end() && (cache || unread == waiting.begin())) {
       return is_eligible(*unread) ? &*unread : nullptr;
     }
     const ModelMessage* best = nullptr;
-    const auto rank = [&](const ModelMessage& m) { return std::pair(-rules[m.rule].priority, m.rule); };
+    const auto rank = [&](const ModelMessage& m) {
+      return std::pair(-rules[m.rule].priority, m.rule);
+    };
     for (const ModelMessage& message : waiting) {
       if (!message.read || !is_eligible(message)) continue;
       const int max_wait = rules[message.rule].max_wait;
@@ -105,8 +110,10 @@ struct NaivePipe {
     for (int i = 0; i < kModelRules; ++i) {
       const ModelRule& rule = rules[i];
       text += fmt::format(
-          "{}{{'Name':'r{}','Priority':{},'Threshold':{},'Timeout':{},'MaxWait':{},'Rate':1e18,'Burst':9999,"
-          "'Duplicates':'{}','ActiveTime':[{{'TimeWindow':[{{'Interval':'0-40','Threshold':{}}}]}}]}}",
+          "{}{{'Name':'r{}','Priority':{},'Threshold':{},'Timeout':{},'MaxWait':{},'Rate':1e18,'"
+          "Burst':9999,"
+          "'Duplicates':'{}','ActiveTime':[{{'TimeWindow':[{{'Interval':'0-40','Threshold':{}}}]}}]"
+          "}}",
           i == 0 ? "" : ",", i, rule.priority, rule.threshold, rule.timeout, rule.max_wait,
           rule.drops ? "drop" : "hold", rule.early_threshold);
     }
@@ -146,8 +153,12 @@ class ModelTrial {
   PipeConfig new_config() {
     model_.cache = below(4) > 0;
     for (ModelRule& rule : model_.rules) {
-      rule = {below(3), 1 + below(12), below(4), below(4) == 0 ? 1 + below(9) : 0,
-              below(3) == 0 ? 1 + below(9) : 0, below(6) == 0};
+      rule = {below(3),
+              1 + below(12),
+              below(4),
+              below(4) == 0 ? 1 + below(9) : 0,
+              below(3) == 0 ? 1 + below(9) : 0,
+              below(6) == 0};
     }
     return model_.config();
   }
@@ -159,7 +170,8 @@ class ModelTrial {
 
   void offer() {
     if (!rig_.scheduler.has_room()) return;
-    ModelMessage message{offered_++, below(15) == 0 ? kModelNohit : below(kModelRules), {}, model_.now};
+    ModelMessage message{
+        offered_++, below(15) == 0 ? kModelNohit : below(kModelRules), {}, model_.now};
     if (message.rule != kModelNohit && below(8) > 0) message.key = below(keys_);
     const std::string key = std::to_string(message.key.value_or(0));
     Route route{static_cast<RulesetId>(message.rule == kModelNohit ? 0 : message.rule + 1)};
@@ -187,7 +199,8 @@ class ModelTrial {
   void give_feedback() {
     if (rig_.flying.empty()) return;
     const auto chosen = rig_.flying.begin() + below(static_cast<int>(rig_.flying.size()));
-    std::erase_if(model_.flying, [&](const ModelMessage& m) { return m.id == (*chosen)->message.time; });
+    std::erase_if(model_.flying,
+                  [&](const ModelMessage& m) { return m.id == (*chosen)->message.time; });
     rig_.scheduler.settle(*chosen, true);
     rig_.flying.erase(chosen);
   }

@@ -18,7 +18,8 @@ namespace {
 using namespace std::chrono_literals;
 
 PipeConfig keyed_node(const std::string& more = "", const std::string& node = "") {
-  return pipe_node(node + "'Ruleset':[" + ruleset_named("a") + ",'KeyTemplate':'##K##'" + more + "}]");
+  return pipe_node(node + "'Ruleset':[" + ruleset_named("a") + ",'KeyTemplate':'##K##'" + more +
+                   "}]");
 }
 
 TEST_CASE("a ticket gives its feedback once, and a dropped one fails") {
@@ -118,7 +119,8 @@ TEST_CASE("an idle pipe sleeps") {
 
 TEST_CASE("DisplayMask reaches the callback") {
   std::string lines;
-  Pipe pipe(keyed_node("", "'DisplayMask':1,"), {.on_display = [&](std::string_view line) { lines += line; }});
+  Pipe pipe(keyed_node("", "'DisplayMask':1,"),
+            {.on_display = [&](std::string_view line) { lines += line; }});
   pipe.offer(pipe_message("hello", "a"));
   pipe.poll()->done();
   CHECK(lines == "gate: a dispatched a message: body: hello");
@@ -136,9 +138,11 @@ TEST_CASE("four producers and four consumers lose nothing, and keep to every lim
   constexpr int kEach = 20'000;
   constexpr int kKeys = 5;
   const auto config = [](int priority) {
-    return pipe_node("'Capacity':16,'Ruleset':[" + ruleset_named("a") + ",'Threshold':2,'KeyTemplate':'##K##'}," +
-                     ruleset_named("b") + ",'Threshold':2,'KeyTemplate':'##K##','Priority':" +
-                     std::to_string(priority) + "}]", 3);
+    return pipe_node(
+        "'Capacity':16,'Ruleset':[" + ruleset_named("a") +
+            ",'Threshold':2,'KeyTemplate':'##K##'}," + ruleset_named("b") +
+            ",'Threshold':2,'KeyTemplate':'##K##','Priority':" + std::to_string(priority) + "}]",
+        3);
   };
   Pipe pipe(config(1));
   // By ruleset, key and producer. Plain integers: only the pipe's exclusion by key guards them.
@@ -159,7 +163,8 @@ TEST_CASE("four producers and four consumers lose nothing, and keep to every lim
   });
   std::vector<std::thread> producers = four_threads([&](int producer) {
     for (int number = 0; number < kEach; ++number) {
-      PipeMessage message = pipe_message("", number % 2 == 0 ? "a" : "b", std::to_string(number % kKeys));
+      PipeMessage message =
+          pipe_message("", number % 2 == 0 ? "a" : "b", std::to_string(number % kKeys));
       message.time = number;
       message.payload = producer;
       if (!pipe.offer(std::move(message))) ++faults;

@@ -8,8 +8,9 @@
 namespace weir::test {
 
 PipeConfig pipe_node(std::string members, int slots) {
-  members = "{'Name':'gate','Capacity':100,'OutLink':[{'Name':'out','Capacity':" +
-            std::to_string(slots) + "}]" + (members.empty() ? "" : ",") + members + "}";
+  members =
+      "{'Name':'gate','Capacity':100,'OutLink':[{'Name':'out','Capacity':" + std::to_string(slots) +
+      "}]" + (members.empty() ? "" : ",") + members + "}";
   std::replace(members.begin(), members.end(), '\'', '"');
   return PipeConfig::parse(members);
 }
@@ -24,9 +25,11 @@ std::string ruleset_named(const std::string& name) {
 
 Rig::Rig(const PipeConfig& config, std::int64_t start_ms, std::string zone)
     : clock(start_ms),
-      scheduler(config, clock,
-                {.pipe = {.time_zone = std::move(zone),
-                          .on_warning = [this](std::string_view text) { warnings.emplace_back(text); }}}) {}
+      scheduler(
+          config, clock,
+          {.pipe = {.time_zone = std::move(zone), .on_warning = [this](std::string_view text) {
+                      warnings.emplace_back(text);
+                    }}}) {}
 
 Rig::~Rig() {
   for (scheduling::Envelope* envelope : flying) scheduler.settle(envelope, false);
@@ -49,9 +52,9 @@ std::string Rig::take() {
 }
 
 void Rig::done(std::string_view body) {
-  const auto found = std::find_if(flying.begin(), flying.end(), [&](const scheduling::Envelope* envelope) {
-    return envelope->message.body == body;
-  });
+  const auto found = std::find_if(
+      flying.begin(), flying.end(),
+      [&](const scheduling::Envelope* envelope) { return envelope->message.body == body; });
   if (found == flying.end()) throw std::logic_error("that message is not in flight");
   scheduler.settle(*found, true);
   flying.erase(found);

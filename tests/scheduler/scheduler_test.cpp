@@ -41,7 +41,10 @@ TEST_CASE("nohit takes the next slot, and nothing behind it is read until then")
 }
 
 TEST_CASE("a window that opens is noticed at once") {
-  Rig rig(pipe_node(two_rulesets("'ActiveTime':[{'TimeWindow':[{'Interval':'0-90','Threshold':0}]}]", "'Priority':-1")), 500);
+  Rig rig(
+      pipe_node(two_rulesets("'ActiveTime':[{'TimeWindow':[{'Interval':'0-90','Threshold':0}]}]",
+                             "'Priority':-1")),
+      500);
   rig.offer("a1 b1");
   CHECK(rig.play() == "b1@0 a1@89500");
   CHECK(rig.counters("a").last_change == 90'000);
@@ -68,7 +71,8 @@ TEST_CASE("a Timeout reclaims the slot, and late feedback changes nothing") {
 }
 
 TEST_CASE("a pattern that is cut off is reported, and the pipe goes on") {
-  Rig rig(pipe_node("'Ruleset':[{'Name':'slow','PatternGroup':[{'Pattern':['^(a+)+$']}]},{'Name':'rest'}]"));
+  Rig rig(pipe_node(
+      "'Ruleset':[{'Name':'slow','PatternGroup':[{'Pattern':['^(a+)+$']}]},{'Name':'rest'}]"));
   rig.offer(std::string(50, 'a') + "! aaa");
   CHECK(rig.counters("slow").waiting == 1);
   CHECK(rig.counters("rest").waiting == 1);
@@ -78,8 +82,9 @@ TEST_CASE("a pattern that is cut off is reported, and the pipe goes on") {
 
 TEST_CASE("Throughput paces each session, and nothing carries over") {
   const Scratch scratch;
-  Rig rig(pipe_node("'CacheEnabled':'FALSE','Ruleset':[],'Throughput':4,'Heartbeat':2,'StatsLog':'" +
-                    scratch.path("flow.stats.log") + "'"));
+  Rig rig(
+      pipe_node("'CacheEnabled':'FALSE','Ruleset':[],'Throughput':4,'Heartbeat':2,'StatsLog':'" +
+                scratch.path("flow.stats.log") + "'"));
   rig.offer("n1 n2 n3 n4 n5");
   CHECK(rig.play() == "n1@0 n2@500 n3@1000 n4@1500 n5@2000");
   CHECK(rig.counters("nohit").pending == 4);
@@ -121,10 +126,12 @@ TEST_CASE("random intervals are exponential, and start after one Heartbeat") {
 }
 
 TEST_CASE("original intervals follow the latest timestamp") {
-  Rig rig(pipe_node("'CacheEnabled':false,'Throughput':-1,'Heartbeat':0,'KeyTemplate':'##body##',"
-                    "'KeySubstitution':'s/^t//','TimePattern':'mm:ss'"));
+  Rig rig(
+      pipe_node("'CacheEnabled':false,'Throughput':-1,'Heartbeat':0,'KeyTemplate':'##body##',"
+                "'KeySubstitution':'s/^t//','TimePattern':'mm:ss'"));
   rig.offer("t05:00 t05:03 t05:01 t05:04 what t01:00 t01:02");
-  CHECK(rig.play() == "t05:00@0 t05:03@3000 t05:01@3000 t05:04@4000 what@4000 t01:00@4000 t01:02@6000");
+  CHECK(rig.play() ==
+        "t05:00@0 t05:03@3000 t05:01@3000 t05:04@4000 what@4000 t01:00@4000 t01:02@6000");
   REQUIRE(rig.warnings.size() == 1);
   CHECK(rig.warnings[0] == Containing{"the timestamp 'what' cannot be read"});
 }
@@ -136,8 +143,10 @@ TEST_CASE("an update keeps messages and counters, or is refused whole") {
   CHECK(rig.take() == "a1 b1");
   CHECK_THROWS_WITH(rig.scheduler.update(pipe_node(only_b)),
                     "ruleset 'a' cannot be removed: it has 1 in flight and 1 waiting");
-  CHECK_THROWS_WITH(rig.scheduler.update(pipe_node(only_b, 3)), "OutLink cannot change without a restart");
-  CHECK_THROWS_WITH(rig.scheduler.update(pipe_node("'Capacity':3")), "Capacity cannot change without a restart");
+  CHECK_THROWS_WITH(rig.scheduler.update(pipe_node(only_b, 3)),
+                    "OutLink cannot change without a restart");
+  CHECK_THROWS_WITH(rig.scheduler.update(pipe_node("'Capacity':3")),
+                    "Capacity cannot change without a restart");
   CHECK(rig.take().empty());
 
   rig.scheduler.update(pipe_node("'Ruleset':[" + ruleset_named("b") +
@@ -160,7 +169,8 @@ TEST_CASE("an update keeps messages and counters, or is refused whole") {
 TEST_CASE("a dispatch shows what its mask asks for") {
   const auto shown = [](int mask) {
     Rig rig(pipe_node("'StringProperty':{'K':'','gone':''},'Ruleset':[{'Name':'a','DisplayMask':" +
-                      std::to_string(mask) + "}]"), 1250);
+                      std::to_string(mask) + "}]"),
+            1250);
     rig.scheduler.admit({1000, {{"K", "x"}, {"L", "y"}, {"JMSType", "t"}}, "two\nlines"});
     rig.take();
     return display_line("gate", *rig.flying[0], rig.clock);
@@ -175,7 +185,8 @@ TEST_CASE("a dispatch shows what its mask asks for") {
 
 TEST_CASE("the pending list, in each format") {
   Rig rig(pipe_node("'OutLink':[{'Name':'out','Partition':'4,2'}],'StringProperty':{'K':''},"
-                    "'Ruleset':[{'Name':'a'}]"), 5000);
+                    "'Ruleset':[{'Name':'a'}]"),
+          5000);
   rig.offer("a< a\"");
   rig.take();
   const scheduling::PendingList list(rig.scheduler);
@@ -186,7 +197,8 @@ TEST_CASE("the pending list, in each format") {
   CHECK(list.format(PendingFormat::kJson) ==
         Containing{R"(},{"ID":1,"CellID":1,"Status":"PENDING","Rule":"a","OutLink":"-",)"
                    R"("Time":"1970/01/01.00:00:00.000.UTC","Summary":"K: \""}])"});
-  CHECK(list.format(PendingFormat::kXml) == Containing{"<Summary>K: &lt;</Summary></Record><Record><ID>1<"});
+  CHECK(list.format(PendingFormat::kXml) ==
+        Containing{"<Summary>K: &lt;</Summary></Record><Record><ID>1<"});
 }
 
 }  // namespace

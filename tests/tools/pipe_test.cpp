@@ -15,7 +15,9 @@ namespace {
 struct PipeWorkspace : Workspace {
   /// Writes node.json. In `members`, ' stands for ".
   void node(const std::string& members, int slots = 50) const {
-    std::string text = fmt::format("{{'Name':'gate','Capacity':50,'OutLink':[{{'Name':'o','Capacity':{}}}],{}}}", slots, members);
+    std::string text =
+        fmt::format("{{'Name':'gate','Capacity':50,'OutLink':[{{'Name':'o','Capacity':{}}}],{}}}",
+                    slots, members);
     std::replace(text.begin(), text.end(), '\'', '"');
     write("node.json", text);
   }
@@ -27,7 +29,8 @@ struct PipeWorkspace : Workspace {
   }
 };
 
-constexpr const char* kPausedAllDay = "'ActiveTime':[{'TimeWindow':[{'Interval':'0-86400','Threshold':0}]}]";
+constexpr const char* kPausedAllDay =
+    "'ActiveTime':[{'TimeWindow':[{'Interval':'0-86400','Threshold':0}]}]";
 
 TEST_CASE_FIXTURE(PipeWorkspace, "pipe explain answers the conformance cases") {
   glob_t found{};
@@ -53,24 +56,30 @@ TEST_CASE_FIXTURE(PipeWorkspace, "messages may be framed, flat or CSV") {
   const auto key = [&](const std::string& input) {
     const Exit exit = weir("pipe explain node.json", input);
     const std::size_t start = exit.out.find("key\":") + 6;
-    return exit.status != 0 ? exit.err : exit.out.substr(start, exit.out.find(",\"thr") - 1 - start);
+    return exit.status != 0 ? exit.err
+                            : exit.out.substr(start, exit.out.find(",\"thr") - 1 - start);
   };
-  CHECK(key(R"({"time":5,"properties":{"id":7.50,"Id":true},"body":{"a":[1]} ,"id":"no"})") == R"(7.50|true|{\"a\":[1]}|5)");
+  CHECK(key(R"({"time":5,"properties":{"id":7.50,"Id":true},"body":{"a":[1]} ,"id":"no"})") ==
+        R"(7.50|true|{\"a\":[1]}|5)");
   CHECK(key(R"({"ts":"1970-01-01T00:00:01Z","id":"007","Id":null,"body":"b"})") == "007||b|1000");
   CHECK(key("\xEF\xBB\xBFid;time;body\r\n007;5;\"a;\r\nb\"\r\n") == R"(007||a;\u000d\nb|5)");
-  CHECK(key("{\"time\":1}\n\n{\"time\":\"soon\"}\n") == Containing{"line 3: column 'time': 'soon' is neither"});
+  CHECK(key("{\"time\":1}\n\n{\"time\":\"soon\"}\n") ==
+        Containing{"line 3: column 'time': 'soon' is neither"});
   CHECK(key("{\"properties\":[]}\n") == Containing{"line 1: 'properties' must be an object"});
   CHECK(key("{\"time\":1}\n{\"properties\":{\"a\":}}\n") == Containing{"line 2: "});
-  CHECK(key("time,id\n1,a\n2,b,c\n") == Containing{"line 3: the row has 3 cells, and the header 2"});
+  CHECK(key("time,id\n1,a\n2,b,c\n") ==
+        Containing{"line 3: the row has 3 cells, and the header 2"});
 }
 
-TEST_CASE_FIXTURE(PipeWorkspace, "a bad configuration is status 2, and a doubtful one is warned of") {
+TEST_CASE_FIXTURE(PipeWorkspace,
+                  "a bad configuration is status 2, and a doubtful one is warned of") {
   node("'Ruleset':[{'Name':'a','Threshold':'x'}]");
   for (const char* command : {"run", "explain", "simulate"}) {
     const Exit exit = weir(fmt::format("pipe {} node.json", command));
     CHECK(exit.status == 2);
     CHECK(exit.err == Containing{"node.json: ruleset 'a': Threshold: \"x\" is not"});
-    CHECK(weir(fmt::format("pipe {} --help", command)).out == Containing{fmt::format("weir pipe {} node.json", command)});
+    CHECK(weir(fmt::format("pipe {} --help", command)).out ==
+          Containing{fmt::format("weir pipe {} node.json", command)});
   }
   node("'Ruleset':[{'Name':'a','Threshold':51,'Priorty':1}]");
   const Exit exit = weir("pipe explain node.json");
@@ -81,7 +90,10 @@ TEST_CASE_FIXTURE(PipeWorkspace, "a bad configuration is status 2, and a doubtfu
 }
 
 TEST_CASE_FIXTURE(PipeWorkspace, "pipe simulate puts feedback before arrivals") {
-  node("'Ruleset':[{'Name':'low','JMSPropertyGroup':[{'r':'low'}]},{'Name':'high','Priority':1,'Timeout':'40ms'}]", 1);
+  node(
+      "'Ruleset':[{'Name':'low','JMSPropertyGroup':[{'r':'low'}]},{'Name':'high','Priority':1,'"
+      "Timeout':'40ms'}]",
+      1);
   const Exit exit = weir("pipe simulate node.json",
                          "time,r,service_ms\n1000,low,10\n1001,low,10\n1010,high,99\n1015,low,0\n");
   CHECK(exit.out == R"({"line":2,"ruleset":"low","dispatched":1000,"done":1010}
@@ -116,25 +128,29 @@ TEST_CASE_FIXTURE(PipeWorkspace, "pipe run passes records on as they were writte
   CHECK(broken.out == "{\"id\":0}\n");
 }
 
-TEST_CASE_FIXTURE(PipeWorkspace, "a job gets its message as data, and a failed one can be run again") {
+TEST_CASE_FIXTURE(PipeWorkspace,
+                  "a job gets its message as data, and a failed one can be run again") {
   node("'Ruleset':[{'Name':'a'}]");
   write("in.csv", "user name,status\n$(touch hacked),0\nb,3\n");
   const std::string exec = job("printf '%s ' \"$WEIR_user_name\"; cat; exit $WEIR_status");
   const Exit exit = weir("pipe run node.json in.csv --rejects left.csv" + exec);
   CHECK(exit.status == 1);
-  CHECK(exit.out == "$(touch hacked) {\"user name\":\"$(touch hacked)\",\"status\":\"0\"}\n"
-                    "b {\"user name\":\"b\",\"status\":\"3\"}\n");
+  CHECK(exit.out ==
+        "$(touch hacked) {\"user name\":\"$(touch hacked)\",\"status\":\"0\"}\n"
+        "b {\"user name\":\"b\",\"status\":\"3\"}\n");
   CHECK(exit.err == Containing{"in.csv, line 3: the command ended with status 3"});
   CHECK(read("left.csv") == "user name,status\nb,3\n");
   CHECK(weir("pipe run node.json left.csv --exec true").status == 0);
   CHECK(weir("pipe run node.json left.csv --exec true --rejects left.csv").status == 2);
-  CHECK(weir("pipe run node.json --exec true", R"({"a":"\u0000"})").err == Containing{"does not fit a variable"});
+  CHECK(weir("pipe run node.json --exec true", R"({"a":"\u0000"})").err ==
+        Containing{"does not fit a variable"});
 }
 
 TEST_CASE_FIXTURE(PipeWorkspace, "a Timeout kills the job's whole group") {
   node("'Ruleset':[{'Name':'a','Timeout':'100ms'}]");
   // A survivor would hold the output open for longer than the test waits.
-  const Exit exit = weir("pipe run node.json --rejects left.jsonl" + job("sleep 100 & sleep 100"), "{\"n\":1}\n");
+  const Exit exit =
+      weir("pipe run node.json --rejects left.jsonl" + job("sleep 100 & sleep 100"), "{\"n\":1}\n");
   CHECK(exit.status == 1);
   CHECK(exit.err == Containing{"line 1: the command ran out of time"});
   CHECK(read("left.jsonl") == "{\"n\":1}\n");

@@ -105,6 +105,7 @@ std::string Process::receive_line() {
 void Process::close_input() { shut(in_); }
 void Process::close_output() { shut(out_); }
 void Process::interrupt() const { kill(id_, SIGINT); }
+void Process::signal(int number) const { kill(id_, number); }
 
 Exit Process::wait() {
   std::string_view nothing;

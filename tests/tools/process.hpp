@@ -32,6 +32,7 @@ class Process {
   void close_input();
   void close_output();
   void interrupt() const;
+  void signal(int number) const;
 
   /// Leaves the input as it is. Exit::out is what receive_line() has not taken.
   [[nodiscard]] Exit wait();

@@ -49,6 +49,8 @@ int interrupt_descriptor() noexcept { return wake_descriptor; }
 
 void interrupt() noexcept { on_interrupt(SIGINT); }
 
+void forget_interrupt() noexcept { was_interrupted.store(false, std::memory_order_relaxed); }
+
 void note_hangups() {
   handle(SIGHUP, [](int) { was_hung_up.store(true, std::memory_order_relaxed); }, SA_RESTART);
 }

@@ -12,6 +12,8 @@ void drain_on_interrupt();
 
 /// Does what Ctrl-C would, to end the waits of other threads.
 void interrupt() noexcept;
+/// Lets regular files be read again after that. A wait for anything else still ends at once.
+void forget_interrupt() noexcept;
 
 /// From now on SIGHUP only makes the next take_hangup() true.
 void note_hangups();

@@ -7,7 +7,6 @@
 
 #include "scheduler/clock.hpp"
 #include "tools/io/failure.hpp"
-#include "tools/io/signals.hpp"
 #include "tools/read/fields.hpp"
 #include "tools/text/names.hpp"
 #include "tools/text/numbers.hpp"
@@ -69,7 +68,7 @@ const Record* MessageReader::next_record(bool may_read) {
 }
 
 std::optional<FiledMessage> MessageReader::next() {
-  const Record* record = next_record(!interrupted());
+  const Record* record = next_record(true);
   return record != nullptr ? std::optional(convert(*record)) : std::nullopt;
 }
 
@@ -78,8 +77,8 @@ std::optional<FiledMessage> MessageReader::next_at_hand() {
   return record != nullptr ? std::optional(convert(*record)) : std::nullopt;
 }
 
-std::optional<std::string_view> MessageReader::skip(bool may_read) {
-  const Record* record = next_record(may_read);
+std::optional<std::string_view> MessageReader::skip() {
+  const Record* record = next_record(true);
   return record != nullptr ? std::optional(record->text) : std::nullopt;
 }
 

@@ -45,7 +45,7 @@ class MessageReader {
   /// The same, but only of what has been read from the input already.
   [[nodiscard]] std::optional<FiledMessage> next_at_hand();
   /// The next record as it was written, whether or not it is a message.
-  [[nodiscard]] std::optional<std::string_view> skip(bool may_read);
+  [[nodiscard]] std::optional<std::string_view> skip();
 
  private:
   const Record* next_record(bool may_read);

@@ -194,8 +194,8 @@ class PipeRun {
     if (refused_) add(*refused_);
     if (!reader_ || bad_input_) return;
     try {
-      const bool reads_on = reads_to_end && regular_size(arguments_.messages);
-      while (const std::optional<std::string_view> record = reader_->skip(reads_on)) add(*record);
+      if (reads_to_end && regular_size(arguments_.messages)) forget_interrupt();
+      while (const std::optional<std::string_view> record = reader_->skip()) add(*record);
     } catch (const Failure&) {
       bad_input_ = std::current_exception();
     }
