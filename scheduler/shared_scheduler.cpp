@@ -71,7 +71,8 @@ inline SharedScheduler::Room SharedScheduler::reserve(std::uint64_t& sequence) n
   return Room::kReserved;
 }
 
-bool SharedScheduler::offer(PipeMessage& message, const Route* route, bool may_wait) {
+[[gnu::flatten]] bool SharedScheduler::offer(PipeMessage& message, const Route* route,
+                                             bool may_wait) {
   std::string key;
   const Rules* rules = nullptr;
   Address address;
@@ -114,7 +115,7 @@ inline void SharedScheduler::hand_over(PipeMessage& message, const Address& addr
   if (address.keyed) producers_.bell.ring();  // It may be dropped, and so make room.
 }
 
-void SharedScheduler::settle(Envelope* envelope, bool succeeded) noexcept {
+[[gnu::flatten]] void SharedScheduler::settle(Envelope* envelope, bool succeeded) noexcept {
   envelope->message.payload.reset();  // The user's destructor has no place in a Turn.
   if (const Turn turn(*this, Turn::kTry); turn) return scheduler_.settle(envelope, succeeded);
   mailbox_.post({envelope, succeeded ? Mailbox::News::kDone : Mailbox::News::kFailed});
@@ -128,7 +129,7 @@ Nanos SharedScheduler::time_until(Nanos instant) const noexcept {
   return std::max(instant, now) - now;
 }
 
-void SharedScheduler::wait_for_room() {
+[[gnu::noinline]] void SharedScheduler::wait_for_room() {
   const auto may_go_on = [&] {
     const std::uint64_t accepted = accepted_.load(std::memory_order_relaxed);
     return (accepted & kClosed) != 0 || accepted < scheduler_.departed() + capacity_;
@@ -148,7 +149,7 @@ void SharedScheduler::wait_for_room() {
   producers_.bell.sleep(ticket, time_until(wake_at));
 }
 
-Envelope* SharedScheduler::poll() {
+[[gnu::flatten]] Envelope* SharedScheduler::poll() {
   const Turn turn(*this, Turn::kWait);
   return scheduler_.dispatch();
 }

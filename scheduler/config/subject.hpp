@@ -34,7 +34,8 @@ class Subject {
   [[nodiscard]] const std::string* find(const Property& property) {
     if (property.source != Property::Source::kGiven) return &derive(property.source);
     for (const auto& [name, value] : message_.properties) {
-      if (name == property.name) return &value;
+      // Most names differ at once, which spares a call.
+      if (name[0] == property.name[0] && name == property.name) return &value;
     }
     return nullptr;
   }

@@ -51,7 +51,7 @@ Address Scheduler::classify(const PipeMessage& message, std::string& key) const 
   return {current.by_index[index], true, key, hash_bytes(key)};
 }
 
-Address Scheduler::address_of(const Route& route) const {
+[[gnu::flatten]] Address Scheduler::address_of(const Route& route) const {
   const std::vector<Ruleset*>& by_id = rules().by_id;
   const auto id = static_cast<std::size_t>(route.ruleset);
   if (id >= by_id.size()) throw Error(ErrorCode::kUsage, "the route names no ruleset of this pipe");
@@ -150,7 +150,7 @@ Ruleset* Scheduler::find_backlogged(Wanted wanted) {
   return nullptr;
 }
 
-Ruleset* Scheduler::longest_overdue() {
+[[gnu::noinline]] Ruleset* Scheduler::longest_overdue() {
   const Envelope* oldest = nullptr;
   find_backlogged([&](Ruleset& ruleset) {
     if (ruleset.config->max_wait == kNever || !is_below_threshold(ruleset)) return false;
@@ -182,7 +182,7 @@ inline Envelope* Scheduler::take_cached() {
   return envelope;
 }
 
-Envelope* Scheduler::take_unread() {
+[[gnu::noinline]] Envelope* Scheduler::take_unread() {
   Envelope* envelope = unread_.front();
   Ruleset& ruleset = *envelope->ruleset;
   if (!is_below_threshold(ruleset) || ruleset.backlog.is_claimed(*envelope)) return nullptr;
@@ -202,7 +202,7 @@ void Scheduler::advance() {
   if (now_ >= throttle_.session_end()) end_sessions();
 }
 
-Envelope* Scheduler::dispatch() {
+[[gnu::flatten]] Envelope* Scheduler::dispatch() {
   advance();
   if (waiting_ == 0 || in_flight() >= node_->out.slots) return nullptr;
   // What was cached before the cache was turned off is older than what is unread.
@@ -226,7 +226,7 @@ Envelope* Scheduler::dispatch() {
   return envelope;
 }
 
-void Scheduler::settle(Envelope* envelope, bool succeeded) {
+[[gnu::flatten]] void Scheduler::settle(Envelope* envelope, bool succeeded) {
   if (envelope->state == Envelope::State::kInFlight) {
     rough_ms_ = clock_.rough_wall_ms();
     if (!succeeded) envelope->ruleset->failed += 1;
