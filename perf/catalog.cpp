@@ -18,6 +18,7 @@ namespace weir::perf {
 namespace {
 
 constexpr std::size_t kTiles = 10'000;
+constexpr std::size_t kPoisATile = 100;
 constexpr std::size_t kTilesChanged = kTiles / 100;
 
 /// In the working directory, since the temporary folder may be memory.
@@ -44,8 +45,7 @@ class CatalogFolder {
 /// A layer of tiles of points of interest. Each version renames all those of 1% of the tiles.
 class PoiMap {
  public:
-  PoiMap(const std::string& path, std::size_t pois_a_tile)
-      : catalog(path), pois_a_tile_(pois_a_tile) {
+  explicit PoiMap(const std::string& path) : catalog(path) {
     Commit commit = catalog.begin({});
     commit.set_partitioning("pois", tools::tile_partitioning(14));
     for (std::size_t tile = 0; tile < kTiles; ++tile) commit.put("pois", name(tile), pois(tile, 0));
@@ -72,9 +72,9 @@ class PoiMap {
   Catalog catalog;
 
  private:
-  [[nodiscard]] std::string pois(std::size_t tile, VersionNumber version) const {
+  static std::string pois(std::size_t tile, VersionNumber version) {
     std::string lines;
-    for (std::size_t id = tile * pois_a_tile_; id < (tile + 1) * pois_a_tile_; ++id) {
+    for (std::size_t id = tile * kPoisATile; id < (tile + 1) * kPoisATile; ++id) {
       lines += fmt::format(R"({{"id":"p{0}","type":"cafe","lat":"52.{0}","lon":"13.{0}",)"
                            R"("name":"Place {0}/{1}","phone":"+49 30 {0:07}"}})"
                            "\n",
@@ -83,7 +83,6 @@ class PoiMap {
     return lines;
   }
 
-  std::size_t pois_a_tile_;
   std::mt19937 random_{1};
 };
 
@@ -112,7 +111,7 @@ struct CounterRuns {
   }
 
   CatalogFolder folder;
-  PoiMap map{folder.path("map"), 100};
+  PoiMap map{folder.path("map")};
 };
 
 Sides counter_sides(double CounterRuns::Cost::* figure) {
@@ -135,6 +134,7 @@ double read_latest_ms(const std::string& path) {
   });
 }
 
+/// The same map after ten versions and after a thousand, which take more than a gigabyte.
 struct Histories {
   Histories() {
     for (int versions = 1; versions < 10; ++versions) young.change_ms();
@@ -142,26 +142,29 @@ struct Histories {
   }
 
   CatalogFolder folder;
-  PoiMap young{folder.path("young"), 10};
-  PoiMap old{folder.path("old"), 10};
+  PoiMap young{folder.path("young")};
+  PoiMap old{folder.path("old")};
 };
 
+Histories& histories() {
+  static Histories both;
+  return both;
+}
+
 Sides history_commit_sides() {
-  const auto both = std::make_shared<Histories>();
   // Several at a time, so that each pass pays its share of emptying SQLite's log.
   const auto mean_ms = [](PoiMap& map) {
-    constexpr int kCommits = 4;
+    constexpr int kCommits = 8;
     double total = 0;
     for (int i = 0; i < kCommits; ++i) total += map.change_ms();
     return total / kCommits;
   };
-  return {[=] { return mean_ms(both->old); }, [=] { return mean_ms(both->young); }};
+  return {[=] { return mean_ms(histories().old); }, [=] { return mean_ms(histories().young); }};
 }
 
 Sides history_read_sides() {
-  const auto both = std::make_shared<Histories>();
-  return {[=] { return read_latest_ms(both->old.catalog.path()); },
-          [=] { return read_latest_ms(both->young.catalog.path()); }};
+  return {[] { return read_latest_ms(histories().old.catalog.path()); },
+          [] { return read_latest_ms(histories().young.catalog.path()); }};
 }
 
 Sides large_commit_sides() {
@@ -208,8 +211,8 @@ void add_catalog_measures() {
        {0.05},
        [] { return counter_sides(&Cost::megabytes); },
        1});
-  add({"catalog/version-1000/commit", "ms", "version 10", {1.5, 1.1}, history_commit_sides});
-  add({"catalog/version-1000/read", "ms", "version 10", {1.5, 1.1}, history_read_sides});
+  add({"catalog/version-1000/read", "ms", "version 10", {1.5, 1.1}, history_read_sides, 20});
+  add({"catalog/version-1000/commit", "ms", "version 10", {1.5, 1.1}, history_commit_sides, 3});
   add({"catalog/commit-4x32MiB", "ms", "write and fsync", {}, large_commit_sides, 3});
 }
 

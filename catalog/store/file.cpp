@@ -75,7 +75,7 @@ void start_log(Connection& connection) {
   for (;;) {
     try {
       connection.script(
-          "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
+          "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
       return;
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kConflict || std::chrono::steady_clock::now() > deadline) {

@@ -155,7 +155,7 @@ TEST_CASE("a commit that has failed takes nothing more") {
   Commit commit = catalog.begin({});
   CHECK(refusal(ErrorCode::kSystem, [&] {
           const SmallDisk disk(0);
-          commit.put("layer", "large", noise(4 << 20, 1));
+          commit.put("layer", "large", std::string(32 << 20, 'x'));
         }) == Containing{"the disk is full"});
   CHECK(refusal(ErrorCode::kUsage, [&] { commit.finish(); }) == Containing{"failed"});
   CHECK(commit_next(catalog) == 0);

@@ -117,7 +117,7 @@ TEST_CASE("every version that is kept reads and differs as a model says") {
 }
 
 TEST_CASE("equal payloads are stored once, and the space of removed versions is used again") {
-  constexpr std::size_t kBytes = 1 << 20;
+  constexpr std::size_t kBytes = 2 << 20;
   const Scratch scratch;
   const auto size_after = [&](const std::function<void(Catalog&)>& work) {
     {

@@ -146,10 +146,11 @@ class ChangeCounter {
       const Tallies none;
       Partition partition{&none, &none, &none};
       for (const auto& [input, tallies] : inputs) {
-        const bool fed_back = input.role == InputRole::kFeedback;
-        (!fed_back               ? partition.now
-         : input.layer == layer_ ? partition.stored
-                                 : partition.unknown) = &tallies;
+        if (input.role == InputRole::kInput) {
+          partition.now = &tallies;
+        } else {
+          (input.layer == layer_ ? partition.stored : partition.unknown) = &tallies;
+        }
       }
       const Buffer text = key.layer == layer_ ? counts(partition) : unknowns(partition);
       return text.empty() ? Payload() : std::string(text.view());

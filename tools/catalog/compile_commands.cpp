@@ -162,8 +162,9 @@ void add_exec(Command& parent) {
       "  WEIR_INPUT, WEIR_FEEDBACK          files: the partition, and its last output\n"
       "  WEIR_HAS_INPUT, WEIR_HAS_FEEDBACK  1, or 0 if there is none and the file is empty\n"
       "  WEIR_LAYER, WEIR_PARTITION         their names\n"
-      "Its standard input is the partition too.");
-  add_limits(command, options.limits);
+      "Its standard input is the partition too.\n");
+  command.option("--limit", "NAME=VALUE", "Change partition_bytes",
+                 [&](const std::string& text) { set_limit(options.limits, text); });
 }
 
 }  // namespace

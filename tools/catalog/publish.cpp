@@ -192,7 +192,8 @@ void add_publish(Command& catalog) {
              options.split.tile_level, 0, kMaxTileLevel)
       .excludes(by_column);
   command.text("--note", "TEXT", "For the log", options.note);
-  add_limits(command, options.limits);
+  command.repeated("--limit", "NAME=VALUE", "Change line_bytes or partition_bytes",
+                   [&](const std::string& text) { set_limit(options.limits, text); });
   command.section("Reading");
   add_syntax(command, options.read);
 }
