@@ -15,5 +15,9 @@ target_link_libraries(weir-scheduler
 # GCC warns that ThreadSanitizer ignores ConcurrentQueue's fences; mailbox.cpp does not rely on them.
 target_compile_options(weir-scheduler PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 
+# Fields are written one at a time and read soon after. A load that the compiler had merged across two
+# of them would wait for both stores to reach the cache.
+target_compile_options(weir-scheduler PRIVATE -fno-tree-slp-vectorize)
+
 # It runs only while a configuration is loaded, and builds much faster this way.
 set_source_files_properties(config/load.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)

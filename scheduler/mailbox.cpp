@@ -7,7 +7,6 @@
 #include <exception>
 
 namespace weir::scheduling {
-namespace {
 
 /// A Letter in one word: the News goes in the low bits of the address.
 ///
@@ -38,6 +37,8 @@ class PackedLetter {
 
   std::uintptr_t word_;
 };
+
+namespace {
 
 std::uint64_t place_in_order(const Mailbox::Letter& letter) noexcept {
   return letter.news == Mailbox::News::kOffered ? letter.envelope->sequence + 1 : 0;

@@ -73,14 +73,14 @@ inline SharedScheduler::Room SharedScheduler::reserve(std::uint64_t& sequence) n
 
 [[gnu::flatten]] bool SharedScheduler::offer(PipeMessage& message, const Route* route,
                                              bool may_wait) {
-  std::string key;
+  std::string scratch;
   const Rules* rules = nullptr;
   Address address;
   for (bool tidied = false;; tidied = true) {
     if (rules != &scheduler_.rules()) {  // At first, and after an update while it waited.
       rules = &scheduler_.rules();
       address = route != nullptr ? scheduler_.address_of(*route) : Address();
-      if (address.ruleset == nullptr) address = scheduler_.classify(message, key);
+      if (address.ruleset == nullptr) address = scheduler_.classify(message, scratch);
     }
     std::uint64_t sequence = 0;
     const Room room = reserve(sequence);

@@ -221,20 +221,26 @@ KeyRule::KeyRule(std::string_view key_template, Rewrite rewrite)
       rest.remove_prefix(1);
     }
   }
+  const auto& [literal, property] = parts_.front();
+  is_one_property_ = !rewrite_ && parts_.size() == 1 && literal.empty() && property &&
+                     property->source == Property::Source::kGiven;
 }
 
-bool KeyRule::make(Subject& subject, std::string& key) const {
-  key.clear();
+const std::string* KeyRule::make(Subject& subject, std::string& scratch) const {
+  if (is_one_property_) {
+    if (const std::string* value = subject.find(*parts_.front().then)) return value;
+  }
+  scratch.clear();
   for (const auto& [literal, property] : parts_) {
-    if (!literal.empty()) key += literal;
+    if (!literal.empty()) scratch += literal;
     if (!property) continue;
     if (const std::string* value = subject.find(*property)) {
-      key += *value;
+      scratch += *value;
     } else if (property->name == "body") {
-      key += subject.message().body;
+      scratch += subject.message().body;
     }
   }
-  return !rewrite_ || rewrite_(subject, key);
+  return !rewrite_ || rewrite_(subject, scratch) ? &scratch : nullptr;
 }
 
 }  // namespace weir::scheduling

@@ -21,8 +21,8 @@ class KeyRule {
  public:
   KeyRule(std::string_view key_template, Rewrite rewrite);
 
-  /// False if the message has no key.
-  [[nodiscard]] bool make(Subject& subject, std::string& key) const;
+  /// Returns `scratch` or one of the message's own strings, or null if the message has no key.
+  [[nodiscard]] const std::string* make(Subject& subject, std::string& scratch) const;
 
  private:
   struct Part {
@@ -32,6 +32,7 @@ class KeyRule {
 
   std::vector<Part> parts_;
   Rewrite rewrite_;
+  bool is_one_property_;
 };
 
 }  // namespace weir::scheduling

@@ -91,6 +91,7 @@ class NodeLoader {
       node_.cache_enabled = lower_case(cache.text()) != "false";
     }
     load_rulesets();
+    share_tests();
     load_pace();
     top_.warn_of_misspellings(node_.warnings);
     check_capacity();
@@ -147,6 +148,13 @@ class NodeLoader {
       }
       node_.rulesets.push_back(load_ruleset(Section(object, fmt::format("ruleset '{}': ", name))));
     }
+  }
+
+  void share_tests() {
+    std::vector<Selector*> selectors;
+    selectors.reserve(node_.rulesets.size());
+    for (RulesetConfig& rule : node_.rulesets) selectors.push_back(&rule.selector);
+    share_equal_tests(selectors);
   }
 
   RulesetConfig load_ruleset(Section section) {

@@ -2,19 +2,30 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
+#include <utility>
 
 #include "scheduler/config/text.hpp"
 
 namespace weir::scheduling {
 namespace {
 
-bool passes(const Test& test, Subject& subject) {
+bool run_test(const Test& test, Subject& subject) {
   const std::string* text = test.property ? subject.find(*test.property) : &subject.message().body;
   if (text == nullptr) return false;
   if (const Pattern* pattern = std::get_if<Pattern>(&test.condition)) {
     return subject.search(*pattern, *text);
   }
   return std::get<Ranges>(test.condition).contain(*text);
+}
+
+bool passes(const Test& test, Subject& subject) {
+  if ((subject.tests_run & test.shared_bit) != 0)
+    return (subject.tests_passed & test.shared_bit) != 0;
+  const bool passed = run_test(test, subject);
+  subject.tests_run |= test.shared_bit;
+  subject.tests_passed |= passed ? test.shared_bit : 0;
+  return passed;
 }
 
 bool any_matches(const std::vector<Selector::Group>& groups, Subject& subject) {
@@ -63,9 +74,28 @@ bool Ranges::contain(std::string_view text) const noexcept {
          });
 }
 
-bool Selector::selects(Subject& subject) const {
+[[gnu::flatten]] bool Selector::selects(Subject& subject) const {
   return (by_properties.empty() || any_matches(by_properties, subject)) &&
          (by_body.empty() || any_matches(by_body, subject)) && !any_matches(excluded, subject);
+}
+
+void share_equal_tests(const std::vector<Selector*>& selectors) {
+  std::map<std::pair<std::optional<std::string>, std::string>, Test*> first_of_kind;
+  std::uint64_t next_bit = 1;
+  const auto share = [&](Test& test) {
+    const Pattern* pattern = std::get_if<Pattern>(&test.condition);
+    if (pattern == nullptr) return;
+    const auto name = test.property ? std::optional(test.property->name) : std::nullopt;
+    Test& first = *first_of_kind.try_emplace({name, pattern->source()}, &test).first->second;
+    if (&first != &test && first.shared_bit == 0)
+      first.shared_bit = std::exchange(next_bit, next_bit << 1);
+    test.shared_bit = first.shared_bit;
+  };
+  for (Selector* selector : selectors) {
+    for (auto* groups : {&selector->by_properties, &selector->by_body, &selector->excluded}) {
+      for (Selector::Group& group : *groups) std::for_each(group.begin(), group.end(), share);
+    }
+  }
 }
 
 }  // namespace weir::scheduling

@@ -42,6 +42,8 @@ class Ranges {
 struct Test {
   std::optional<Property> property;
   std::variant<Pattern, Ranges> condition;
+  /// A bit that it shares with equal tests of other groups, so that only one of them runs; or zero.
+  std::uint64_t shared_bit = 0;
 };
 
 /// Decides whether a ruleset takes a message.
@@ -56,5 +58,8 @@ struct Selector {
   std::vector<Group> by_body;
   std::vector<Group> excluded;
 };
+
+/// Gives a `shared_bit` to the patterns that occur more than once, for as long as bits last.
+void share_equal_tests(const std::vector<Selector*>& selectors);
 
 }  // namespace weir::scheduling

@@ -50,6 +50,10 @@ class Subject {
   [[nodiscard]] bool was_cut_off() const noexcept { return cut_off_ != nullptr; }
   [[nodiscard]] std::string describe_cut_off() const;
 
+  /// By Test::shared_bit.
+  std::uint64_t tests_run = 0;
+  std::uint64_t tests_passed = 0;
+
  private:
   const std::string& derive(Property::Source source);
 

@@ -30,7 +30,7 @@ struct Envelope {
     keyed = address.keyed;
     hash = address.hash;
     key.clear();
-    key += address.key;
+    key.append(address.key.data(), address.key.size());
   }
 
   Envelope* next = nullptr;

@@ -40,15 +40,15 @@ Scheduler::~Scheduler() {
   for (const Envelope* envelope : all) delete envelope;
 }
 
-Address Scheduler::classify(const PipeMessage& message, std::string& key) const {
+Address Scheduler::classify(const PipeMessage& message, std::string& scratch) const {
   const Rules& current = rules();
   Subject subject(message, clock_);
   const std::size_t index = current.node->classify(subject);
   const std::optional<KeyRule>& rule = current.node->rulesets[index].key;
-  const bool keyed = rule && rule->make(subject, key);
+  const std::string* key = rule ? rule->make(subject, scratch) : nullptr;
   if (subject.was_cut_off()) warn(subject.describe_cut_off());
-  if (!keyed) return {current.by_index[index]};
-  return {current.by_index[index], true, key, hash_bytes(key)};
+  if (key == nullptr) return {current.by_index[index]};
+  return {current.by_index[index], true, *key, hash_bytes(*key)};
 }
 
 [[gnu::flatten]] Address Scheduler::address_of(const Route& route) const {
@@ -56,7 +56,8 @@ Address Scheduler::classify(const PipeMessage& message, std::string& key) const 
   const auto id = static_cast<std::size_t>(route.ruleset);
   if (id >= by_id.size()) throw Error(ErrorCode::kUsage, "the route names no ruleset of this pipe");
   if (!route.key || id == NodeConfig::kNohit) return {by_id[id]};
-  return {by_id[id], true, *route.key, hash_bytes(*route.key)};
+  const std::string_view key(route.key->data(), route.key->size());  // Not one wide load.
+  return {by_id[id], true, key, hash_bytes(key)};
 }
 
 // Reading the steady clock costs as much as all the rest, so it is left unread unless needed.
@@ -70,8 +71,8 @@ inline void Scheduler::touch(Ruleset& ruleset) const noexcept {
 }
 
 const Ruleset* Scheduler::admit(PipeMessage&& message) {
-  std::string key;
-  const Address address = classify(message, key);
+  std::string scratch;
+  const Address address = classify(message, scratch);
   Envelope* envelope = make_envelope();
   envelope->address_to(address);
   envelope->message = std::move(message);
@@ -80,8 +81,8 @@ const Ruleset* Scheduler::admit(PipeMessage&& message) {
 
 bool Scheduler::admit(Envelope* envelope) {
   if (envelope->ruleset->config == nullptr) [[unlikely]] {  // An update overtook the offer.
-    std::string key;
-    envelope->address_to(classify(envelope->message, key));
+    std::string scratch;
+    envelope->address_to(classify(envelope->message, scratch));
   }
   Ruleset& ruleset = *envelope->ruleset;
   read_clock();

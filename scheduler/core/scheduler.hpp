@@ -43,8 +43,8 @@ class Scheduler {
   [[nodiscard]] const Rules& rules() const noexcept {
     return *rules_.load(std::memory_order_acquire);
   }
-  /// Any thread. The address refers to `key`.
-  [[nodiscard]] Address classify(const PipeMessage& message, std::string& key) const;
+  /// Any thread. The address refers to the message or to `scratch`.
+  [[nodiscard]] Address classify(const PipeMessage& message, std::string& scratch) const;
   /// Any thread. It has no ruleset if that has been removed.
   [[nodiscard]] Address address_of(const Route& route) const;
   /// Any thread.

@@ -75,7 +75,8 @@ std::optional<std::int64_t> Scheduler::timestamp_of(const PipeMessage& message) 
   Subject subject(message, clock_);
   std::string text;
   std::optional<std::int64_t> ms;
-  if (node_->timestamp->make(subject, text)) {
+  if (const std::string* made = node_->timestamp->make(subject, text)) {
+    text = *made;
     ms = node_->time_pattern ? node_->time_pattern->read(text, zone_) : read_integer(text);
   }
   if (subject.was_cut_off()) warn(subject.describe_cut_off());

@@ -29,8 +29,9 @@ std::string key_of(const std::string& key_template, const std::string& substitut
   scheduling::Subject subject(message, clock);
   const scheduling::KeyRule rule(
       key_template, substitution.empty() ? nullptr : scheduling::parse_substitution(substitution));
-  std::string key;
-  return rule.make(subject, key) ? key : "(none)";
+  std::string scratch;
+  const std::string* key = rule.make(subject, scratch);
+  return key != nullptr ? *key : "(none)";
 }
 
 std::int64_t instant(const std::string& utc) { return scheduling::parse_instant(utc + " UTC"); }

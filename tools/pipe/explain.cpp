@@ -24,15 +24,15 @@ void explain_pipe(const PipeArguments& arguments) {
     scheduling::Subject subject(filed.message, system_clock());
     const std::size_t index = node.classify(subject);
     const scheduling::RulesetConfig& rule = node.rulesets[index];
-    std::string key;
-    const bool keyed = rule.key && rule.key->make(subject, key);
+    std::string scratch;
+    const std::string* key = rule.key ? rule.key->make(subject, scratch) : nullptr;
     if (subject.was_cut_off()) {
       tell(fmt::format("warning: {}: {}", reader.place(filed.line), subject.describe_cut_off()));
     }
     const bool is_nohit = index == scheduling::NodeConfig::kNohit;
     output.add_line(fmt::format(
         R"({{"ruleset":{},"key":{},"threshold":{}}})", json_text(rule.name),
-        keyed ? json_text(key) : "null",
+        key != nullptr ? json_text(*key) : "null",
         is_nohit ? "null" : std::to_string(rule.allowance(zone, filed.message.time).threshold)));
   };
   try {
