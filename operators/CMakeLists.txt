@@ -14,6 +14,7 @@ target_link_libraries(weir-operators
 target_compile_options(weir-operators PRIVATE -fno-tree-slp-vectorize)
 
 # What runs only while a program is loaded is optimised less, which builds much faster.
-file(GLOB loading program/*.cpp formula/*.cpp plan/compile.cpp plan/schedule.cpp inspect.cpp
+file(GLOB loading program/*.cpp formula/*.cpp plan/compile.cpp plan/ownership.cpp plan/schedule.cpp inspect.cpp
+   stored/describe.cpp stored/heritage.cpp stored/manifest.cpp
    types/comparisons.cpp types/expression.cpp types/fused.cpp types/registry.cpp)
 set_source_files_properties(${loading} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)

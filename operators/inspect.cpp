@@ -121,7 +121,7 @@ void draw(const Graph& graph, const std::string& name, const std::string& indent
 }  // namespace
 
 PlanSummary summarize(const Program& program, const Schema& schema, Order order) {
-  const auto compiled = compile(program, schema, order);
+  const auto compiled = compile(program, schema, {order});
   PlanSummary summary{.outputs = compiled->outputs};
   std::vector<std::vector<Column>> ports;
   for (const auto& port : compiled->ports) {
@@ -148,7 +148,7 @@ Schema narrowest_schema(const Program& program) {
   schema.ports.assign(program.inputs().size(), {number("x0")});
   for (;;) {
     try {
-      compile(program, schema, Order::kPerKey, true);
+      compile(program, schema, {.exploring = true});
       return schema;
     } catch (const Compilation::TooNarrow& need) {
       const std::size_t port = number_input_columns(schema.ports)[need.input_column].port;
@@ -158,7 +158,7 @@ Schema narrowest_schema(const Program& program) {
       // Widening the input does not widen a vector that the program built: report that instead.
       if (has_name || !is_vector(program.inputs()[port]) ||
           need.more > graph_of(program).limits.width - columns.size()) {
-        compile(program, schema, Order::kPerKey);
+        compile(program, schema, {});
       }
       for (std::size_t i = 0; i < need.more; ++i) {
         columns.push_back(
@@ -169,7 +169,7 @@ Schema narrowest_schema(const Program& program) {
 }
 
 std::string describe_plan(const Program& program, const Schema& schema, Order order) {
-  const auto compiled = compile(program, schema, order);
+  const auto compiled = compile(program, schema, {order});
   const Plan& plan = compiled->plan;
   std::string text = "Inputs\n";
   for (std::size_t i = 0; i < compiled->ports.size(); ++i) {

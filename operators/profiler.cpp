@@ -147,7 +147,7 @@ class Profiler::Impl {
 
 Profiler::Profiler(const Program& program, const Schema& schema, Order order,
                    std::optional<Time> lateness)
-    : impl_(std::make_unique<Impl>(*compile(program, schema, order), lateness)) {}
+    : impl_(std::make_unique<Impl>(*compile(program, schema, {order}), lateness)) {}
 Profiler::~Profiler() = default;
 
 void Profiler::push(const Batch& rows) { impl_->push(rows); }

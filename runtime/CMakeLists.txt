@@ -1,2 +1,3 @@
-add_library(weir-runtime STATIC merger.cpp outlet.cpp parcel.cpp producer.cpp router.cpp runtime.cpp worker.cpp)
-target_link_libraries(weir-runtime PUBLIC weir-operators)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(weir-runtime STATIC ${sources})
+target_link_libraries(weir-runtime PUBLIC weir-operators weir-catalog)

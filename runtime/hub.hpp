@@ -14,6 +14,7 @@
 #include "operators/state/store.hpp"
 #include "runtime/lane.hpp"
 #include "runtime/parcel.hpp"
+#include "runtime/snapshot/barrier.hpp"
 #include "support/bell.hpp"
 #include "weir/runtime.hpp"
 
@@ -21,14 +22,12 @@ namespace weir {
 
 inline constexpr std::size_t kMostWorkers = 256;
 inline constexpr std::size_t kMostInlets = 256;
-/// A key belongs to one of these, and a worker owns a range of them.
-inline constexpr std::size_t kKeyGroups = 4096;
 
 using ParcelLane = Lane<Parcel, Parcel>;
 
 /// What one inlet shares with the other threads.
 struct Channel {
-  Channel(std::size_t place, std::string given_name) : index(place), name(std::move(given_name)) {}
+  explicit Channel(std::size_t place) : index(place) {}
 
   /// Frees the lane's oldest parcel. A producer that found the lane full is woken only once half
   /// of it is free, so that it sleeps and wakes once for many parcels.
@@ -37,8 +36,10 @@ struct Channel {
   }
 
   const std::size_t index;
-  const std::string name;
+
   std::vector<std::unique_ptr<ParcelLane>> lanes;  ///< By worker.
+  /// By worker: the parcels sent before the last cut. The barrier publishes them.
+  std::vector<std::uint64_t> sent_before_cut;
   Bell room;
 };
 
@@ -55,7 +56,12 @@ class Hub {
   [[nodiscard]] const Plan& plan() const noexcept { return program->plan; }
   [[nodiscard]] bool parks() const noexcept { return options.idle == Idle::kPark; }
   /// Whether the workers call the sink themselves, with no merge.
-  [[nodiscard]] bool delivers_directly() const noexcept { return !options.ordered && sink; }
+  [[nodiscard]] bool delivers_directly() const noexcept {
+    return !options.ordered && sink && !tells_of_barriers();
+  }
+  [[nodiscard]] bool tells_of_barriers() const noexcept {
+    return options.state && options.state->on_barrier;
+  }
 
   [[nodiscard]] std::span<Channel* const> channels() const noexcept {
     // Acquire: pairs with add(), for the channels themselves.
@@ -83,8 +89,19 @@ class Hub {
     if (failed()) std::rethrow_exception(failure_);
   }
 
+  /// Whatever `task` throws ends the run.
+  template <class Task>
+  void guarded(Task task) noexcept {
+    try {
+      task();
+    } catch (...) {
+      fail(std::current_exception());
+    }
+  }
+
   void wake_waiters() noexcept {
     for (Channel* channel : channels()) channel->room.ring();
+    barrier.bell.ring();
     announce();
   }
 
@@ -99,6 +116,7 @@ class Hub {
   const RuntimeOptions options;
   const Sink sink;
   StoreBudget budget;
+  Barrier barrier;
   std::vector<Bell> work;  ///< By worker: rung for a new parcel.
   /// For flush(), stop() and a push that sets results aside. poll() arms it for the descriptor.
   Bell progress;

@@ -12,6 +12,7 @@ Merger::Merger(Hub& hub)
       store_(hub.budget, hub.options.reserve_keys),
       emitter_(hub.plan()),
       runner_(hub.plan(), {hub.plan().shard_end, hub.plan().nodes.size()}, store_, emitter_),
+      state_(runner_),
       rows_multiply_(hub.plan().expands_before(hub.plan().shard_end)),
       next_chunks_(kMostInlets) {
   emitter_.bind(runner_.output());
@@ -28,11 +29,11 @@ Merger::Merger(Hub& hub)
   }
 }
 
-bool Merger::gather(Channel& channel) {
+bool Merger::gather(Channel& channel, Epoch epoch) {
   replies_.clear();
   for (const auto& lane : channel.lanes) {
     const Parcel* reply = lane->collect();
-    if (reply == nullptr ||
+    if (reply == nullptr || reply->epoch != epoch ||
         (hub_.options.ordered && reply->header.number != next_chunks_[channel.index]))
       continue;
     replies_.push_back({reply, lane.get()});

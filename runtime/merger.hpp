@@ -5,6 +5,7 @@
 
 #include "operators/engine/emitter.hpp"
 #include "operators/exec/runner.hpp"
+#include "operators/stored/stage_state.hpp"
 #include "runtime/hub.hpp"
 
 namespace weir {
@@ -15,13 +16,16 @@ class Merger {
  public:
   explicit Merger(Hub& hub);
 
-  /// If the channel's next chunk has been answered, takes its replies for the three calls below.
-  [[nodiscard]] bool gather(Channel& channel);
+  /// If the channel's next chunk has been answered and is of this epoch, takes its replies for the
+  /// three calls below.
+  [[nodiscard]] bool gather(Channel& channel, Epoch epoch);
   /// Appends their results to `table`, and returns the error that ends the run, if any.
   std::exception_ptr merge(ResultTable& table);
   /// Counts their rows as refused instead.
   void abandon() noexcept;
   void release(Channel& channel) noexcept;
+
+  [[nodiscard]] StageState& state() noexcept { return state_; }
 
   /// Whether its own operators have failed, and so can run for no inlet.
   [[nodiscard]] bool broken() const noexcept { return broken_; }
@@ -50,6 +54,7 @@ class Merger {
   Store store_;
   Emitter emitter_;
   Runner runner_;
+  StageState state_;
   bool rows_multiply_;
   std::vector<std::pair<std::size_t, Kind>> due_order_;  // Columns of a page.
   std::vector<std::uint64_t> next_chunks_;               // By channel.

@@ -20,8 +20,68 @@ void Outlet::prepare(const Channel& channel) {
   if (!hub_.sink) queues_[channel.index].shown = make_result_table(hub_.plan(), channel.index);
 }
 
+bool Outlet::has_reached_barrier() const noexcept {
+  for (const Channel* channel : hub_.channels()) {
+    for (std::size_t worker = 0; worker < channel->lanes.size(); ++worker) {
+      if (channel->lanes[worker]->released() < channel->sent_before_cut[worker]) return false;
+    }
+  }
+  return true;
+}
+
+void Outlet::after_last_cut() noexcept {
+  if (merger_) return;
+  if (hub_.sink) return pass_barrier();
+  const Turn turn(*this);
+  pass_barrier();
+}
+
+void Outlet::pass_barrier() noexcept {
+  epoch_.store(hub_.barrier.published(), std::memory_order_relaxed);
+  hub_.guarded([&] {
+    if (!merger_ || hub_.failed()) return;
+    merger_->state().begin();
+    while (!merger_->state().copy_some()) {
+    }
+  });
+  if (hub_.sink || !hub_.tells_of_barriers()) return tell_of_barrier();
+  hub_.guarded([&] {
+    for (const Channel* channel : hub_.channels()) {
+      std::unique_ptr<ResultTable>& table = queues_[channel->index].table;
+      if (table->empty()) continue;
+      std::swap(table,
+                before_barrier_.emplace_back(make_result_table(hub_.plan(), channel->index)));
+    }
+  });
+  barrier_awaits_poll_ = true;
+  hub_.announce();
+}
+
+void Outlet::tell_of_barrier() noexcept {
+  if (hub_.tells_of_barriers() && !hub_.failed()) {
+    hub_.guarded([&] { hub_.options.state->on_barrier(hub_.barrier.snapshot()); });
+  }
+  hub_.barrier.finish();
+}
+
+const Results* Outlet::take_before_barrier() {
+  if (before_barrier_.empty()) {
+    barrier_awaits_poll_ = false;
+    tell_of_barrier();
+    return nullptr;
+  }
+  shown_before_barrier_ = std::move(before_barrier_.back());
+  before_barrier_.pop_back();
+  return &shown_before_barrier_->results();
+}
+
 bool Outlet::step(Channel& channel) noexcept {
-  if (!merger_ || !merger_->gather(channel)) return false;
+  if (!merger_) return false;
+  if (hub_.barrier.published() != epoch() && has_reached_barrier()) [[unlikely]] {
+    pass_barrier();
+    return true;
+  }
+  if (!merger_->gather(channel, epoch())) return false;
   Queue& queue = queues_[channel.index];
   std::exception_ptr error;
   if (queue.ended || sink_failed_ || merger_->broken()) {
@@ -67,6 +127,8 @@ const Results* Outlet::take_ready() {
     Queue& queue = queues_[next_polled_];
     while (queue.table->empty() && step(*channels[next_polled_])) {
     }
+    if (const Results* earlier = barrier_awaits_poll_ ? take_before_barrier() : nullptr)
+      return earlier;
     if (queue.table->empty()) continue;
     std::swap(queue.table, queue.shown);
     queue.table->clear();
@@ -93,17 +155,32 @@ const Results* Outlet::poll() {
 bool Outlet::backlog_is_full() const noexcept {
   std::size_t bytes = 0;
   for (const Channel* channel : hub_.channels()) bytes += queues_[channel->index].table->bytes();
+  for (const auto& table : before_barrier_) bytes += table->bytes();
   return bytes > hub_.budget.limits.backlog_bytes;
 }
 
 bool Outlet::set_aside(bool within_limit) {
   const Turn turn(*this);
-  for (Channel* channel : hub_.channels()) {
-    do {
-      if (within_limit && backlog_is_full()) return false;
-    } while (step(*channel));
+  // One channel may be held at a barrier until another has reached it.
+  for (Epoch before = epoch();; before = epoch()) {
+    for (Channel* channel : hub_.channels()) {
+      do {
+        if (within_limit && backlog_is_full()) return false;
+      } while (step(*channel));
+    }
+    if (before == epoch()) return true;
   }
-  return true;
+}
+
+void Outlet::merge_to_barrier() {
+  const Epoch target = hub_.barrier.published();
+  if (!merger_ || epoch() == target) return;
+  const Turn turn(*this);
+  for (Channel* channel : hub_.channels()) {
+    while (epoch() != target && step(*channel)) {
+    }
+  }
+  hub_.announce();
 }
 
 std::optional<std::uint64_t> Outlet::polls_by_another() const noexcept {

@@ -38,6 +38,14 @@ class Outlet {
   /// How often poll() has been called, if the last caller was another thread than this.
   [[nodiscard]] std::optional<std::uint64_t> polls_by_another() const noexcept;
 
+  // For snapshots; see Barrier.
+  /// Where there is no merge, that is where the barrier falls.
+  void after_last_cut() noexcept;
+  /// Without a sink, nobody else may run the merge. What it sets aside is bounded by the lanes.
+  void merge_to_barrier();
+  /// Null if there is no merge.
+  [[nodiscard]] StageState* state() noexcept { return merger_ ? &merger_->state() : nullptr; }
+
   void add_to(Counters& counters) const noexcept {
     if (merger_) merger_->add_to(counters);
   }
@@ -65,8 +73,13 @@ class Outlet {
     bool ended = false;
   };
 
-  /// Merges the channel's next chunk, if it has been answered.
+  /// Passes a barrier, or merges the channel's next chunk. Returns false if neither is ready.
   bool step(Channel& channel) noexcept;
+  [[nodiscard]] Epoch epoch() const noexcept { return epoch_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool has_reached_barrier() const noexcept;
+  void pass_barrier() noexcept;
+  void tell_of_barrier() noexcept;
+  const Results* take_before_barrier();
   const Results* take_ready();
   [[nodiscard]] bool backlog_is_full() const noexcept;
 
@@ -75,6 +88,12 @@ class Outlet {
   std::vector<Queue> queues_;  // By channel.
   std::size_t next_polled_ = 0;
   bool sink_failed_ = false;
+  // If poll() has a barrier to tell of: the results before it, and the last of those that it gave.
+  bool barrier_awaits_poll_ = false;
+  std::vector<std::unique_ptr<ResultTable>> before_barrier_;
+  std::unique_ptr<ResultTable> shown_before_barrier_;
+  // Relaxed: the turn hands it on, and any other reader only decides whether to take the turn.
+  std::atomic<Epoch> epoch_{0};
 
   alignas(kCacheLineBytes) std::atomic<std::uint64_t> requests_{0};
   // Relaxed: these two only guide a push in choosing how to wait.

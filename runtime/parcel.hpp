@@ -10,6 +10,7 @@
 #include "operators/exec/frame.hpp"
 #include "operators/exec/text_buffer.hpp"
 #include "operators/plan/plan.hpp"
+#include "runtime/snapshot/barrier.hpp"
 
 namespace weir {
 
@@ -84,6 +85,7 @@ class Parcel {
   std::uint16_t parts = 0;           ///< How many parcels the chunk became.
   std::uint16_t share = 0;           ///< How many of the chunk's rows this one answers for.
   std::uint16_t behind_failure = 0;  ///< Of those, in a reply with an error.
+  Epoch epoch = 0;
 
  private:
   Cell* extend(std::size_t cells);

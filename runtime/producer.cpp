@@ -7,30 +7,35 @@
 
 namespace weir {
 
-/// Marks a push as under way. Both it and close() modify `gate_`, so one sees the other: either the
-/// push is refused, or stop() waits for it.
+/// Marks a push as under way. A snapshot that wants a cut gets it before the push or after it.
 class Producer::Admission {
  public:
-  // Relaxed: the order of the two modifications is all that matters here.
   explicit Admission(Producer& producer) noexcept
-      : producer_(producer),
-        open_((producer.gate_.fetch_add(kInside, std::memory_order_relaxed) & kClosed) == 0) {}
+      : producer_(producer), seen_(producer.gate_.enter()) {
+    if (seen_.wanted) [[unlikely]] {
+      producer.cut();
+    }
+  }
   Admission(const Admission&) = delete;
   Admission& operator=(const Admission&) = delete;
-  // Release: stop() sees all that the push sent.
-  ~Admission() { producer_.gate_.fetch_sub(kInside, std::memory_order_release); }
+  ~Admission() {
+    if (producer_.gate_.leave()) [[unlikely]] {
+      producer_.help_snapshot();
+    }
+  }
 
-  [[nodiscard]] bool open() const noexcept { return open_; }
+  [[nodiscard]] bool open() const noexcept { return !seen_.closed; }
 
  private:
   Producer& producer_;
-  bool open_;
+  Gate::Seen seen_;
 };
 
-Producer::Producer(Hub& hub, Outlet& outlet, std::size_t index, std::string name)
+Producer::Producer(Hub& hub, Outlet& outlet, std::size_t index)
     : hub_(hub),
       outlet_(outlet),
-      channel_(index, std::move(name)),
+      channel_(index),
+      epoch_(hub.barrier.opened()),
       found_full_(hub.options.workers) {
   const RuntimeOptions& options = hub.options;
   if (options.workers == 0) {
@@ -45,20 +50,49 @@ Producer::Producer(Hub& hub, Outlet& outlet, std::size_t index, std::string name
       if (!hub.delivers_directly()) reply.reserve(hub.plan().from_workers);
     });
   }
+  channel_.sent_before_cut.resize(options.workers);
   router_.emplace(hub, channel_);
 }
 
-void Producer::close() noexcept { gate_.fetch_or(kClosed, std::memory_order_relaxed); }
-
-void Producer::wait_until_idle() noexcept {
-  // A push that finds the gate closed returns within a chunk. Acquire: pairs with ~Admission().
-  for (Backoff backoff; (gate_.load(std::memory_order_acquire) & kInside) != 0;) backoff.pause();
+void Producer::set_name(std::string name, const StoredInlet* restored) {
+  const Admission admission(*this);
+  name_ = std::move(name);
+  named_.store(true, std::memory_order_release);
+  if (restored == nullptr) return;
+  position_ = restored->position;
+  entrance().restore(restored->times);
 }
 
-bool Producer::must_give_up() const noexcept {
-  // Relaxed: close() is followed by a ring of the bell that a waiting push is on.
-  return (gate_.load(std::memory_order_relaxed) & kClosed) != 0 || hub_.failed();
+void Producer::cut() noexcept {
+  Barrier& barrier = hub_.barrier;
+  if (epoch_ == barrier.opened()) return;
+  epoch_ = barrier.opened();
+  for (std::size_t worker = 0; worker < channel_.lanes.size(); ++worker) {
+    channel_.sent_before_cut[worker] = channel_.lanes[worker]->sent();
+  }
+  for (InletPosition& inlet : barrier.snapshot().inlets) {
+    if (name() != nullptr && inlet.inlet == name_) inlet.position = position_;
+  }
+  hub_.guarded([&] {
+    if (name() != nullptr) at_cut_ = {name_, position_, entrance().times()};
+    if (!chunk_.failed()) state().begin();
+  });
+  if (!barrier.cut()) return;
+  for (Bell& worker : hub_.work) worker.ring();
+  outlet_.after_last_cut();
 }
+
+bool Producer::help_snapshot() noexcept {
+  if (!gate_.try_hold()) return false;
+  cut();
+  bool done = true;
+  hub_.guarded([&] { done = !state().copying() || state().copy_some(); });
+  gate_.release(done);
+  if (done) hub_.barrier.finish();
+  return true;
+}
+
+bool Producer::must_give_up() const noexcept { return gate_.closed() || hub_.failed(); }
 
 ParcelLane* Producer::full_lane(std::size_t chunks) noexcept {
   for (std::size_t worker = 0; worker < channel_.lanes.size(); ++worker) {
@@ -100,7 +134,7 @@ bool Producer::try_chunk(Load load) {
   blocked_on_ = full_lane(hub_.options.lateness && !entrance().advance_is_due() ? 2 : 1);
   if (blocked_on_ != nullptr) return false;
   load();
-  router_->send(chunk_);
+  router_->send(chunk_, epoch_);
   return true;
 }
 
@@ -156,8 +190,8 @@ bool Producer::run_advances(bool may_wait) {
 }
 
 template <class Load>
-Offer Producer::offer(std::size_t rows, bool may_wait, Load load) {
-  const Admission admission(*this);
+Offer Producer::offer(const Admission& admission, std::size_t rows, Mark mark, bool may_wait,
+                      Load load) {
   Offer offer;
   offered_ += rows;
   while (admission.open() && run_advances(may_wait) && offer.accepted < rows &&
@@ -165,25 +199,29 @@ Offer Producer::offer(std::size_t rows, bool may_wait, Load load) {
     offer.accepted += chunk_.rows;
   }
   refused_ += rows - offer.accepted;
+  position_.rows_since += offer.accepted;
+  if (mark && offer.accepted == rows && admission.open()) position_ = {*mark, 0};
   hub_.throw_if_failed();
   if (chunk_.failed()) std::rethrow_exception(chunk_.trouble.error);
   offer.closed = offer.accepted < rows || rows == 0 ? must_give_up() : false;
   return offer;
 }
 
-Offer Producer::push(Batch rows, bool may_wait) {
+Offer Producer::push(Batch rows, Mark mark, bool may_wait) {
   Entrance::check(rows);
-  return offer(rows.size(), may_wait,
+  return offer(Admission(*this), rows.size(), mark, may_wait,
                [&](std::size_t first) { entrance().load(rows.slice(first), chunk_); });
 }
 
-Offer Producer::push(const SingleRow& row, bool may_wait) {
-  return offer(1, may_wait, [&](std::size_t) { entrance().load(row, chunk_); });
+Offer Producer::push(const SingleRow& row, Mark mark, bool may_wait) {
+  return offer(Admission(*this), 1, mark, may_wait,
+               [&](std::size_t) { entrance().load(row, chunk_); });
 }
 
 void Producer::advance(std::optional<Time> time) {
-  const auto run_those_due = [&] { offer(0, true, [](std::size_t) {}); };
-  run_those_due();
+  const Admission admission(*this);
+  const auto run_those_due = [&] { return offer(admission, 0, {}, true, [](std::size_t) {}); };
+  if (run_those_due().closed) return;
   time ? entrance().advance(*time) : entrance().finish();
   run_those_due();
 }
@@ -193,37 +231,14 @@ void Producer::add_to(RuntimeCounters& counters) const {
   counters.refused += refused_.get();
   if (local_) return local_->add_to(counters);
   router_->add_to(counters);
+  if (name() == nullptr) return;
   for (std::size_t worker = 0; worker < channel_.lanes.size(); ++worker) {
     const ParcelLane& lane = *channel_.lanes[worker];
     const std::uint64_t released = lane.released();
     const std::uint64_t sent = std::max(lane.sent(), released);
-    counters.lanes.push_back({channel_.name, worker, router_->rows_sent(worker), sent,
-                              sent - released, found_full_[worker].get()});
+    counters.lanes.push_back({name_, worker, router_->rows_sent(worker), sent, sent - released,
+                              found_full_[worker].get()});
   }
 }
-
-Inlet::Inlet(Inlet&& other) noexcept : producer_(std::exchange(other.producer_, nullptr)) {}
-
-Inlet& Inlet::operator=(Inlet&& other) noexcept {
-  Inlet taken(std::move(other));
-  std::swap(producer_, taken.producer_);
-  return *this;
-}
-
-Inlet::~Inlet() {
-  if (producer_ != nullptr) producer_->disclaim();
-}
-
-Offer Inlet::push(const Batch& rows) { return producer_->push(rows, true); }
-Offer Inlet::try_push(const Batch& rows) { return producer_->push(rows, false); }
-Offer Inlet::push(Port port, Time time, std::span<const Value> row) {
-  return producer_->push(SingleRow{port, time, row}, true);
-}
-Offer Inlet::try_push(Port port, Time time, std::span<const Value> row) {
-  return producer_->push(SingleRow{port, time, row}, false);
-}
-void Inlet::advance(Time time) { producer_->advance(time); }
-void Inlet::finish() { producer_->advance(std::nullopt); }
-std::size_t Inlet::index() const noexcept { return producer_->index(); }
 
 }  // namespace weir

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "operators/engine/local_run.hpp"
+#include "runtime/gate.hpp"
 #include "runtime/outlet.hpp"
 #include "runtime/router.hpp"
 
@@ -16,15 +17,24 @@ namespace weir {
 /// What is behind an Inlet: admission, backpressure and accounts.
 class Producer {
  public:
-  Producer(Hub& hub, Outlet& outlet, std::size_t index, std::string name);
+  Producer(Hub& hub, Outlet& outlet, std::size_t index);
 
   [[nodiscard]] Channel& channel() noexcept { return channel_; }
   [[nodiscard]] std::size_t index() const noexcept { return channel_.index; }
 
-  Offer push(Batch rows, bool may_wait);
-  Offer push(const SingleRow& row, bool may_wait);
+  /// From any thread; null until it is named, before its first push. Acquire: pairs with
+  /// set_name().
+  [[nodiscard]] const std::string* name() const noexcept {
+    return named_.load(std::memory_order_acquire) ? &name_ : nullptr;
+  }
+  void set_name(std::string name, const StoredInlet* restored);
+
+  using Mark = std::optional<std::uint64_t>;
+  Offer push(Batch rows, Mark mark, bool may_wait);
+  Offer push(const SingleRow& row, Mark mark, bool may_wait);
   /// Without a time, to the end.
   void advance(std::optional<Time> time);
+  [[nodiscard]] Position position() const noexcept { return position_; }
 
   /// Whether an Inlet holds it. Acquire and release: hand its state to the next holder's thread.
   [[nodiscard]] bool claim() noexcept {
@@ -33,20 +43,28 @@ class Producer {
   void disclaim() noexcept { claimed_.store(false, std::memory_order_release); }
 
   /// From any thread: accepts nothing from now on.
-  void close() noexcept;
+  void close() noexcept { gate_.close(); }
   /// After close(): returns once no push is under way.
-  void wait_until_idle() noexcept;
+  void wait_until_idle() const noexcept { gate_.wait_until_left(); }
+
+  // For the coordinator; see Barrier.
+  void request_cut() noexcept { gate_.want(); }
+  /// Unless a push is under way: cuts, or copies some state. Returns whether it did.
+  bool help_snapshot() noexcept;
+  [[nodiscard]] std::uint64_t offered() const noexcept { return offered_.get(); }
+  /// Nothing if it had no name then.
+  [[nodiscard]] const std::optional<StoredInlet>& at_cut() const noexcept { return at_cut_; }
+  StageState& state() noexcept { return router_ ? router_->state() : local_->state(); }
 
   void add_to(RuntimeCounters& counters) const;
 
  private:
   class Admission;
 
-  static constexpr std::uint32_t kInside = 1;
-  static constexpr std::uint32_t kClosed = 2;
+  [[gnu::noinline]] void cut() noexcept;
 
   template <class Load>
-  Offer offer(std::size_t rows, bool may_wait, Load load);
+  Offer offer(const Admission& admission, std::size_t rows, Mark mark, bool may_wait, Load load);
   /// Loads and runs or sends one chunk, if there is room. Returns whether it did.
   template <class Load>
   bool try_chunk(Load load);
@@ -68,12 +86,17 @@ class Producer {
   std::optional<LocalRun> local_;
   std::unique_ptr<ResultTable> table_;  // For a local run's sink.
   Chunk chunk_;
+  std::string name_;
+  std::atomic<bool> named_{false};
+  Position position_;
+  Epoch epoch_;
+  std::optional<StoredInlet> at_cut_;
   ParcelLane* blocked_on_ = nullptr;
   Counter offered_;
   Counter refused_;
   std::vector<Counter> found_full_;
   std::atomic<bool> claimed_{false};
-  std::atomic<std::uint32_t> gate_{0};
+  Gate gate_;
 };
 
 }  // namespace weir

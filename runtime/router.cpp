@@ -11,6 +11,7 @@ Router::Router(Hub& hub, Channel& channel)
       store_(hub.budget),
       runner_(hub.plan(), {0, hub.plan().shard_begin}, store_, *this),
       entrance_(*hub.program, runner_.input(), hub.options.lateness),
+      state_(runner_),
       rows_multiply_(hub.plan().expands_before(hub.plan().shard_begin)),
       shards_(hub.options.workers),
       picked_(hub.options.workers),
@@ -39,7 +40,7 @@ Parcel& Router::parcel_for(std::size_t worker, std::size_t rows) noexcept {
 void Router::pick_by_key(const Mask& live, std::size_t rows) noexcept {
   std::array<std::uint8_t, kFrameRows> owners;
   const auto owner = [workers = shards_.size()](std::uint64_t word) {
-    return static_cast<std::uint8_t>(hash_word(word) % kKeyGroups * workers / kKeyGroups);
+    return static_cast<std::uint8_t>(worker_of(word, workers));
   };
   if (key_.size() == 1) {
     const auto [cells, kind] = key_.front();
@@ -80,7 +81,7 @@ void Router::take(Frame& frame) {
   }
 }
 
-void Router::send(Chunk& chunk) noexcept {
+void Router::send(Chunk& chunk, Epoch epoch) noexcept {
   header_.chunk = chunk;
   sequence_ = 0;
   runner_.run(chunk);
@@ -97,6 +98,7 @@ void Router::send(Chunk& chunk) noexcept {
     unclaimed -= share;
     shard.parcel->parts = static_cast<std::uint16_t>(opened_.size());
     shard.parcel->share = static_cast<std::uint16_t>(share);
+    shard.parcel->epoch = epoch;
     shard.parcel = nullptr;
     shard.rows_sent += std::exchange(shard.rows, 0);
     channel_.lanes[worker]->send();

@@ -8,6 +8,7 @@
 #include "operators/engine/entrance.hpp"
 #include "operators/exec/runner.hpp"
 #include "operators/state/key_word.hpp"
+#include "operators/stored/stage_state.hpp"
 #include "runtime/hub.hpp"
 
 namespace weir {
@@ -19,8 +20,9 @@ class Router final : private FrameSink {
   Router(Hub& hub, Channel& channel);
 
   [[nodiscard]] Entrance& entrance() noexcept { return entrance_; }
+  [[nodiscard]] StageState& state() noexcept { return state_; }
   /// Sends a chunk that the entrance has just loaded. Every lane must have room.
-  void send(Chunk& chunk) noexcept;
+  void send(Chunk& chunk, Epoch epoch) noexcept;
 
   /// From any thread.
   [[nodiscard]] std::uint64_t rows_sent(std::size_t worker) const noexcept {
@@ -44,6 +46,7 @@ class Router final : private FrameSink {
   Store store_;
   Runner runner_;
   Entrance entrance_;
+  StageState state_;
   std::vector<KeyColumn> key_;  // Empty if all rows go to one worker.
   bool broadcasts_advances_ = false;
   bool rows_multiply_;

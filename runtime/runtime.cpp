@@ -10,8 +10,8 @@
 #include <system_error>
 #include <utility>
 
-#include "runtime/producer.hpp"
-#include "runtime/worker.hpp"
+#include "runtime/crew.hpp"
+#include "runtime/snapshot/coordinator.hpp"
 #include "weir/error.hpp"
 
 namespace weir {
@@ -35,27 +35,34 @@ RuntimeOptions checked(RuntimeOptions options, const Plan& plan) {
 
 class Runtime::Impl {
  public:
-  Impl(const std::shared_ptr<const CompiledProgram>& program, RuntimeOptions options, Sink sink)
-      : hub_(program, checked(std::move(options), program->plan), std::move(sink)), outlet_(hub_) {
-    for (std::size_t i = 0; i < hub_.options.workers; ++i)
-      workers_.push_back(std::make_unique<Worker>(hub_, outlet_, i));
-    for (const auto& worker : workers_) worker->start();
+  Impl(std::unique_ptr<Archive> archive, const std::shared_ptr<const CompiledProgram>& program,
+       RuntimeOptions options, Sink sink)
+      : archive_(std::move(archive)),
+        crew_(program, checked(std::move(options), program->plan), std::move(sink)) {
+    if (archive_) {
+      crew_
+          .add_producer();  // To hold the state before the shards, whichever inlet is opened first.
+      coordinator_.emplace(crew_, *archive_);
+    }
+    for (const auto& worker : crew_.workers) worker->start();
+    if (coordinator_) coordinator_->start();
   }
-
   Impl(const Impl&) = delete;
   Impl& operator=(const Impl&) = delete;
 
   ~Impl() {
-    shut_down();
+    close_inlets();
+    end_threads();
     if (const int fd = hub_.descriptor.load(std::memory_order_relaxed); fd >= 0) close(fd);
   }
 
   Producer& open(std::string_view name) {
-    const std::scoped_lock lock(mutex_);
-    const auto known =
-        std::find_if(producers_.begin(), producers_.end(),
-                     [&](const auto& producer) { return producer->channel().name == name; });
-    Producer& producer = known != producers_.end() ? **known : add_producer(name);
+    const std::scoped_lock lock(crew_.mutex);
+    const auto known = std::find_if(
+        crew_.producers.begin(), crew_.producers.end(),
+        [&](const auto& producer) { return producer->name() && *producer->name() == name; });
+    Producer& producer =
+        known != crew_.producers.end() ? **known : name_producer(std::string(name));
     if (!producer.claim()) {
       throw Error(ErrorCode::kUsage,
                   fmt::format("the inlet '{}' is in use; give each producer its own name", name));
@@ -65,12 +72,12 @@ class Runtime::Impl {
 
   const Results* poll() {
     require_no_sink("poll()");
-    return outlet_.poll();
+    return crew_.outlet.poll();
   }
 
   int descriptor() {
     require_no_sink("descriptor()");
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(crew_.mutex);
     if (hub_.descriptor.load(std::memory_order_relaxed) < 0) {
       // Readable at first: there may be results already, and the poll() that finds none arms it.
       const int fd = eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -83,32 +90,48 @@ class Runtime::Impl {
   }
 
   void flush() {
-    for (Channel* channel : hub_.channels()) {
-      for (const auto& lane : channel->lanes) {
-        wait_until(hub_.progress, hub_.parks(), [&, sent = lane->sent()] {
-          return hub_.sink ? lane->released() >= sent : lane->is_answered(sent);
-        });
-      }
-    }
-    // An error is known only once the merge has come to it.
-    if (!hub_.sink) outlet_.set_aside();
+    drain(true);
     hub_.throw_if_failed();
   }
 
+  std::shared_future<Snapshot> snapshot() {
+    if (!coordinator_)
+      throw Error(ErrorCode::kUsage, "snapshot() needs a catalog, in RuntimeOptions::state");
+    return coordinator_->request();
+  }
+
+  [[nodiscard]] std::span<const std::string> started_afresh() const noexcept {
+    return coordinator_ ? coordinator_->started_afresh() : std::span<const std::string>();
+  }
+
   void stop() {
-    shut_down();
-    if (!hub_.sink) outlet_.set_aside(false);
+    const std::scoped_lock one_at_a_time(stop_mutex_);
+    close_inlets();
+    drain(false);
+    std::shared_future<Snapshot> last;
+    if (coordinator_) {
+      last = coordinator_->request_final();
+      // Then it waits for a poll(), and the threads stay for it.
+      if (!hub_.sink && hub_.tells_of_barriers() && !hub_.failed()) return;
+      last.wait();
+    }
+    end_threads();
     hub_.throw_if_failed();
+    if (last.valid()) last.get();
   }
 
   [[nodiscard]] std::span<const Output> outputs() const noexcept { return hub_.program->outputs; }
 
   [[nodiscard]] RuntimeCounters counters() {
     RuntimeCounters counters;
-    for (const auto& worker : workers_) counters.workers.push_back(worker->add_to(counters));
-    outlet_.add_to(counters);
-    const std::scoped_lock lock(mutex_);
-    for (const auto& producer : producers_) producer->add_to(counters);
+    if (coordinator_) counters.snapshots = coordinator_->counters();
+    for (const auto& worker : crew_.workers) {
+      counters.workers.push_back(worker->add_to(counters));
+      counters.snapshots.longest_pause =
+          std::max(counters.snapshots.longest_pause, worker->longest_pause());
+    }
+    crew_.outlet.add_to(counters);
+    for (const auto& producer : crew_.known_producers()) producer->add_to(counters);
     return counters;
   }
 
@@ -120,58 +143,74 @@ class Runtime::Impl {
 
   /// Empty if there may be one more.
   [[nodiscard]] std::string obstacle_to_another_inlet() const {
-    if (producers_.size() == kMostInlets) return fmt::format("the most is {}", kMostInlets);
+    if (crew_.producers.size() == kMostInlets) return fmt::format("the most is {}", kMostInlets);
     if (hub_.options.workers == 0) return "with no workers there is only one";
     if (hub_.options.lateness) return "with a lateness, one inlet would close the other's bars";
     for (const Node& node : std::span(hub_.plan().nodes).first(hub_.plan().shard_begin)) {
-      if (node.scope != kNone)
+      if (!node.parts.empty())
         return fmt::format("operator '{}' holds state before the shards", node.operator_id);
     }
     return "";
   }
 
-  Producer& add_producer(std::string_view name) {
-    if (const std::string why = producers_.empty() ? "" : obstacle_to_another_inlet();
-        !why.empty()) {
+  Producer& name_producer(const std::string& name) {
+    const bool is_first = crew_.producers.empty() || !crew_.producers.front()->name();
+    if (const std::string why = is_first ? "" : obstacle_to_another_inlet(); !why.empty()) {
       throw Error(ErrorCode::kUsage, fmt::format("cannot add the inlet '{}': {}", name, why));
     }
-    auto producer = std::make_unique<Producer>(hub_, outlet_, producers_.size(), std::string(name));
-    outlet_.prepare(producer->channel());
-    for (const auto& worker : workers_) worker->prepare(producer->channel());
-    if (closed_) producer->close();
-    producers_.push_back(std::move(producer));
-    hub_.add(producers_.back()->channel());
-    return *producers_.back();
+    Producer& producer = is_first && coordinator_ ? *crew_.producers.front() : crew_.add_producer();
+    producer.set_name(name, coordinator_ ? coordinator_->restored_inlet(name) : nullptr);
+    return producer;
   }
 
-  void shut_down() noexcept {
-    const std::scoped_lock one_at_a_time(stop_mutex_);
+  void close_inlets() noexcept {
     std::array<Producer*, kMostInlets> open{};
     {
-      // Not held while waiting, since a sink may ask for the counters.
-      const std::scoped_lock lock(mutex_);
-      closed_ = true;
-      for (std::size_t i = 0; i < producers_.size(); ++i) (open[i] = producers_[i].get())->close();
+      // Not held while waiting, since a snapshot may need it to let a push finish.
+      const std::scoped_lock lock(crew_.mutex);
+      crew_.closed = true;
+      for (std::size_t i = 0; i < crew_.producers.size(); ++i)
+        (open[i] = crew_.producers[i].get())->close();
     }
     hub_.wake_waiters();
     for (Producer* producer : open) {
       if (producer != nullptr) producer->wait_until_idle();
     }
-    for (const auto& worker : workers_) worker->stop();
   }
 
-  Hub hub_;
-  Outlet outlet_;
-  std::mutex mutex_;
+  void end_threads() noexcept {
+    if (coordinator_) coordinator_->abandon();
+    for (const auto& worker : crew_.workers) worker->stop();
+  }
+
+  /// Without a sink, `within_limit` is that of the results that are set aside.
+  void drain(bool within_limit) {
+    for (Channel* channel : hub_.channels()) {
+      for (const auto& lane : channel->lanes) {
+        wait_until(hub_.progress, hub_.parks(), [&, sent = lane->sent()] {
+          // An error is known only once the merge has come to it.
+          if (!hub_.sink && lane->is_answered(sent) && !crew_.outlet.set_aside(within_limit))
+            return true;
+          return lane->released() >= sent;
+        });
+      }
+    }
+  }
+
+  std::unique_ptr<Archive> archive_;
+  Crew crew_;
+  Hub& hub_ = crew_.hub;
+  std::optional<Coordinator> coordinator_;
   std::mutex stop_mutex_;
-  bool closed_ = false;
-  std::vector<std::unique_ptr<Producer>> producers_;
-  std::vector<std::unique_ptr<Worker>> workers_;
 };
 
 Runtime::Runtime(const Program& program, const Schema& schema, RuntimeOptions options, Sink sink) {
-  const auto compiled = compile(program, schema, options.order);
-  impl_ = std::make_unique<Impl>(compiled, std::move(options), std::move(sink));
+  auto archive = options.state ? std::make_unique<Archive>(*options.state) : nullptr;
+  const Layout* stored = archive && archive->last() ? &archive->last()->manifest.layout : nullptr;
+  const auto compiled =
+      compile(program, schema,
+              {.order = options.order, .tracks_changes = archive != nullptr, .stored = stored});
+  impl_ = std::make_unique<Impl>(std::move(archive), compiled, std::move(options), std::move(sink));
 }
 Runtime::Runtime(Runtime&&) noexcept = default;
 Runtime& Runtime::operator=(Runtime&&) noexcept = default;
@@ -181,6 +220,10 @@ Inlet Runtime::inlet(std::string_view name) { return Inlet(&impl_->open(name)); 
 const Results* Runtime::poll() { return impl_->poll(); }
 int Runtime::descriptor() { return impl_->descriptor(); }
 void Runtime::flush() { impl_->flush(); }
+std::shared_future<Snapshot> Runtime::snapshot() { return impl_->snapshot(); }
+std::span<const std::string> Runtime::started_afresh() const noexcept {
+  return impl_->started_afresh();
+}
 void Runtime::stop() { impl_->stop(); }
 std::span<const Output> Runtime::outputs() const noexcept { return impl_->outputs(); }
 RuntimeCounters Runtime::counters() const { return impl_->counters(); }

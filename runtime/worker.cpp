@@ -5,8 +5,10 @@
 #include <sched.h>
 
 #include <cmath>
+#include <ctime>
 #include <system_error>
 
+#include "operators/state/key_word.hpp"
 #include "weir/error.hpp"
 
 namespace weir {
@@ -21,6 +23,12 @@ std::size_t share_of_keys(const RuntimeOptions& options) {
   return static_cast<std::size_t>(mean + 8 * std::sqrt(mean) + 8);
 }
 
+std::uint64_t thread_cpu_ns() noexcept {
+  timespec now{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
+}
+
 }  // namespace
 
 Worker::Worker(Hub& hub, Outlet& outlet, std::size_t index)
@@ -31,7 +39,8 @@ Worker::Worker(Hub& hub, Outlet& outlet, std::size_t index)
       emitter_(hub.plan()),
       tables_(kMostInlets),
       runner_(hub.plan(), {hub.plan().shard_begin, hub.plan().shard_end}, store_,
-              hub.delivers_directly() ? static_cast<FrameSink&>(emitter_) : *this) {
+              hub.delivers_directly() ? static_cast<FrameSink&>(emitter_) : *this),
+      state_(runner_) {
   if (hub.delivers_directly()) emitter_.bind(runner_.output());
 }
 
@@ -69,25 +78,70 @@ void Worker::stop() noexcept {
   thread_.join();
 }
 
-bool Worker::has_work() const noexcept {
+const Parcel* Worker::next_request(ParcelLane& lane) const noexcept {
+  const Parcel* request = lane.receive();
+  return request != nullptr && request->epoch == epoch_ ? request : nullptr;
+}
+
+bool Worker::has_requests() const noexcept {
   for (Channel* channel : hub_.channels()) {
-    if (channel->lanes[index_]->receive() != nullptr) return true;
+    if (next_request(*channel->lanes[index_]) != nullptr) return true;
   }
   return false;
 }
 
+bool Worker::has_snapshot_work() const noexcept {
+  return copying_ || hub_.barrier.published() != epoch_;
+}
+
 void Worker::run() noexcept {
   for (;;) {
+    bool stopping = false;
     wait_until(
         hub_.work[index_], hub_.parks(),
-        [&] { return has_work() || stopping_.load(std::memory_order_acquire); },
+        [&] {
+          return has_requests() || has_snapshot_work() ||
+                 (stopping = stopping_.load(std::memory_order_acquire));
+        },
         [&] { parks_ += 1; });
-    if (!has_work()) return;
-    for (Channel* channel : hub_.channels()) {
-      ParcelLane& lane = *channel->lanes[index_];
-      if (const Parcel* request = lane.receive()) serve(*channel, lane, *request);
+    if (has_snapshot_work()) [[unlikely]] {
+      serve_and_copy();
+    } else if (!serve_lanes() && stopping) {
+      return;
     }
   }
+}
+
+bool Worker::serve_lanes() noexcept {
+  bool served = false;
+  for (Channel* channel : hub_.channels()) {
+    ParcelLane& lane = *channel->lanes[index_];
+    if (const Parcel* request = next_request(lane)) {
+      serve(*channel, lane, *request);
+      served = true;
+    }
+  }
+  return served;
+}
+
+void Worker::serve_and_copy() noexcept {
+  const bool at_barrier = !copying_;
+  if (at_barrier && serve_lanes()) return;
+
+  const std::uint64_t start = thread_cpu_ns();
+  if (at_barrier) ++epoch_;
+  if (!at_barrier) serve_lanes();
+  copying_ = false;
+  hub_.guarded([&] {
+    // After an error its state is unsound, and the snapshot will be given up.
+    if (at_barrier && !error_) state_.begin();
+    copying_ = state_.copying() && !state_.copy_some();
+  });
+  longest_pause_ns_ +=
+      std::max(thread_cpu_ns() - start, longest_pause_ns_.get()) - longest_pause_ns_.get();
+  // The merge may have nothing else to wake it.
+  if (at_barrier && !hub_.delivers_directly()) hub_.sink ? outlet_.deliver() : hub_.announce();
+  if (!copying_) hub_.barrier.finish();
 }
 
 void Worker::serve(Channel& channel, ParcelLane& lane, const Parcel& request) noexcept {
@@ -102,6 +156,7 @@ void Worker::serve(Channel& channel, ParcelLane& lane, const Parcel& request) no
   } else {
     reply_ = &lane.reply();
     reply_->start(request.header, request.parts, request.share);
+    reply_->epoch = epoch_;
     reply_->behind_failure = static_cast<std::uint16_t>(process(request));
     reply_->set_trouble(chunk_);
     lane.answer();

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <thread>
 #include <vector>
 
+#include "operators/stored/stage_state.hpp"
 #include "runtime/outlet.hpp"
 
 namespace weir {
@@ -25,11 +27,22 @@ class Worker final : private FrameSink {
   /// Once no more parcels can come: answers those that wait, and ends the thread.
   void stop() noexcept;
 
+  /// Before start(), and between a barrier's end and the next.
+  [[nodiscard]] StageState& state() noexcept { return state_; }
+  [[nodiscard]] std::chrono::nanoseconds longest_pause() const noexcept {
+    return std::chrono::nanoseconds(longest_pause_ns_.get());
+  }
+
   WorkerCounters add_to(Counters& counters) const noexcept;
 
  private:
   void run() noexcept;
-  [[nodiscard]] bool has_work() const noexcept;
+  /// Null if the lane is empty, or has reached a barrier.
+  [[nodiscard]] const Parcel* next_request(ParcelLane& lane) const noexcept;
+  [[nodiscard]] bool has_requests() const noexcept;
+  [[nodiscard]] bool has_snapshot_work() const noexcept;
+  bool serve_lanes() noexcept;
+  void serve_and_copy() noexcept;
   void serve(Channel& channel, ParcelLane& lane, const Parcel& request) noexcept;
   /// Returns how many of the request's rows are behind a failure.
   std::size_t process(const Parcel& request) noexcept;
@@ -43,12 +56,16 @@ class Worker final : private FrameSink {
   Emitter emitter_;  // These two are used only if it calls the sink itself.
   std::vector<std::unique_ptr<ResultTable>> tables_;
   Runner runner_;
+  StageState state_;
+  Epoch epoch_ = 0;
+  bool copying_ = false;
   Chunk chunk_;
   Parcel* reply_ = nullptr;
   std::exception_ptr error_;
   Counter rows_;
   Counter batches_;
   Counter parks_;
+  Counter longest_pause_ns_;
   std::atomic<bool> stopping_{false};
   std::thread thread_;
 };

@@ -6,19 +6,23 @@
 #include <utility>
 
 namespace weir {
+namespace {
+
+constexpr std::int64_t kSecond = 1'000'000'000;
+constexpr std::array<std::pair<std::string_view, std::int64_t>, 7> kUnits{{
+    {"ns", 1},
+    {"us", 1'000},
+    {"ms", 1'000'000},
+    {"s", kSecond},
+    {"m", 60 * kSecond},
+    {"h", 3'600 * kSecond},
+    {"d", 86'400 * kSecond},
+}};
+
+}  // namespace
 
 std::optional<std::chrono::nanoseconds> parse_nanoseconds(std::string_view text) {
   using Wide = __int128_t;
-  constexpr std::int64_t kSecond = 1'000'000'000;
-  constexpr std::array<std::pair<std::string_view, std::int64_t>, 7> kUnits{{
-      {"ns", 1},
-      {"us", 1'000},
-      {"ms", 1'000'000},
-      {"s", kSecond},
-      {"m", 60 * kSecond},
-      {"h", 3'600 * kSecond},
-      {"d", 86'400 * kSecond},
-  }};
   constexpr std::size_t kMostDigits = 20;  // Keeps the product within 128 bits.
 
   const std::size_t length = text.find_first_not_of("0123456789.");
@@ -42,6 +46,13 @@ std::optional<std::chrono::nanoseconds> parse_nanoseconds(std::string_view text)
     return std::nullopt;
   }
   return std::chrono::nanoseconds(static_cast<std::int64_t>(scaled / scale));
+}
+
+std::string spell_nanoseconds(std::chrono::nanoseconds length) {
+  const auto unit = std::find_if(kUnits.rbegin(), kUnits.rend(), [&](const auto& candidate) {
+    return length.count() % candidate.second == 0;
+  });
+  return std::to_string(length.count() / unit->second).append(unit->first);
 }
 
 }  // namespace weir

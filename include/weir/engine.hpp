@@ -8,12 +8,15 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "weir/batch.hpp"
 #include "weir/program.hpp"
 #include "weir/results.hpp"
 #include "weir/schema.hpp"
+#include "weir/snapshot.hpp"
 
 namespace weir {
 
@@ -53,8 +56,7 @@ struct EngineOptions {
 struct Counters {
   std::uint64_t offered = 0;
   std::uint64_t processed = 0;
-  std::uint64_t refused =
-      0;  ///< Not accepted, or accepted but behind the error that ended the run.
+  std::uint64_t refused = 0;  ///< Not accepted, or behind the error that ended the run.
   std::uint64_t late = 0;
   std::uint64_t missing_key = 0;
   std::uint64_t malformed = 0;  ///< Wrong kind, width or port.
@@ -91,6 +93,12 @@ class Engine {
   const Results& advance(Time time);
   /// Declares the end of input: an advance() to the end of the last bar, which closes them all.
   const Results& finish();
+
+  /// All state, in a form that every later release restores.
+  [[nodiscard]] std::string collect() const;
+  /// Replaces all state with what collect() gave, and starts the counters again. Returns a line for
+  /// each operator whose state did not fit. If it throws (kDamaged, kChanged), nothing has changed.
+  std::vector<std::string> restore(std::string_view bytes, OnChange on_change = OnChange::kRefuse);
 
   /// What the last push(), advance() or finish() produced.
   [[nodiscard]] const Results& results() const noexcept;

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <future>
 #include <memory>
 #include <optional>
 #include <span>
@@ -17,6 +18,7 @@
 #include "weir/program.hpp"
 #include "weir/results.hpp"
 #include "weir/schema.hpp"
+#include "weir/snapshot.hpp"
 
 namespace weir {
 
@@ -48,6 +50,9 @@ struct RuntimeOptions {
   std::optional<Time> lateness;
   std::size_t reserve_keys = 0;
   std::function<void(const NewKey&)> on_new_key;
+
+  /// If set, the run starts from a catalog's last snapshot and adds its own.
+  std::optional<StateOptions> state;
 };
 
 /// Takes results as they are ready. When ordered, it is called on one thread at a time, though not
@@ -77,9 +82,19 @@ struct LaneCounters {
   std::uint64_t full = 0;   ///< Times a push found it full.
 };
 
+struct SnapshotCounters {
+  std::uint64_t committed = 0;
+  std::uint64_t failed = 0;
+  /// Since the barrier of the last that was committed, or else since the start.
+  std::chrono::nanoseconds age{0};
+  /// The most CPU time that a worker has spent on one round of batches while it copied state.
+  std::chrono::nanoseconds longest_pause{0};
+};
+
 struct RuntimeCounters : Counters {
   std::vector<WorkerCounters> workers;
   std::vector<LaneCounters> lanes;
+  SnapshotCounters snapshots;
 };
 
 /// One producer's way into a Runtime.
@@ -97,9 +112,11 @@ class Inlet {
   ~Inlet();
 
   /// Waits for room until all rows are accepted, or stop() begins. What it accepted is on its way
-  /// when it returns.
-  Offer push(const Batch& rows);
-  Offer push(Port port, Time time, std::span<const Value> row);
+  /// when it returns. `mark` is the caller's own position after these rows, such as a sequence
+  /// number or an offset; snapshots keep it.
+  Offer push(const Batch& rows, std::optional<std::uint64_t> mark = {});
+  Offer push(Port port, Time time, std::span<const Value> row,
+             std::optional<std::uint64_t> mark = {});
 
   /// One row: `push(time, "AAPL", 189.7)`. `std::nullopt` is a missing value.
   template <std::convertible_to<Value>... Cells>
@@ -108,13 +125,17 @@ class Inlet {
   }
 
   /// Accepts as many of the first rows as there is room for, and never waits.
-  [[nodiscard]] Offer try_push(const Batch& rows);
-  [[nodiscard]] Offer try_push(Port port, Time time, std::span<const Value> row);
+  [[nodiscard]] Offer try_push(const Batch& rows, std::optional<std::uint64_t> mark = {});
+  [[nodiscard]] Offer try_push(Port port, Time time, std::span<const Value> row,
+                               std::optional<std::uint64_t> mark = {});
 
   /// As in Engine. They close the bars of every key, but make rows late on this Inlet alone: with
   /// several, call Runtime::flush() first, and name a time that all have passed.
   void advance(Time time);
   void finish();
+
+  /// Where to go on from. It starts as the restored snapshot had it for this name.
+  [[nodiscard]] Position position() const noexcept;
 
   /// Inlets count from 0, in the order in which their names were first used.
   [[nodiscard]] std::size_t index() const noexcept;
@@ -134,12 +155,13 @@ class Inlet {
 /// before it are delivered; then push(), flush(), poll() and stop() throw it.
 class Runtime {
  public:
-  /// Compiles the program and starts the workers. Without a sink, take results with poll().
+  /// Compiles the program, restores any state and starts the workers. Without a sink, take results
+  /// with poll().
   Runtime(const Program& program, const Schema& schema, RuntimeOptions options = {},
           Sink sink = {});
   Runtime(Runtime&&) noexcept;
   Runtime& operator=(Runtime&&) noexcept;
-  /// Stops. Call stop() first to learn of an error.
+  /// Stops, with no final snapshot. Call stop() first for one, and to learn of an error.
   ~Runtime();
 
   /// One for each producer thread, up to 256 names. Throws an Error (kUsage) if the name is in
@@ -160,8 +182,16 @@ class Runtime {
   /// Waits until every row accepted before the call has reached the sink, or is ready for poll().
   void flush();
 
-  /// Closes the Inlets, processes all that they accepted and ends the workers. poll() still gives
-  /// what remains. It may be called again.
+  /// Asks for a snapshot that holds at least every push that has returned; the stream goes on.
+  /// Requests made while one is under way share the next. After stop(), gives the final one.
+  /// Throws an Error (kUsage) without RuntimeOptions::state.
+  std::shared_future<Snapshot> snapshot();
+  /// A line for each operator that OnChange::kStartAfresh let start from nothing, or dropped.
+  [[nodiscard]] std::span<const std::string> started_afresh() const noexcept;
+
+  /// Closes the Inlets, processes all that they accepted, takes a final snapshot if there is a
+  /// catalog, and ends the workers. poll() still gives what remains; if it has on_barrier to call,
+  /// the snapshot follows that, so wait for it with snapshot(). stop() may be called again.
   void stop();
 
   /// The reported ports, by operator id and then in the program's order.

@@ -15,5 +15,6 @@
 #include "weir/results.hpp"
 #include "weir/runtime.hpp"
 #include "weir/schema.hpp"
+#include "weir/snapshot.hpp"
 #include "weir/tiles.hpp"
 #include "weir/token_bucket.hpp"

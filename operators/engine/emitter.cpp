@@ -19,6 +19,13 @@ void Emitter::bind(Frame& frame) {
   }
 }
 
+namespace {
+
+/// Which NaN an operation gives depends on the order of its operands, and so on the code path.
+double with_one_nan(double number) noexcept { return number == number ? number : kNaN; }
+
+}  // namespace
+
 std::unique_ptr<ResultTable> make_result_table(const Plan& plan, std::size_t inlet) {
   std::size_t width = 0;
   for (const Stream& stream : plan.outputs) width = std::max(width, stream.columns.size());
@@ -36,7 +43,9 @@ inline void Emitter::copy_row(const Port& port, std::size_t row) {
       table.set_missing(index, at, column.kind);
     } else {
       const Cell cell = column.cells[row];
-      table.column(index)[at] = column.kind == Kind::kText ? table.keep_text(cell) : cell;
+      table.column(index)[at] = column.kind == Kind::kNumber ? with_one_nan(cell)
+                                : column.kind == Kind::kText ? table.keep_text(cell)
+                                                             : cell;
     }
     ++index;
   }
@@ -64,7 +73,14 @@ void Emitter::copy_columns(const Port& port, std::size_t rows) {
   for (std::size_t index = 0; index < port.columns.size(); ++index) {
     const Column& column = port.columns[index];
     Cell* cells = table.column(index) + first;
-    copy(column.cells, cells);
+    if (column.kind != Kind::kNumber) {
+      copy(column.cells, cells);
+    } else if (dense) {
+      std::transform(column.cells, column.cells + count, cells,
+                     [](double x) { return with_one_nan(x); });
+    } else {
+      for (std::size_t i = 0; i < count; ++i) cells[i] = with_one_nan(column.cells[picked[i]]);
+    }
     if (column.present != nullptr && !column.present->covers(*port.mask, rows)) {
       for (std::size_t i = 0; i < count; ++i) {
         if (column.present->test(dense ? i : picked[i])) continue;

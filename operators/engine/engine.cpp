@@ -8,10 +8,12 @@ namespace weir {
 
 class Engine::Impl {
  public:
-  Impl(const Program& program, const Schema& schema, EngineOptions options)
-      : program_(compile(program, schema, options.order)),
-        budget_{program_->limits(), std::move(options.on_new_key)},
-        run_(*program_, budget_, options.reserve_keys, options.lateness),
+  Impl(const Program& program, const Schema& schema, EngineOptions options,
+       const Layout* stored = nullptr)
+      : options_(std::move(options)),
+        program_(compile(program, schema, {.order = options_.order, .stored = stored})),
+        budget_{program_->limits(), options_.on_new_key},
+        run_(*program_, budget_, options_.reserve_keys, options_.lateness),
         table_(make_result_table(program_->plan)) {
     run_.emitter().write_to(*table_);
   }
@@ -44,8 +46,49 @@ class Engine::Impl {
     return results();
   }
 
+  /// A manifest, and then its chunks.
+  [[nodiscard]] std::string collect() {
+    if (chunk_.failed()) std::rethrow_exception(chunk_.trouble.error);
+    const Capture capture = run_.state().collect();
+    Manifest manifest = Manifest::of(program_->layout());
+    capture.add_to(manifest);
+    manifest.inlets = {{.times = run_.entrance().times()}};
+    for (const KeyChunk& chunk : capture.chunks)
+      manifest.chunks.push_back(ChunkInfo::of(chunk, manifest.chunks.size(), 0));
+    RecordWriter head;
+    manifest.write(head);
+    std::string bytes;
+    bytes.reserve(head.size() + manifest.chunk_bytes());
+    bytes = head.view();
+    for (const KeyChunk& chunk : capture.chunks) bytes += chunk.records;
+    return bytes;
+  }
+
+  /// Another, with that state.
+  [[nodiscard]] std::unique_ptr<Impl> restored(std::string_view bytes, OnChange on_change,
+                                               std::vector<std::string>& changes) const {
+    RecordReader in(bytes);
+    const Manifest manifest = Manifest::read(in);
+    auto next =
+        std::make_unique<Impl>(program_->program, program_->schema, options_, &manifest.layout);
+    changes = next->program_->heritage->changes(next->program_->layout(), on_change);
+    LocalRun& run = next->run_;
+    if (!manifest.inlets.empty()) run.entrance().restore(manifest.inlets.front().times);
+    run.state().load_values(manifest);
+    for (const ChunkInfo& chunk : manifest.chunks) {
+      const std::string_view records = in.bytes(chunk.bytes);
+      chunk.check(records);
+      run.state().load_keys({chunk.part, records}, {}, false);
+    }
+    in.finish();
+    return next;
+  }
+
+  /// Keeps what outputs() has given valid.
+  void adopt_outputs(const Impl& earlier) { first_program_ = earlier.first_program_; }
+
   [[nodiscard]] const Results& results() const noexcept { return table_->results(); }
-  [[nodiscard]] std::span<const Output> outputs() const noexcept { return program_->outputs; }
+  [[nodiscard]] std::span<const Output> outputs() const noexcept { return first_program_->outputs; }
   [[nodiscard]] Counters counters() const noexcept {
     Counters counters{.offered = offered_};
     run_.add_to(counters);
@@ -80,7 +123,9 @@ class Engine::Impl {
     std::rethrow_exception(chunk_.trouble.error);
   }
 
+  EngineOptions options_;
   std::shared_ptr<const CompiledProgram> program_;
+  std::shared_ptr<const CompiledProgram> first_program_ = program_;
   StoreBudget budget_;
   LocalRun run_;
   std::unique_ptr<ResultTable> table_;
@@ -100,6 +145,16 @@ const Results& Engine::push(Port port, Time time, std::span<const Value> row) {
 }
 const Results& Engine::advance(Time time) { return impl_->advance(time); }
 const Results& Engine::finish() { return impl_->advance(std::nullopt); }
+std::string Engine::collect() const { return impl_->collect(); }
+
+std::vector<std::string> Engine::restore(std::string_view bytes, OnChange on_change) {
+  std::vector<std::string> changes;
+  std::unique_ptr<Impl> next = impl_->restored(bytes, on_change, changes);
+  next->adopt_outputs(*impl_);
+  impl_ = std::move(next);
+  return changes;
+}
+
 const Results& Engine::results() const noexcept { return impl_->results(); }
 std::span<const Output> Engine::outputs() const noexcept { return impl_->outputs(); }
 Counters Engine::counters() const noexcept { return impl_->counters(); }

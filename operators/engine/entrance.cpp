@@ -277,6 +277,24 @@ void Entrance::finish() {
   advances_due_ = program_.bars_follow_input ? 1 : program_.grids.size();
 }
 
+InputTimes Entrance::times() const {
+  InputTimes times{{}, highest_, floor_, horizon_, advances_due_};
+  for (const InputPort& port : ports_) times.last.push_back(port.last);
+  return times;
+}
+
+void Entrance::restore(const InputTimes& times) noexcept {
+  if (!program_.heritage->keeps_time()) return;
+  for (std::size_t i = 0; i < std::min(ports_.size(), times.last.size()); ++i) {
+    if (ports_[i].order != KeyOrder::kUnchecked) ports_[i].last = times.last[i];
+  }
+  highest_ = times.highest;
+  floor_ = times.floor;
+  horizon_ = times.horizon;
+  advances_due_ = std::min<std::size_t>(times.advances_due, program_.grids.size());
+  watches_time_ |= floor_ != kEarliest;
+}
+
 void Entrance::load_advance(Chunk& chunk) {
   --advances_due_;
   chunk.start({accepted_, 0});

@@ -9,6 +9,7 @@
 #include "operators/exec/chunk.hpp"
 #include "operators/exec/frame.hpp"
 #include "operators/plan/compile.hpp"
+#include "operators/stored/manifest.hpp"
 #include "weir/batch.hpp"
 
 namespace weir {
@@ -38,6 +39,10 @@ class Entrance {
   void finish();
   [[nodiscard]] bool advance_is_due() const noexcept { return advances_due_ != 0; }
   void load_advance(Chunk& chunk);
+
+  [[nodiscard]] InputTimes times() const;
+  /// Before any rows.
+  void restore(const InputTimes& times) noexcept;
 
  private:
   struct Column {

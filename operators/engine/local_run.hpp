@@ -6,6 +6,7 @@
 #include "operators/engine/emitter.hpp"
 #include "operators/engine/entrance.hpp"
 #include "operators/exec/runner.hpp"
+#include "operators/stored/stage_state.hpp"
 
 namespace weir {
 
@@ -17,12 +18,15 @@ class LocalRun {
       : store_(budget, reserve_keys),
         emitter_(program.plan),
         runner_(program.plan, {0, program.plan.nodes.size()}, store_, emitter_),
-        entrance_(program, runner_.input(), lateness) {
+        entrance_(program, runner_.input(), lateness),
+        state_(runner_) {
     emitter_.bind(runner_.output());
   }
 
   [[nodiscard]] Entrance& entrance() noexcept { return entrance_; }
   [[nodiscard]] Emitter& emitter() noexcept { return emitter_; }
+
+  [[nodiscard]] StageState& state() noexcept { return state_; }
 
   /// Runs a chunk that the entrance has just loaded. It may leave an error in it.
   void run(Chunk& chunk) {
@@ -41,6 +45,7 @@ class LocalRun {
   Emitter emitter_;
   Runner runner_;
   Entrance entrance_;
+  StageState state_;
 };
 
 }  // namespace weir

@@ -9,6 +9,10 @@
 
 namespace weir {
 
+class KeyRecords;
+class RecordReader;
+class RecordWriter;
+
 /// Of the open bars in a slot, the earliest start and the earliest end.
 struct OpenBars {
   Time start = kLatest;
@@ -30,6 +34,13 @@ class Kernel {
   /// Frees what its state in `slot` holds outside the slot.
   virtual void release(Slot /*slot*/) noexcept {}
   [[nodiscard]] virtual OpenBars open_bars(Slot /*slot*/) const noexcept { return {}; }
+
+  /// The fields of one of its node's parts that are not plain. load() is given a fresh slot, and
+  /// must refuse whatever would make run() unsafe.
+  virtual void save(std::size_t /*part*/, Slot /*slot*/, RecordWriter& /*out*/) const {}
+  virtual void load(std::size_t /*part*/, Slot /*slot*/, RecordReader& /*in*/) {}
+  /// If its keys have records of their own.
+  [[nodiscard]] virtual KeyRecords* detached_keys() noexcept { return nullptr; }
 };
 
 /// A kernel has finished the rows before `row`, and cannot go on.

@@ -53,14 +53,15 @@ Runner::Runner(const Plan& plan, Range range, Store& store, FrameSink& sink, std
     }
     Binding binding(*this, node, segment.frame, target.frame, segment.expansion.get());
     Kernel& kernel = *segment.kernels.emplace_back(node.make(binding));
-    if (node.scope != kNone) pools_[node.scope].add_owner(kernel);
+    if (node.scope != kNone) pools_[node.scope].add_owner(kernel, node.parts);
+    if (KeyRecords* keys = kernel.detached_keys()) detached_keys_.push_back(keys);
     uses_root_slot |= node.scope == 0;
   }
 
   if (messages == nullptr && uses_root_slot) {
-    const Cell root = to_cell(root_slots().create());
+    root_slot_ = root_slots().create();
     for (Segment& segment : segments_) {
-      std::fill_n(segment.frame.column(Frame::kRootSlots), kFrameRows, root);
+      std::fill_n(segment.frame.column(Frame::kRootSlots), kFrameRows, to_cell(root_slot_));
     }
   }
 }

@@ -38,6 +38,12 @@ class Runner {
   /// The frame that the sink is given.
   [[nodiscard]] Frame& output() noexcept { return segments_.back().frame; }
   [[nodiscard]] SlotPool& root_slots() const noexcept { return *root_slots_; }
+  /// Null if no node of the range has state there, or the caller supplies it.
+  [[nodiscard]] Slot root_slot() const noexcept { return root_slot_; }
+  [[nodiscard]] const std::vector<KeyRecords*>& detached_keys() const noexcept {
+    return detached_keys_;
+  }
+  [[nodiscard]] Store& store() const noexcept { return store_; }
   /// For a plan inside a node: whose state the next run() uses.
   void use_root_slot(Slot slot) noexcept { input().column(Frame::kRootSlots)[0] = to_cell(slot); }
 
@@ -78,6 +84,8 @@ class Runner {
   std::deque<SlotPool> pools_;
   std::deque<Segment> segments_;
   SlotPool* root_slots_;
+  Slot root_slot_ = nullptr;
+  std::vector<KeyRecords*> detached_keys_;
   Segment* first_;
   Chunk* chunk_ = nullptr;
   std::size_t failures_ = 0;

@@ -306,6 +306,26 @@ std::string ParsedFormula::point_at(std::size_t position) const {
                      characters(begin) + 1);
 }
 
+std::string spell_term(const Term& term, const std::vector<std::string>& operands) {
+  if (term.form == Form::kNumber) return fmt::format("{}", term.number);
+  std::string name;
+  if (term.form == Form::kAggregate)
+    name = kStatisticNames[static_cast<std::size_t>(term.statistic)];
+  for (const Infix& infix : kInfixes) {
+    if (term.form != Form::kMath || infix.math != term.math) continue;
+    return fmt::format("({} {} {})", operands[0], infix.spelling, operands[1]);
+  }
+  for (const Function& function : kFunctions) {
+    if (function.form == term.form && function.math == term.math) name = function.name;
+  }
+  if (name.empty()) return (term.math == Math::kNot ? "not " : "-") + operands[0];
+  std::string text = name + '(' + operands[0];
+  for (std::size_t i = 1; i < operands.size(); ++i) text += ", " + operands[i];
+  if (term.duration) text += ", " + spell_duration(*term.duration);
+  if (!term.duration && term.number != 0) text += fmt::format(", {}", term.number);
+  return text + ')';
+}
+
 ParsedFormula parse_formula(std::string_view text, bool named, std::size_t most_nesting) {
   return Parser(text, most_nesting).parse(named);
 }

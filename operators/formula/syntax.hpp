@@ -42,6 +42,9 @@ struct FormulaError {
   std::string message;  ///< With the text and the caret.
 };
 
+/// One spelling for all the ways of writing a term that is not a name. Snapshots store it.
+std::string spell_term(const Term& term, const std::vector<std::string>& operands);
+
 /// If `named`, the text may begin with `NAME =`. Throws FormulaError.
 ParsedFormula parse_formula(std::string_view text, bool named, std::size_t most_nesting);
 

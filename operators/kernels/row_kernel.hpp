@@ -6,6 +6,7 @@
 
 #include "operators/exec/runner.hpp"
 #include "operators/plan/lowering.hpp"
+#include "operators/stored/record.hpp"
 
 namespace weir {
 
@@ -18,7 +19,8 @@ struct Computed {
 
 /// The one loop for operators from a number to a number. `Op` is made from the Binding and its
 /// settings, and has `bool step(Slot, double x, double& y) const`, which says if y is ready.
-/// If it reads more columns than x, its step also takes the row.
+/// If it reads more columns than x, its step also takes the row. It may have release(), save() and
+/// load(), as a Kernel does.
 template <class Op>
 class RowKernel final : public Kernel {
  public:
@@ -50,6 +52,12 @@ class RowKernel final : public Kernel {
   void release(Slot slot) noexcept override {
     if constexpr (requires { op_.release(slot); }) op_.release(slot);
   }
+  void save(std::size_t /*part*/, Slot slot, RecordWriter& out) const override {
+    if constexpr (requires { op_.save(slot, out); }) op_.save(slot, out);
+  }
+  void load(std::size_t /*part*/, Slot slot, RecordReader& in) override {
+    if constexpr (requires { op_.load(slot, in); }) op_.load(slot, in);
+  }
 
  private:
   Op op_;
@@ -68,10 +76,10 @@ struct Operands : std::vector<ValueId> {
 
 /// Adds a RowKernel, unless there is one with the same label and `identity`.
 template <class Op, class... Settings>
-Computed add_row_kernel(Lowering& lowering, std::string label, ValueId mask, Operands operands,
-                        std::vector<StateId> states, const std::optional<std::string>& identity,
-                        Settings... settings) {
-  Node node = lowering.stateful(std::move(label), mask, std::move(operands));
+Computed add_row_kernel(Lowering& lowering, std::string label, Part part, ValueId mask,
+                        Operands operands, std::vector<StateId> states,
+                        const std::optional<std::string>& identity, Settings... settings) {
+  Node node = lowering.stateful(std::move(label), std::move(part), mask, std::move(operands));
   node.states = std::move(states);
   node.make = make<RowKernel<Op>>(std::move(settings)...);
   std::vector<ValueClass> writes{ValueClass::kNumber};

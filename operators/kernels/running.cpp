@@ -42,7 +42,10 @@ Computed add_running(Lowering& lowering, Running kind, ValueId mask, ValueId x,
                      const std::vector<StateId>& cells,
                      const std::optional<std::string>& identity) {
   const auto add = [&]<Running Kind>(const char* label, ValueId input) {
-    return add_row_kernel<RunningStep<Kind>>(lowering, label, mask, input, cells, identity);
+    Part part = Part(label).number("value");
+    if (cells_of(Kind) == 2) part.number(Kind == Running::kSum ? "compensation" : "started", 0, 1);
+    return add_row_kernel<RunningStep<Kind>>(lowering, label, std::move(part), mask, input, cells,
+                                             identity);
   };
   // The loop reads a column even if the step does not; the origins are always there.
   switch (kind) {
@@ -109,6 +112,8 @@ struct RunningMean {
   }
 
   void release(Slot slot) const noexcept { state(slot).sum.release(*store); }
+  void save(Slot slot, RecordWriter& out) const { state(slot).sum.save(out); }
+  void load(Slot slot, RecordReader& in) const { state(slot).sum.load(in, *store); }
 
   InSlot<State> state;
   Store* store;
@@ -175,20 +180,34 @@ Computed running_on(Lowering& lowering, Running kind, ValueId mask, ValueId x, S
 }
 
 Computed running_deviation(Lowering& lowering, ValueId mask, ValueId x) {
-  return add_row_kernel<RunningDeviation>(lowering, "running deviation", mask, x,
-                                          {lowering.state<RunningDeviation::State>()}, "");
+  using State = RunningDeviation::State;
+  Part part("running deviation");
+  part.number("first", offsetof(State, first))
+      .number("count", offsetof(State, count))
+      .number("mean distance", offsetof(State, mean))
+      .number("squares", offsetof(State, squares));
+  return add_row_kernel<RunningDeviation>(lowering, "running deviation", std::move(part), mask, x,
+                                          {lowering.state<State>()}, "");
 }
 
 ValueId running_mean(Lowering& lowering, ValueId mask, ValueId x) {
-  return add_row_kernel<RunningMean>(lowering, "running mean", mask, x,
+  Part part("running mean", SlidingSum::fields());
+  part.number("count", offsetof(RunningMean::State, count));
+  return add_row_kernel<RunningMean>(lowering, "running mean", std::move(part), mask, x,
                                      {lowering.state<RunningMean::State>()}, "")
       .value;
 }
 
 Computed relative_strength(Lowering& lowering, ValueId mask, ValueId x, std::size_t period) {
-  return add_row_kernel<RelativeStrength>(lowering,
-                                          fmt::format("relative strength over {}", period), mask, x,
-                                          {lowering.state<RelativeStrength::State>()}, "", period);
+  using State = RelativeStrength::State;
+  Part part("relative strength");
+  part.number("previous", offsetof(State, previous))
+      .number("gain", offsetof(State, gain))
+      .number("loss", offsetof(State, loss))
+      .integer("seen", offsetof(State, seen));
+  return add_row_kernel<RelativeStrength>(
+      lowering, fmt::format("relative strength over {}", period), std::move(part), mask, x,
+      {lowering.state<State>()}, "", period);
 }
 
 }  // namespace weir

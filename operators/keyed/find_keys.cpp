@@ -5,19 +5,22 @@
 #include <utility>
 
 #include "operators/exec/expansion.hpp"
+#include "operators/keyed/key_records.hpp"
 #include "operators/keyed/key_slots.hpp"
 #include "support/pages.hpp"
 
 namespace weir {
 namespace {
 
-struct Lifetime {
-  Time last_row = 0;
-  Time highest_then = 0;    // The input's highest time when that row came.
-  std::uint64_t frame = 0;  // The one that it came in.
+enum KeyState : std::uint8_t {
+  kLastTimes,
+  kKeyCells,
+  kLinks,
+  kLifetime,
+  kChildren,
+  kMark,
+  kKeyStates
 };
-
-enum KeyState : std::uint8_t { kLastTimes, kKeyCells, kLinks, kLifetime, kChildren, kKeyStates };
 
 struct KeySettings {
   KeyRequest request;
@@ -34,6 +37,17 @@ void prefetch_line(const void* address) noexcept { __builtin_prefetch(address, 0
 
 /// What both kernels below have: the keys, the order check and the prefetching.
 class KeyKernel : public Kernel {
+ public:
+  void save(std::size_t /*part*/, Slot parent, RecordWriter& out) const final {
+    records_.save_children(parent, out);
+  }
+  void load(std::size_t /*part*/, Slot parent, RecordReader& in) final {
+    records_.load_children(parent, in);
+  }
+  [[nodiscard]] KeyRecords* detached_keys() noexcept final {
+    return records_.part().is_detached() ? &records_ : nullptr;
+  }
+
  protected:
   struct OrderCheck {
     const Mask* mask;
@@ -52,15 +66,15 @@ class KeyKernel : public Kernel {
 
   KeyKernel(Binding& binding, const KeySettings& settings)
       : keys_(binding, place_layout(binding, settings.layout), columns(binding, settings.request)),
+        records_(keys_, *binding.node().parts.front(), places(binding, settings), binding.store()),
         mask_(*binding.mask(settings.request.mask)),
         times_(binding.column(settings.request.time)),
         slots_(binding.out_column(settings.found.slots)),
         runner_(binding.runner()),
         frame_(binding.frame()) {
-    for (const auto& [mask, order] : settings.request.checks) {
-      const std::size_t offset =
-          binding.state<Time>(kLastTimes).offset + checks_.size() * sizeof(Time);
-      checks_.push_back({binding.mask(mask), {offset}, order == KeyOrder::kLater});
+    for (const auto& [mask, order, port] : settings.request.checks) {
+      checks_.push_back(
+          {binding.mask(mask), last_time(binding, checks_.size()), order == KeyOrder::kLater});
     }
   }
 
@@ -96,12 +110,34 @@ class KeyKernel : public Kernel {
   }
 
   KeySlots keys_;
+  KeyRecords records_;
   const Mask& mask_;
   const Cell* times_;
   Cell* slots_;
   std::vector<OrderCheck> checks_;
 
  private:
+  static InSlot<Time> last_time(Binding& binding, std::size_t check) {
+    return {binding.state<Time>(kLastTimes).offset + check * sizeof(Time)};
+  }
+
+  static KeyRecords::Places places(Binding& binding, const KeySettings& settings) {
+    const KeyRequest& request = settings.request;
+    KeyRecords::Places places{.lists_open_bars = request.closes_bars};
+    for (const auto& check : request.checks) {
+      places.last_times.push_back({check.port, last_time(binding, places.last_times.size())});
+    }
+    if (request.ttl != 0) places.lifetime = binding.state<Lifetime>(kLifetime);
+    if (binding.node().states[kMark] != kNone) places.mark = binding.state<ChangeMark>(kMark);
+    const Plan& plan = binding.plan();
+    const PlanScope& scope = plan.scopes[settings.found.scope];
+    if (!scope.sharded) return places;
+    for (const ValueId id : plan.scopes[plan.shard_scope].keys) {
+      places.shard_columns.push_back(std::ranges::find(scope.keys, id) - scope.keys.begin());
+    }
+    return places;
+  }
+
   static KeySlots::Layout place_layout(Binding& binding, KeySlots::Layout layout) {
     layout.keys = binding.state<Cell>(kKeyCells);
     layout.links = binding.state<KeyLinks>(kLinks);
@@ -133,14 +169,18 @@ class FindLastingKeys final : public KeyKernel {
     KeyTable::View table = keys_.table().view();
     const bool checked = !checks_.empty();
     const OrderCheck check = checked ? checks_.front() : OrderCheck{};
+    const KeyRecords::Watch watch = records_.watch();
     for_rows(mask_, rows, [&, times = times_, slots = slots_](std::size_t row) {
       const std::uint64_t word = cell_word(cells[row], kKind);
       Slot slot = kKind == Kind::kText && is_long_text(cells[row])
-                      ? keys_.find(row, nullptr, word)
+                      ? keys_.find({keys_.columns().data(), row, nullptr, word})
                       : table.find(word, table.home(word), [](Slot) { return true; });
       if (slot == nullptr) [[unlikely]] {
-        slot = keys_.create(row, nullptr, word);
+        slot = keys_.create({keys_.columns().data(), row, nullptr, word});
         table = keys_.table().view();
+      }
+      if (watch.must_touch(slot)) [[unlikely]] {
+        records_.touch({word, slot});
       }
       slots[row] = to_cell(slot);
       if (checked && !check.admit(slot, int_of(times[row]))) skip_late(row);
@@ -157,9 +197,11 @@ class FindKeys final : public KeyKernel {
         highest_(binding.column(settings.highest_time)),
         ttl_(settings.request.ttl),
         lifetime_(binding.state<Lifetime>(kLifetime)),
+        has_bars_(settings.request.has_bars),
+        store_(binding.store()),
         expansion_(binding.expansion()) {
     retired_.reserve(kFrameRows);
-    if (expansion_ == nullptr) return;
+    if (!settings.request.closes_bars) return;
     advances_ = binding.mask(settings.advance.mask);
     horizons_ = binding.column(settings.advance.columns.front().value);
     due_rows_ = binding.new_mask(settings.found.due);
@@ -170,34 +212,33 @@ class FindKeys final : public KeyKernel {
   void run(std::size_t rows) override {
     ++frame_number_;
     if (ttl_ != 0) reclaim();
-    prefetch(rows, [&](std::size_t row) { return keys_.word(row, parent(row)); });
+    prefetch(rows, [&](std::size_t row) { return key(row).word; });
     if (expansion_ == nullptr) {
       for_rows(mask_, rows, [&](std::size_t row) { slots_[row] = to_cell(find(row)); });
       return;
     }
     Mask all = mask_;
-    all.add(*advances_, rows);
+    if (advances_ != nullptr) all.add(*advances_, rows);
     for_rows(all, rows, [&](std::size_t row) {
       if (mask_.test(row)) {
         Slot slot = find(row);
         keys_.list(slot);
         slots_[expansion_->first_row(row)] = to_cell(slot);
       }
-      if (advances_->test(row)) add_due_rows(row);
+      if (advances_ != nullptr && advances_->test(row)) add_due_rows(row);
     });
   }
 
   void release(Slot parent) noexcept override {
     while (Slot slot = keys_.first(parent)) {
-      keys_.remove(slot);
+      keys_.remove(keys_.entry_of(slot));
       keys_.pool().destroy(slot);
     }
   }
 
   [[nodiscard]] OpenBars open_bars(Slot parent) const noexcept override {
     OpenBars bars;
-    for (Slot slot = keys_.first(parent); expansion_ != nullptr && slot != nullptr;
-         slot = keys_.next(slot)) {
+    for (Slot slot = keys_.first(parent); has_bars_ && slot != nullptr; slot = keys_.next(slot)) {
       bars.add(keys_.pool().open_bars(slot));
     }
     return bars;
@@ -207,24 +248,34 @@ class FindKeys final : public KeyKernel {
   [[nodiscard]] Slot parent(std::size_t row) const noexcept {
     return parents_ != nullptr ? slot_of(parents_[row]) : nullptr;
   }
+  [[nodiscard]] KeySlots::Key key(std::size_t row) const noexcept {
+    return keys_.key(keys_.columns(), row, parent(row));
+  }
+
+  void expire(KeyTable::Entry key) {
+    records_.forget(key);
+    keys_.remove(key);
+  }
+
   [[nodiscard]] bool outlived(Time since, Time now) const noexcept {
     return ticks_between(since, now) > static_cast<std::uint64_t>(ttl_);
   }
   [[nodiscard]] bool has_open_bars(Slot slot) const noexcept {
-    return expansion_ != nullptr && keys_.pool().open_bars(slot).any;
+    return has_bars_ && keys_.pool().open_bars(slot).any;
   }
 
   Slot find(std::size_t row) {
-    const std::uint64_t word = keys_.word(row, parent(row));
-    Slot slot = keys_.find(row, parent(row), word);
+    const KeySlots::Key wanted = key(row);
+    Slot slot = keys_.find(wanted);
     if (slot != nullptr && ttl_ != 0 && starts_afresh(slot, row)) {
       retired_.push_back(slot);
-      keys_.remove(std::exchange(slot, nullptr));
+      expire({wanted.word, std::exchange(slot, nullptr)});
     }
     if (slot == nullptr) {
-      slot = keys_.create(row, parent(row), word);
+      slot = keys_.create(wanted);
       ++created_;
     }
+    if (records_.watch().must_touch(slot)) records_.touch({wanted.word, slot});
     for (const OrderCheck& check : checks_) {
       if (!check.mask->test(row) || check.admit(slot, int_of(times_[row]))) continue;
       skip_late(row);
@@ -250,9 +301,11 @@ class FindKeys final : public KeyKernel {
 
   /// Frees what the last frame retired, and looks at a few keys for each that it created. Any key
   /// freed here would have started afresh at its next row, so when that happens does not show.
-  void reclaim() noexcept {
+  void reclaim() {
     for (Slot slot : retired_) keys_.pool().destroy(slot);
     retired_.clear();
+    // The parents of other keys may be waiting for a snapshot to copy them.
+    if (parents_ != nullptr && store_.frozen()) return;
 
     constexpr std::size_t kKeysPerNewKey = 4;
     constexpr std::size_t kBucketsPerNewKey = 32;
@@ -260,10 +313,10 @@ class FindKeys final : public KeyKernel {
     std::size_t buckets = kBucketsPerNewKey * std::exchange(created_, 0);
     const KeyTable::View table = keys_.table().view();
     for (; visits > 0 && buckets > 0; --buckets) {
-      Slot slot = table.entries[hand_ & table.mask].slot;
+      const auto [word, slot] = table.entries[hand_ & table.mask];
       if (slot != nullptr && outlived(lifetime_(slot).highest_then, highest_seen_) &&
           !has_open_bars(slot)) {
-        keys_.remove(slot);  // Another key may move into its bucket.
+        expire({word, slot});  // Another key may move into its bucket.
         keys_.pool().destroy(slot);
         continue;
       }
@@ -295,6 +348,7 @@ class FindKeys final : public KeyKernel {
 
     due_starts_[expansion_->first_row(row)] = to_cell(kEarliest);
     for (const auto& [start, slot] : due_) {
+      if (records_.watch().must_touch(slot)) records_.touch(keys_.entry_of(slot));
       const std::size_t at = expansion_->extra_row(row);
       due_rows_->set(at);
       slots_[at] = to_cell(slot);
@@ -316,6 +370,8 @@ class FindKeys final : public KeyKernel {
   std::size_t hand_ = 0;
   std::vector<Slot> retired_;
 
+  bool has_bars_;
+  const Store& store_;
   Expansion* expansion_;
   const Mask* advances_ = nullptr;
   const Cell* horizons_ = nullptr;
@@ -354,7 +410,25 @@ std::vector<StateId> add_states(Lowering& lowering, const KeySettings& settings)
   if (settings.layout.stores_keys) states[kKeyCells] = lowering.state(0.0, request.key.size());
   if (settings.layout.has_links) states[kLinks] = lowering.state<KeyLinks>();
   if (request.ttl != 0) states[kLifetime] = lowering.state<Lifetime>();
+  if (lowering.compilation.tracks_changes && !settings.layout.nested)
+    states[kMark] = lowering.state<ChangeMark>();
   return states;
+}
+
+std::shared_ptr<Part> keys_part(Lowering& lowering, const KeyRequest& request, bool nested) {
+  std::vector<Field> key;
+  key.reserve(request.key.size());
+  for (const StreamColumn& column : request.key)
+    key.push_back({stored_name(column.name), field_type(column.kind)});
+  auto part =
+      std::make_shared<Part>(KeyRecords::describe(std::move(key), nested, request.ttl != 0));
+  if (request.guarded_port) {
+    part->kind = "order of i" + std::to_string(*request.guarded_port + 1);
+    lowering.own_incidental(*part, lowering.stored_id());
+  } else {
+    lowering.own(*part, lowering.context.sources);
+  }
+  return part;
 }
 
 }  // namespace
@@ -366,7 +440,7 @@ FoundKeys find_keys(Lowering& lowering, const KeyRequest& request) {
   KeySlots::Layout& layout = settings.layout;
   layout.operator_id = context.path + context.op->id;
   layout.nested = !lowering.scope_is_global();
-  layout.announces = request.announces;
+  layout.announces = !request.guarded_port;
   layout.has_links = layout.nested || request.closes_bars;
   layout.stores_keys = layout.has_links || request.ttl != 0 || request.key.size() > 1 ||
                        request.key.front().kind == Kind::kText;
@@ -377,10 +451,12 @@ FoundKeys find_keys(Lowering& lowering, const KeyRequest& request) {
             .reads = {request.mask, request.time, settings.parents, settings.highest_time},
             .writes = {found.slots},
             .states = add_states(lowering, settings),
+            .parts = {keys_part(lowering, request, layout.nested)},
             .scope = layout.nested ? context.scope : kNone,
             .opens = found.scope,
             .kept = !layout.nested,
-            .expands = request.closes_bars};
+            // Before a key expires, its earlier rows must have opened their bars.
+            .expands = request.closes_bars || (request.has_bars && request.ttl != 0)};
   PlanScope& scope = lowering.plan.scopes[found.scope];
   scope.inputs = request.inputs;
   for (const auto& check : request.checks) node.reads.push_back(check.mask);

@@ -15,12 +15,15 @@ struct KeyRequest {
   struct OrderCheck {
     ValueId mask;
     KeyOrder order;
+    std::size_t port;
   };
   std::vector<OrderCheck> checks;
 
   Time ttl = 0;              ///< 0 if keys are kept for ever.
   bool closes_bars = false;  ///< Whether an advance must reach the keys whose bars are due.
-  bool announces = true;
+  bool has_bars = false;     ///< Even if no advance can reach them.
+  /// If it only checks the order of this input, and its keys are neither counted nor reported.
+  std::optional<std::size_t> guarded_port;
   std::vector<ValueId> inputs;  ///< See PlanScope.
 };
 

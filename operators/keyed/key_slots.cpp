@@ -19,32 +19,33 @@ KeySlots::KeySlots(Binding& binding, Layout layout, std::vector<KeyColumn> colum
   announced_.reserve(columns_.size());
 }
 
-Slot KeySlots::find(std::size_t row, Slot parent, std::uint64_t word) const noexcept {
+Slot KeySlots::find(const Key& key) const noexcept {
   const KeyTable::View view = table_.view();
-  return view.find(word, view.home(word), [&](Slot slot) {
+  return view.find(key.word, view.home(key.word), [&](Slot slot) {
     if (!layout_.stores_keys) return true;
-    if (layout_.nested && layout_.links(slot).parent != parent) return false;
+    if (layout_.nested && layout_.links(slot).parent != key.parent) return false;
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      if (!same_key_cell(stored_key(slot)[i], columns_[i].cells[row], columns_[i].kind))
-        return false;
+      if (!same_key_cell(stored_key(slot)[i], key[i], columns_[i].kind)) return false;
     }
     return true;
   });
 }
 
-Slot KeySlots::create(std::size_t row, Slot parent, std::uint64_t word) {
+Slot KeySlots::add(const Key& key, bool is_new) {
   if (layout_.announces) {
     store_.add_key();
-    if (store_.budget().on_new_key) announce(row);
+    if (is_new && store_.budget().on_new_key) announce(key.row);
   }
   Slot slot = pool_.create();
   for (std::size_t i = 0; layout_.stores_keys && i < columns_.size(); ++i) {
-    const Cell cell = columns_[i].cells[row];
-    layout_.keys.array(slot)[i] = columns_[i].kind == Kind::kText ? store_.keep_text(cell) : cell;
+    // Equal keys get equal cells, whichever row came first.
+    const Kind kind = columns_[i].kind;
+    layout_.keys.array(slot)[i] =
+        kind == Kind::kText ? store_.keep_text(key[i]) : to_cell(cell_word(key[i], kind));
   }
-  table_.insert({word, slot});
+  table_.insert({key.word, slot});
   if (layout_.nested) {
-    layout_.links(slot).parent = parent;
+    layout_.links(slot).parent = key.parent;
     list(slot);
   }
   return slot;
@@ -65,15 +66,18 @@ void KeySlots::announce(std::size_t row) {
   store_.budget().on_new_key({layout_.operator_id, announced_, hash});
 }
 
-void KeySlots::remove(Slot slot) noexcept {
+KeyTable::Entry KeySlots::entry_of(Slot slot) const noexcept {
   const Cell* key = stored_key(slot);
   Slot parent = layout_.nested ? layout_.links(slot).parent : nullptr;
-  table_.erase(
-      {with_parent(key_word(columns_, [&](std::size_t i) { return key[i]; }), parent), slot});
+  return {with_parent(key_word(columns_, [&](std::size_t i) { return key[i]; }), parent), slot};
+}
+
+void KeySlots::remove(KeyTable::Entry key) noexcept {
+  table_.erase(key);
   for (std::size_t i = 0; i < columns_.size(); ++i) {
-    if (columns_[i].kind == Kind::kText) store_.drop_text(key[i]);
+    if (columns_[i].kind == Kind::kText) store_.drop_text(stored_key(key.slot)[i]);
   }
-  if (layout_.has_links) unlist(slot);
+  if (layout_.has_links) unlist(key.slot);
   if (layout_.announces) store_.remove_key();
 }
 

@@ -37,24 +37,40 @@ class KeySlots {
     InSlot<Slot> children;  ///< In the parent.
   };
 
+  /// One row of some columns.
+  struct Key {
+    const KeyColumn* columns;
+    std::size_t row;
+    Slot parent;
+    std::uint64_t word;
+
+    const Cell& operator[](std::size_t column) const noexcept { return columns[column].cells[row]; }
+  };
+
   KeySlots(Binding& binding, Layout layout, std::vector<KeyColumn> columns);
 
   [[nodiscard]] std::span<const KeyColumn> columns() const noexcept { return columns_; }
   [[nodiscard]] const KeyTable& table() const noexcept { return table_; }
   [[nodiscard]] SlotPool& pool() const noexcept { return pool_; }
+  [[nodiscard]] bool stores_keys() const noexcept { return layout_.stores_keys; }
   [[nodiscard]] const Cell* stored_key(Slot slot) const noexcept {
     return layout_.keys.array(slot);
   }
 
-  [[nodiscard]] std::uint64_t word(std::size_t row, Slot parent) const noexcept {
-    return with_parent(row_word(columns_, row), parent);
+  [[nodiscard]] Key key(std::span<const KeyColumn> columns, std::size_t row,
+                        Slot parent) const noexcept {
+    return {columns.data(), row, parent, with_parent(row_word(columns, row), parent)};
   }
-  /// Null if the row's key is new.
-  [[nodiscard]] Slot find(std::size_t row, Slot parent, std::uint64_t word) const noexcept;
-  Slot create(std::size_t row, Slot parent, std::uint64_t word);
+  /// Null if the key is new.
+  [[nodiscard]] Slot find(const Key& key) const noexcept;
+  Slot create(const Key& key) { return add(key, true); }
+  /// The same, but it is not reported as new.
+  Slot restore(const Key& key) { return add(key, false); }
+  /// If it stores its keys.
+  [[nodiscard]] KeyTable::Entry entry_of(Slot slot) const noexcept;
 
   /// Forgets the key. Frames may still refer to its slot, which the caller destroys later.
-  void remove(Slot slot) noexcept;
+  void remove(KeyTable::Entry key) noexcept;
 
   // The lists. With a null parent: of the keys that list() was called for.
   void list(Slot slot) noexcept;
@@ -71,6 +87,7 @@ class KeySlots {
   [[nodiscard]] Slot& head(Slot parent) noexcept {
     return parent != nullptr ? layout_.children(parent) : listed_;
   }
+  Slot add(const Key& key, bool is_new);
   void announce(std::size_t row);
 
   Layout layout_;

@@ -23,7 +23,8 @@ class FindSegments final : public Kernel {
         slots_(binding.out(0)),
         boundaries_(*binding.out_mask(1)),
         current_(binding.state<Current>(0)),
-        pool_(binding.opened_slots()) {
+        pool_(binding.opened_slots()),
+        part_(*binding.node().parts.front()) {
     retired_.reserve(kFrameRows);
   }
 
@@ -45,6 +46,20 @@ class FindSegments final : public Kernel {
     if (Slot slot = current_(parent).slot) pool_.destroy(slot);
   }
 
+  void save(std::size_t /*part*/, Slot parent, RecordWriter& out) const override {
+    const auto [slot, key] = current_(parent);
+    out.flag(slot != nullptr);
+    if (slot == nullptr) return;
+    out.cell(key);
+    pool_.save(slot, out);
+  }
+
+  void load(std::size_t /*part*/, Slot parent, RecordReader& in) override {
+    if (!in.flag()) return;
+    current_(parent) = {pool_.create(), in.cell()};
+    pool_.load(current_(parent).slot, in, *part_.source);
+  }
+
  private:
   const Mask& mask_;
   const Cell* parents_;
@@ -53,6 +68,7 @@ class FindSegments final : public Kernel {
   Mask& boundaries_;
   InSlot<Current> current_;
   SlotPool& pool_;
+  const Part& part_;
   std::vector<Slot> retired_;
 };
 
@@ -85,6 +101,22 @@ class Hold final : public Kernel {
 
   void release(Slot slot) noexcept override {
     for (const Port& port : ports_) let_go(port, port.held.array(slot));
+  }
+
+  void save(std::size_t /*part*/, Slot slot, RecordWriter& out) const override {
+    for (const Port& port : ports_) {
+      const Cell* held = port.held.array(slot);
+      out.flag(held[kTimeCell] != 0);
+      if (held[kTimeCell] != 0) port.output.shape().save(held, out);
+    }
+  }
+
+  void load(std::size_t /*part*/, Slot slot, RecordReader& in) override {
+    for (const Port& port : ports_) {
+      if (!in.flag()) continue;
+      port.output.shape().load(port.held.array(slot), in, store_);
+      port.held.array(slot)[kTimeCell] = 1;
+    }
   }
 
  private:
@@ -129,7 +161,8 @@ class Hold final : public Kernel {
 Segments find_segments(Lowering& lowering, ValueId mask, ValueId key, Inputs inputs) {
   const ScopeId scope = lowering.scope();
   for (const Stream& input : inputs) list_values(input, lowering.plan.scopes[scope].inputs);
-  Node node = lowering.stateful("find segments", mask, {key});
+  const Part part("segment", {optional_of("segment", {{"key"}, {"state", FieldType::kSlot}})});
+  Node node = lowering.stateful("find segments", part, mask, {key});
   node.states = {lowering.state<FindSegments::Current>()};
   node.opens = scope;
   node.make = make<FindSegments>();
@@ -145,6 +178,7 @@ Streams hold_until_boundary(Lowering& lowering, const Stream& rows, const Segmen
   std::vector<ValueId> reads{rows.mask, segments.boundaries};
   std::vector<ValueId> writes;
   std::vector<StateId> states(ports.size(), kNone);
+  Part part("held");
   for (std::size_t i = 0; i < live.size(); ++i) {
     Streams& sources = live[i].sources;
     std::erase_if(sources, [](const Stream& source) { return source.silent(); });
@@ -158,9 +192,12 @@ Streams hold_until_boundary(Lowering& lowering, const Stream& rows, const Segmen
     outputs[i] = lowering.fresh_stream(sources.front(), live[i].is_vector, writes);
     lowering.declare_within(outputs[i].mask, rows.mask);
     states[i] = lowering.state(0.0, MessageShape(outputs[i], live[i].is_vector).cells);
+    part.fields.push_back(optional_of("held for o" + std::to_string(i + 1),
+                                      MessageShape::fields(outputs[i], live[i].is_vector)));
   }
 
-  Node node = lowering.stateful("hold to the segment's end", any, std::move(reads));
+  Node node =
+      lowering.stateful("hold to the segment's end", std::move(part), any, std::move(reads));
   node.writes = std::move(writes);
   node.states = std::move(states);
   node.make = make<Hold>(live, outputs);

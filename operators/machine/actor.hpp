@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "operators/machine/message.hpp"
+#include "operators/plan/lowering.hpp"
 #include "operators/program/graph.hpp"
 
 namespace weir {
@@ -110,6 +111,9 @@ class Actor {
   virtual void run(std::byte* state) = 0;
   virtual void release(std::byte* /*state*/) noexcept {}
   [[nodiscard]] virtual OpenBars open_bars(std::byte* /*state*/) const noexcept { return {}; }
+  /// As a Kernel's, for ActorPlan::parts.
+  virtual void save(std::size_t /*part*/, std::byte* /*state*/, RecordWriter& /*out*/) const {}
+  virtual void load(std::size_t /*part*/, std::byte* /*state*/, RecordReader& /*in*/) {}
 
  protected:
   [[nodiscard]] std::span<Inbox> inboxes() const noexcept { return seat_.inboxes; }
@@ -137,11 +141,14 @@ struct ActorPlan {
   Factory make;
   std::vector<std::byte> image;
   bool reads_highest_time = false;
+  Parts parts;  ///< Of the image.
 
   template <class State>
-  void keep(const State& first) {
+  void keep(Lowering& lowering, const State& first, Part part) {
     const auto bytes = std::as_bytes(std::span(&first, 1));
     image.assign(bytes.begin(), bytes.end());
+    lowering.own(part, lowering.context.sources);
+    parts = {std::make_shared<Part>(std::move(part))};
   }
 };
 

@@ -74,7 +74,38 @@ ActorPlan actor_of_operator(Lowering& lowering, Inputs inputs) {
     return {Streams(op.outputs.size()), std::vector<bool>(inputs.size()), cast<Drain>()};
   }
   if (op.intake == Intake::kThrough) return relay(inputs, false);
-  return op.act ? op.act(lowering, inputs) : kernels_as_actor(lowering, inputs);
+  if (!op.act) return kernels_as_actor(lowering, inputs);
+  const Sources scalars = lowering.note_inputs(inputs);
+  ActorPlan actor = op.act(lowering, inputs);
+  lowering.note_outputs(actor.outputs, scalars);
+  return actor;
+}
+
+std::shared_ptr<Part> queue_part(Lowering& lowering, const MachinePlan::Input& input) {
+  std::vector<Field> message = MessageShape::fields(input.shape, input.is_vector);
+  message.insert(message.begin(), {{"time", FieldType::kInteger}, {"step", FieldType::kInteger}});
+  auto part = std::make_shared<Part>(
+      "queue " + input.name, std::vector{list_of("waiting on " + input.name, std::move(message))});
+  lowering.own(*part, sources_of(input.shape));
+  return part;
+}
+
+/// Those of all members, once the state is laid out.
+Parts list_parts(MachinePlan& plan) {
+  Parts parts;
+  for (std::size_t place = 0; place < plan.members.size(); ++place) {
+    const MachinePlan::Member& member = plan.members[place];
+    for (std::size_t port = 0; port < member.inputs.size(); ++port) {
+      if (!member.inputs[port].queue) continue;
+      parts.push_back(member.inputs[port].queue);
+      plan.parts.push_back({place, port, true});
+    }
+    for (std::size_t index = 0; index < member.actor.parts.size(); ++index) {
+      parts.push_back(moved_by(*member.actor.parts[index], member.state_offset));
+      plan.parts.push_back({place, index, false});
+    }
+  }
+  return parts;
 }
 
 MachinePlan::Member seat(Lowering& lowering, const OperatorFlow& flow, Inputs inputs,
@@ -86,6 +117,8 @@ MachinePlan::Member seat(Lowering& lowering, const OperatorFlow& flow, Inputs in
     member.inputs.push_back(
         {inputs[i], is_vector(op.inputs[i]), flow.input_clocks[i], 0,
          fmt::format("{}{}", control ? 'c' : 'i', i + 1 - (control ? op.data_inputs() : 0))});
+    if (member.actor.holds[i] && !inputs[i].silent())
+      member.inputs.back().queue = queue_part(lowering, member.inputs.back());
   }
   if (member.actor.holds.size() > inputs.size())
     member.inputs.push_back({lowering.context.advance});
@@ -125,6 +158,7 @@ Streams add_machine(Lowering& lowering, MachinePlan plan, std::string label, boo
     if (!tagged) outputs[i].tag = kNone;
   }
   node.states = {lowering.state(std::move(image))};
+  node.parts = list_parts(plan);
   node.expands = expands;
   node.make = make<Machine>(std::make_shared<const MachinePlan>(std::move(plan)));
   lowering.add(std::move(node), {});

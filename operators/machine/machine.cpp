@@ -223,6 +223,35 @@ void Machine::release(Slot slot) noexcept {
   }
 }
 
+void Machine::save(std::size_t part, Slot slot, RecordWriter& out) const {
+  const auto [place, index, is_queue] = plan_->parts[part];
+  const Member& member = members_[place];
+  Slot state = state_in_slot_.array(slot);
+  if (!is_queue) return member.actor->save(index, state + member.state_offset, out);
+  const Inbox& inbox = member.inboxes[index];
+  const MessageRing& ring = InSlot<MessageRing>{inbox.offset_}(state);
+  out.count(ring.size);
+  for (std::size_t i = 0; i < ring.size; ++i) {
+    const Cell* message = ring.at(i, inbox.shape_.cells);
+    out.cells({message, kValueCell});
+    inbox.shape_.save(message, out);
+  }
+}
+
+void Machine::load(std::size_t part, Slot slot, RecordReader& in) {
+  const auto [place, index, is_queue] = plan_->parts[part];
+  Member& member = members_[place];
+  state_ = state_in_slot_.array(slot);
+  if (!is_queue) return member.actor->load(index, state_ + member.state_offset, in);
+  Inbox& inbox = member.inboxes[index];
+  for (std::size_t left = in.length(); left > 0; --left) {
+    Cell* message = make_room(inbox);
+    message[kTimeCell] = in.cell();
+    message[kTagCell] = in.cell();
+    inbox.shape_.load(message, in, store_);
+  }
+}
+
 OpenBars Machine::open_bars(Slot slot) const noexcept {
   OpenBars bars;
   for (const Member& member : members_) {

@@ -17,6 +17,7 @@ struct MachinePlan {
     std::size_t clock = kNoClock;
     std::size_t ring_offset = 0;  ///< In the machine's state, if the actor holds messages.
     std::string name;             ///< "i2"
+    std::shared_ptr<Part> queue;  ///< If messages can wait there.
   };
 
   struct Member {
@@ -43,7 +44,15 @@ struct MachinePlan {
     Endpoint from{};  ///< For an output.
   };
 
+  /// One of the node's parts: the queue of a member's input, or one of its actor's.
+  struct StoredPart {
+    std::size_t member;
+    std::size_t index;
+    bool is_queue;
+  };
+
   std::vector<Member> members;
+  std::vector<StoredPart> parts;
   std::vector<Port> inputs;
   std::vector<Event> events;
   std::vector<Port> outputs;
@@ -75,6 +84,9 @@ class Machine final : public Kernel {
   void run(std::size_t rows) override;
   void release(Slot slot) noexcept override;
   [[nodiscard]] OpenBars open_bars(Slot slot) const noexcept override;
+
+  void save(std::size_t part, Slot slot, RecordWriter& out) const override;
+  void load(std::size_t part, Slot slot, RecordReader& in) override;
 
   // For actors.
   void emit(MachineOutlet& outlet, const Cell* message);

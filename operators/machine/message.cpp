@@ -1,4 +1,5 @@
 #include "operators/machine/message.hpp"
+#include "operators/plan/lowering.hpp"
 
 #include <memory>
 
@@ -11,6 +12,49 @@ MessageShape::MessageShape(const Stream& stream, bool is_vector) {
   for (std::size_t i = 0; i < width; ++i) {
     if (stream.columns[i].kind == Kind::kText) texts.push_back(kValueCell + i);
   }
+}
+
+std::vector<Field> MessageShape::fields(const Stream& stream, bool is_vector) {
+  if (!is_vector) return {{"value", field_type(stream.columns.front().kind)}};
+  std::vector<Field> fields;
+  fields.reserve(stream.columns.size());
+  for (const StreamColumn& column : stream.columns) {
+    fields.push_back(optional_of(stored_name(column.name), {{"value", field_type(column.kind)}}));
+  }
+  return fields;
+}
+
+void MessageShape::save(const Cell* message, RecordWriter& out) const {
+  auto next_text = texts.begin();
+  for (std::size_t at = kValueCell; at < kValueCell + width; ++at) {
+    const bool is_text = next_text != texts.end() && *next_text == at;
+    if (is_text) ++next_text;
+    const bool missing = is_missing(message, at - kValueCell);
+    if (cells > kValueCell + width) out.flag(!missing);
+    if (!missing) out.value(message[at], is_text ? Kind::kText : Kind::kNumber);
+  }
+}
+
+void MessageShape::load(Cell* message, RecordReader& in, Store& store) const {
+  std::fill(message + kValueCell, message + cells, 0.0);
+  Cell* gaps = message + kValueCell + width;
+  auto next_text = texts.begin();
+  for (std::size_t i = 0; i < width; ++i) {
+    const bool is_text = next_text != texts.end() && *next_text == kValueCell + i;
+    if (is_text) ++next_text;
+    if (cells > kValueCell + width && !in.flag()) {
+      gaps[i / 64] = to_cell(bits_of(gaps[i / 64]) | std::uint64_t{1} << (i % 64));
+      continue;
+    }
+    std::string_view text;
+    message[kValueCell + i] = is_text ? store.keep_text(in.value(Kind::kText, text)) : in.cell();
+  }
+}
+
+Sources sources_of(const Stream& stream) {
+  Sources sources;
+  for (const StreamColumn& column : stream.columns) add_sources(sources, column.sources);
+  return sources;
 }
 
 StreamAccess::StreamAccess(const Stream& stream, bool is_vector, const Plan& plan, Frame& frame)

@@ -11,6 +11,7 @@
 #include "operators/exec/frame.hpp"
 #include "operators/plan/plan.hpp"
 #include "operators/state/store.hpp"
+#include "operators/stored/record.hpp"
 
 namespace weir {
 
@@ -46,10 +47,19 @@ struct MessageShape {
     for (const std::size_t at : texts) store.drop_text(message[at]);
   }
 
+  // The stored form of its values, without the time and the tag.
+  static std::vector<Field> fields(const Stream& stream, bool is_vector);
+  void save(const Cell* message, RecordWriter& out) const;
+  /// Its text is kept in `store`.
+  void load(Cell* message, RecordReader& in, Store& store) const;
+
   std::size_t width = 1;
   std::size_t cells = kValueCell + 1;
   std::vector<std::size_t> texts;  ///< The cells that are text.
 };
+
+/// Of all its columns.
+Sources sources_of(const Stream& stream);
 
 /// Moves messages between that form and a stream's place in a frame.
 class StreamAccess {

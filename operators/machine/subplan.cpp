@@ -22,16 +22,16 @@ class KernelsActor final : public SubplanActor {
     for (std::size_t port = ports; port-- > matched_;) {
       while (!in(port).empty()) {
         const std::int64_t tag = tag_of(in(port).front());
-        for (std::size_t other = 0; other < ports; ++other) load_nothing(other);
-        load(port);
+        for (std::size_t other = 0; other < ports; ++other) feed_nothing(other);
+        feed(port);
         run_row(state, tag);
       }
     }
     const std::span<Inbox> row = inboxes().first(matched_);
     while (matched_ == 1 ? !in(0).empty() : matched_ != 0 && match(row)) {
       const std::int64_t tag = latest_tag(row);
-      for (std::size_t port = 0; port < matched_; ++port) load(port);
-      for (std::size_t port = matched_; port < ports; ++port) load_nothing(port);
+      for (std::size_t port = 0; port < matched_; ++port) feed(port);
+      for (std::size_t port = matched_; port < ports; ++port) feed_nothing(port);
       run_row(state, tag);
     }
   }
@@ -51,7 +51,9 @@ std::shared_ptr<const Subplan> Subplan::lower(
   inner.context = {.highest_time = inner.value(ValueClass::kBits),
                    .input_times = outer.context.input_times,
                    .path = outer.context.path,
-                   .op = outer.context.op};
+                   .op = outer.context.op,
+                   .stored_path = outer.context.stored_path,
+                   .lineage = outer.context.lineage};
 
   std::vector<ValueId> values;
   Streams inputs;
@@ -81,7 +83,8 @@ ActorPlan Subplan::actor_plan() const {
   return {.outputs = plan.outputs,
           .holds = std::vector<bool>(vector_inputs.size()),
           .image = plan.scopes.front().image,
-          .reads_highest_time = plan.at(plan.inputs.back().time) != kNoRegister};
+          .reads_highest_time = plan.at(plan.inputs.back().time) != kNoRegister,
+          .parts = plan.parts};
 }
 
 SubplanActor::SubplanActor(const Seat& seat, std::shared_ptr<const Subplan> subplan)

@@ -38,13 +38,20 @@ class SubplanActor : public Actor, private FrameSink {
     return runner_.root_slots().open_bars(state);
   }
 
+  void save(std::size_t part, std::byte* state, RecordWriter& out) const override {
+    runner_.root_slots().save_rest(part, state, out);
+  }
+  void load(std::size_t part, std::byte* state, RecordReader& in) override {
+    runner_.root_slots().load_rest(part, state, in);
+  }
+
  protected:
   /// Moves the first message of `port` into the row.
-  void load(std::size_t port) noexcept {
+  void feed(std::size_t port) noexcept {
     inputs_[port].put(in(port).front());
     in(port).pop();
   }
-  void load_nothing(std::size_t port) noexcept { inputs_[port].clear(1); }
+  void feed_nothing(std::size_t port) noexcept { inputs_[port].clear(1); }
   /// Runs the row, and calls result() for each message that comes out.
   void run_row(std::byte* state, std::int64_t tag);
   virtual void result(std::size_t port, const Cell* message) { emit(port, message); }

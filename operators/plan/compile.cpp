@@ -53,9 +53,15 @@ Stream input_stream(Lowering& lowering, const std::vector<Column>& columns, Port
   for (const Column& column : columns) {
     const ValueId present = lowering.value(ValueClass::kMask);
     lowering.declare_within(present, stream.mask);
-    stream.columns.push_back({column.name, column.kind, lowering.value(class_of(column.kind)),
+    const auto number = static_cast<std::uint32_t>(lowering.compilation.uses.size());
+    stream.columns.push_back({column.name,
+                              column.kind,
+                              lowering.value(class_of(column.kind)),
                               present,
-                              static_cast<std::uint32_t>(lowering.compilation.uses.size())});
+                              number,
+                              false,
+                              {number}});
+    lowering.compilation.column_names.push_back(column.name);
     lowering.compilation.uses.emplace_back();
   }
   lowering.plan.inputs.push_back(stream);
@@ -106,7 +112,8 @@ void record_uses(Compilation& compilation, CompiledProgram& compiled) {
 }  // namespace
 
 std::shared_ptr<const CompiledProgram> compile(const Program& program, const Schema& schema,
-                                               Order order, bool exploring) {
+                                               const CompileOptions& options) {
+  const Order order = options.order;
   const Graph& graph = graph_of(program);
   const std::size_t ports = graph.inputs().size();
   if (schema.ports.size() > ports) {
@@ -122,8 +129,13 @@ std::shared_ptr<const CompiledProgram> compile(const Program& program, const Sch
                             op.id, op.type));
   }
 
-  CompiledProgram compiled{program};
-  Compilation compilation{graph.limits, schema, order, exploring};
+  CompiledProgram compiled{program, schema};
+  if (options.stored != nullptr) {
+    compiled.heritage = std::make_shared<const Heritage>(*options.stored, schema.tick.count());
+  }
+  Compilation compilation{
+      graph.limits,           schema, order, options.exploring, options.tracks_changes,
+      compiled.heritage.get()};
   Lowering lowering(compilation, false);
   const ValueId time = lowering.value(ValueClass::kBits);
   Streams inputs;

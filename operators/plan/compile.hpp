@@ -5,6 +5,7 @@
 
 #include "operators/plan/lowering.hpp"
 #include "operators/plan/plan.hpp"
+#include "operators/stored/heritage.hpp"
 #include "weir/program.hpp"
 
 namespace weir {
@@ -25,17 +26,29 @@ struct CompiledProgram {
   [[nodiscard]] ValueId highest_time() const noexcept { return plan.inputs.back().time; }
   [[nodiscard]] const Limits& limits() const noexcept { return graph_of(program).limits; }
 
+  [[nodiscard]] Layout layout() const { return {schema.tick.count(), plan.parts}; }
+
   Program program;
+  Schema schema;
   Plan plan;
   std::vector<InputPort> ports;
   std::vector<Output> outputs;
   std::vector<std::shared_ptr<const BarGrid>> grids;
   bool bars_follow_input = true;
+  std::shared_ptr<const Heritage> heritage;  ///< What its parts' sources belong to.
+};
+
+struct CompileOptions {
+  Order order = Order::kPerKey;
+  bool exploring = false;
+  bool tracks_changes = false;  ///< For StageState::begin().
+  /// The state that it will start from.
+  const Layout* stored = nullptr;
 };
 
 /// Throws an Error (kSchema) if the program does not fit the schema. While `exploring`, a vector
 /// that is too narrow throws Compilation::TooNarrow.
 std::shared_ptr<const CompiledProgram> compile(const Program& program, const Schema& schema,
-                                               Order order, bool exploring = false);
+                                               const CompileOptions& options);
 
 }  // namespace weir

@@ -15,7 +15,7 @@ class NumberSteps final : public Kernel {
       : mask_(*binding.in_mask(0)),
         slots_(binding.in(1)),
         tags_(binding.out(0)),
-        steps_(binding.state<std::int64_t>(0)) {}
+        steps_(binding.state<std::uint64_t>(0)) {}
 
   void run(std::size_t rows) override {
     mask_.for_each(rows,
@@ -26,7 +26,7 @@ class NumberSteps final : public Kernel {
   const Mask& mask_;
   const Cell* slots_;
   Cell* tags_;
-  InSlot<std::int64_t> steps_;
+  InSlot<std::uint64_t> steps_;
 };
 
 /// Tags matter only where queues hold two streams of one clock.
@@ -45,9 +45,18 @@ ValueId number_steps(Lowering& lowering, Inputs inputs) {
   for (const Stream& input : inputs) steps = lowering.either(steps, input.mask);
   if (steps == kNone) return kNone;
   Node node = lowering.stateful("number the steps", steps, {});
-  node.states = {lowering.state<std::int64_t>()};
+  node.states = {lowering.state<std::uint64_t>()};
+  node.parts = {std::make_shared<Part>(Part("steps").integer("steps"))};
+  lowering.own_incidental(*node.parts.front(), lowering.context.stored_path);
   node.make = make<NumberSteps>();
   return lowering.written(lowering.add(std::move(node), {ValueClass::kBits}));
+}
+
+Streams lower_kernels(Lowering& lowering, Inputs inputs) {
+  const Sources scalars = lowering.note_inputs(inputs);
+  Streams outputs = lowering.context.op->lower(lowering, inputs);
+  lowering.note_outputs(outputs, scalars);
+  return outputs;
 }
 
 bool any_silent(Inputs inputs) {
@@ -61,6 +70,8 @@ void enter_operator(Lowering& lowering, const Graph& graph, std::size_t op, bool
   const auto& clocks = graph.flow.operators[op].input_clocks;
   lowering.context.op = &graph.operators[op];
   lowering.context.key_order.clear();
+  lowering.context.sources.clear();
+  lowering.context.parts_of_kind.clear();
   lowering.context.input_times =
       input_times && std::all_of(clocks.begin(), clocks.end(), [&](std::size_t clock) {
         return std::find(outside.begin(), outside.end(), clock) != outside.end();
@@ -72,7 +83,7 @@ Streams lower_operator(Lowering& lowering, Streams inputs) {
   if (op.intake == Intake::kThrough) return inputs;
   if (op.intake == Intake::kSeparate) {
     const bool idle = std::all_of(inputs.begin(), inputs.end(), [](auto& s) { return s.silent(); });
-    return idle ? Streams(op.outputs.size()) : op.lower(lowering, inputs);
+    return idle ? Streams(op.outputs.size()) : lower_kernels(lowering, inputs);
   }
   if (any_silent(inputs)) return Streams(op.outputs.size());
 
@@ -84,7 +95,7 @@ Streams lower_operator(Lowering& lowering, Streams inputs) {
     input.time = inputs.front().time;
     input.tag = inputs.front().tag;
   }
-  return op.lower(lowering, inputs);
+  return lower_kernels(lowering, inputs);
 }
 
 Streams lower_graph(Lowering& lowering, const Graph& graph, Inputs inputs,
@@ -160,7 +171,7 @@ Streams lower_inner_graph(Lowering& lowering, Inputs inputs, ScopeId scope, Valu
   context.scope = scope;
   context.slots = slots;
   context.advance = advance;
-  context.path += op.id + '/';
+  lowering.enter_composite();
   return lower_graph(lowering, *op.inner, inputs);
 }
 

@@ -84,6 +84,15 @@ bool same_but_for_case(std::string_view a, std::string_view b) {
   });
 }
 
+void share(Part& part, const Owner& owner) {
+  // A formula may say the same thing twice. Its terms are lowered together, so look from the end.
+  for (auto other = part.owners.rbegin();
+       other != part.owners.rend() && other->operator_id == owner.operator_id; ++other) {
+    if (other->item == owner.item) return;
+  }
+  part.owners.push_back(owner);
+}
+
 }  // namespace
 
 Lowering::Lowering(Compilation& shared, bool inner) : compilation(shared), inner_(inner) {
@@ -101,8 +110,12 @@ std::size_t Lowering::add(Node node, const std::vector<ValueClass>& writes,
                           const std::optional<std::string>& settings) {
   charge(512 + 16 * node.reads.size() + 2 * settings.value_or("").size());
   if (settings) {
+    const void* source = node.parts.empty() ? nullptr : node.parts.front()->source;
     const auto [known, added] = known_nodes_.emplace(
-        node.label + '\n' + bytes_of(node.reads) + '\n' + *settings, plan.nodes.size());
+        fmt::format("{}\n{}\n", node.label, source) + bytes_of(node.reads) + '\n' + *settings,
+        plan.nodes.size());
+    if (!added && !node.parts.empty())
+      share(*plan.nodes[known->second].parts.front(), node.parts.front()->owners.front());
     if (!added) return known->second;
   }
   for (const ValueClass type : writes) node.writes.push_back(value(type));
@@ -114,6 +127,13 @@ std::size_t Lowering::add(Node node, const std::vector<ValueClass>& writes,
 Node Lowering::stateful(std::string label, ValueId mask, std::vector<ValueId> reads) const {
   reads.insert(reads.begin(), {mask, context.slots});
   return {.label = std::move(label), .reads = std::move(reads), .scope = context.scope};
+}
+
+Node Lowering::stateful(std::string label, Part part, ValueId mask, std::vector<ValueId> reads) {
+  Node node = stateful(std::move(label), mask, std::move(reads));
+  own(part, context.sources);
+  node.parts = {std::make_shared<Part>(std::move(part))};
+  return node;
 }
 
 StateId Lowering::state(std::vector<std::byte> image, bool bulky) {
@@ -166,6 +186,7 @@ void Lowering::require_number(const StreamColumn& column) {
     fail(fmt::format("column '{}' is text, and arithmetic needs a number", column.name));
   }
   if (column.copy_of != kNone) compilation.uses[column.copy_of].computed = true;
+  add_sources(context.sources, column.sources);
 }
 
 ValueId Lowering::number(const StreamColumn& column) {
@@ -275,6 +296,7 @@ bool Lowering::is_input_mask(ValueId id) const {
 
 void Lowering::mark_key(const StreamColumn& column) {
   if (column.copy_of != kNone) compilation.uses[column.copy_of].key = true;
+  add_sources(context.sources, column.sources);
 }
 
 void Lowering::check_width(const Stream& vector) const {

@@ -5,10 +5,12 @@
 #include <cstring>
 #include <functional>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <unordered_map>
 #include <utility>
@@ -23,6 +25,7 @@
 namespace weir {
 
 class BarGrid;
+class Heritage;
 
 /// What one compilation's plans have in common: the outermost, and those inside its nodes.
 struct Compilation {
@@ -37,6 +40,9 @@ struct Compilation {
   const Schema& schema;
   Order order;
   bool exploring = false;
+  bool tracks_changes = false;
+  const Heritage* heritage = nullptr;
+  std::vector<std::string> column_names;  ///< As `uses`: across all ports.
 
   std::vector<ColumnUse> uses;
   /// Input columns that meet in one stream, and so must be of one kind.
@@ -63,6 +69,13 @@ class Lowering {
     std::string path;              ///< The ids of the composites around it: "per_key/".
     const Operator* op = nullptr;
     std::vector<KeyOrder> key_order;  ///< By the operator's input; may be empty.
+
+    // What tells its state from any other in a snapshot.
+    std::string stored_path;    ///< As `path`, with no doubt where an id ends.
+    std::uint64_t lineage = 0;  ///< Of the composites around it.
+    Sources sources;            ///< Of the columns that it has computed with so far.
+    std::string formula;        ///< The term in hand, if it is an Expression.
+    std::map<std::string, std::size_t> parts_of_kind;
   };
 
   /// An `inner` plan runs inside another's node, so its root scope has many slots.
@@ -78,11 +91,15 @@ class Lowering {
 
   ValueId value(ValueClass type);
   /// Adds `node`, which writes new values of these classes, and returns its index. If `settings`
-  /// is given, an earlier node with the same label, settings and reads is returned instead.
+  /// is given, an earlier node with the same label, settings and reads is returned instead, unless
+  /// the two are restored from different states.
   std::size_t add(Node node, const std::vector<ValueClass>& writes,
                   const std::optional<std::string>& settings = std::nullopt);
   /// A node in the current scope, whose first two reads are `mask` and the slots.
   [[nodiscard]] Node stateful(std::string label, ValueId mask, std::vector<ValueId> reads) const;
+  /// The same, with its stored form.
+  [[nodiscard]] Node stateful(std::string label, Part part, ValueId mask,
+                              std::vector<ValueId> reads);
   [[nodiscard]] ValueId written(std::size_t node, std::size_t index = 0) const {
     return plan.nodes[node].writes[index];
   }
@@ -99,6 +116,18 @@ class Lowering {
   }
   /// A new scope inside the current one.
   ScopeId scope();
+
+  // Owners of state; see ownership.cpp.
+
+  /// Makes `part` the current operator's, and finds what it is restored from.
+  void own(Part& part, const Sources& sources);
+  void own_incidental(Part& part, std::string id);
+  [[nodiscard]] std::string stored_id() const;
+  /// Before lowering the current operator's own graph.
+  void enter_composite();
+  /// Before and after lowering an operator. The first returns the sources of its scalar inputs.
+  Sources note_inputs(Inputs inputs);
+  void note_outputs(Streams& outputs, const Sources& scalar_inputs);
 
   // Columns.
 
@@ -152,6 +181,7 @@ class Lowering {
  private:
   [[nodiscard]] bool is_within(ValueId part, ValueId whole) const;
   ValueId combine(ValueId a, ValueId b, bool intersect);
+  void claim(Part& part, Owner owner, const Sources& sources);
 
   bool inner_;
   std::unordered_map<std::string, std::size_t> known_nodes_;
@@ -171,6 +201,10 @@ class SavedContext {
   Lowering& lowering_;
   Lowering::Context saved_;
 };
+
+void add_sources(Sources& to, const Sources& more);
+/// A column's name as a snapshot has it, in which case does not matter.
+std::string stored_name(std::string_view column);
 
 /// Appends all the values that a stream refers to.
 void list_values(const Stream& stream, std::vector<ValueId>& values);

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "operators/exec/kernel.hpp"
+#include "operators/stored/manifest.hpp"
 #include "weir/limits.hpp"
 #include "weir/schema.hpp"
 
@@ -69,6 +70,7 @@ struct Node {
   std::vector<ValueId> reads;
   std::vector<ValueId> writes;
   std::vector<StateId> states;
+  Parts parts;            ///< Those states, as a snapshot has them.
   ScopeId scope = kNone;  ///< Whose slots hold its state; kNone if it has none.
   ScopeId opens = kNone;  ///< The scope whose slots it finds.
   bool kept = false;      ///< Runs even if nothing reads what it writes.
@@ -83,6 +85,9 @@ struct Cut {
   std::vector<Register> masks;
 };
 
+/// The input columns that a column is computed from, in the order of their use.
+using Sources = std::vector<std::uint32_t>;
+
 /// One column of a stream of messages.
 struct StreamColumn {
   std::string name;
@@ -91,6 +96,7 @@ struct StreamColumn {
   ValueId present = kNone;        ///< A mask; kNone if the column is never missing.
   std::uint32_t copy_of = kNone;  ///< An input column, numbered across all ports.
   bool is_time = false;
+  Sources sources;
 };
 
 /// The messages on one port: at most one in each row of a frame.
@@ -123,6 +129,7 @@ struct Plan {
   std::vector<PlanState> states;
   std::vector<PlanScope> scopes;
   std::vector<Node> nodes;
+  Parts parts;  ///< Those of the root scope, and the detached ones.
   std::vector<Stream> inputs;
   std::vector<Stream> outputs;
 

@@ -165,6 +165,21 @@ void split_into_stages(Plan& plan) {
   for (auto& stage : stages) std::move(stage.begin(), stage.end(), std::back_inserter(plan.nodes));
 }
 
+/// Puts each part inside that of its scope, and tells its plain fields where they are.
+void arrange_parts(Plan& plan) {
+  std::vector<Parts*> homes(plan.scopes.size(), &plan.parts);
+  for (const Node& node : plan.nodes) {
+    if (node.opens != kNone) homes[node.opens] = &node.parts.front()->inner;
+    for (const auto& part : node.parts) {
+      Parts& home = node.scope == kNone ? plan.parts : *homes[node.scope];
+      part->index = home.size();
+      home.push_back(part);
+      for (Part::Plain& field : part->plain)
+        field.offset += plan.states[node.states[field.state]].offset;
+    }
+  }
+}
+
 /// A linear scan. A node's results never share a register with its operands.
 class RegisterAllocator {
  public:
@@ -264,6 +279,7 @@ Plan schedule(Lowering&& lowering, bool inner) {
   remove_dead_nodes(plan);
   lay_out_slots(plan, inner);
   if (!inner) split_into_stages(plan);
+  arrange_parts(plan);
   plan.column_registers = Frame::kFixedColumns;
   RegisterAllocator(lowering).run();
   // Each expansion runs the rest of the plan from within itself. Charging far more than its stack

@@ -10,4 +10,9 @@ std::optional<Duration> parse_duration(std::string_view text) {
   return Duration{length->count(), true, std::string(text)};
 }
 
+std::string spell_duration(const Duration& length) {
+  if (!length.in_nanoseconds) return std::to_string(length.count);
+  return spell_nanoseconds(std::chrono::nanoseconds(length.count));
+}
+
 }  // namespace weir

@@ -18,4 +18,7 @@ struct Duration {
 /// A positive number and a unit (ns, us, ms, s, m, h or d) that make whole nanoseconds: "1.5h".
 std::optional<Duration> parse_duration(std::string_view text);
 
+/// Equal lengths are spelt alike.
+std::string spell_duration(const Duration& length);
+
 }  // namespace weir

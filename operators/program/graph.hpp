@@ -43,6 +43,8 @@ enum class Pace : std::uint8_t {
 struct Operator {
   std::string id;
   std::string type;
+  std::string parameters;        ///< Its type and fields, in one spelling.
+  std::uint64_t feed = 0;        ///< See lineage.hpp.
   std::vector<PortType> inputs;  ///< Data inputs, then control inputs.
   std::size_t controls = 0;
   std::vector<PortType> outputs;
@@ -145,6 +147,7 @@ struct Graph {
   std::size_t entry = 0;
   std::vector<Endpoint> outputs;
   Flow flow;
+  std::uint64_t results = 0;  ///< See lineage.hpp.
 
   // Of the outermost graph only.
   Limits limits;

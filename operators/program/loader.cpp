@@ -11,6 +11,7 @@
 #include "operators/limit_error.hpp"
 #include "operators/program/flow.hpp"
 #include "operators/program/json.hpp"
+#include "operators/program/lineage.hpp"
 
 namespace weir {
 namespace {
@@ -177,6 +178,7 @@ class Loader::Draft {
 
   std::shared_ptr<Graph> finish(bool inputs_arrive_together) {
     graph_->flow = analyse_flow(*graph_, inputs_arrive_together);
+    trace_lineage(*graph_);
     return graph_;
   }
 
@@ -250,6 +252,7 @@ class Loader::Draft {
     count(0, op.inputs.size() + op.outputs.size());
     op.id = id;
     op.type = type_name;
+    op.parameters = type_name + settings.spell();
     ids_[id] = graph_->operators.size();
     graph_->operators.push_back(std::move(op));
     for (auto at = id.find("::"); at != std::string::npos; at = id.find("::", at + 2)) {

@@ -40,12 +40,15 @@ struct FieldSpec {
   bool may_be_absent = false;     ///< With no fallback.
   std::string alias;
   std::string accepts;
+  bool is_inner_graph = false;  ///< Then it is no part of Operator::parameters.
 
   FieldSpec&& at_least(std::int64_t value) && { return least = value, std::move(*this); }
   FieldSpec&& or_else(std::string json) && { return fallback = std::move(json), std::move(*this); }
   FieldSpec&& optional() && { return may_be_absent = true, std::move(*this); }
   FieldSpec&& also(std::string other) && { return alias = std::move(other), std::move(*this); }
   FieldSpec&& as(std::string text) && { return accepts = std::move(text), std::move(*this); }
+
+  FieldSpec&& of_inner_graph() && { return is_inner_graph = true, std::move(*this); }
 
   /// "an integer of at least 1"
   [[nodiscard]] std::string describe() const;

@@ -7,6 +7,7 @@
 
 #include "operators/limit_error.hpp"
 #include "operators/program/json.hpp"
+#include "operators/program/lineage.hpp"
 #include "operators/program/loader.hpp"
 
 namespace weir {
@@ -235,6 +236,45 @@ std::vector<Settings> Settings::objects(std::string_view name,
         .warn_of_unknown_fields();
   }
   return items;
+}
+
+namespace {
+
+std::string spell_value(const Json& value, FieldKind kind) {
+  if (const auto integer = integer_of(value)) {
+    if (kind == FieldKind::kBoolean) return *integer != 0 ? "true" : "false";
+    return std::to_string(*integer);
+  }
+  if (value.is_number()) return fmt::format("{}", value.get<double>());
+  if (value.is_string()) {
+    const auto& text = value.get_ref<const std::string&>();
+    const auto length = kind == FieldKind::kDuration ? parse_duration(text) : std::nullopt;
+    return length ? spell_duration(*length) : text;
+  }
+  if (!value.is_structured()) return value.dump();
+  std::vector<std::string> items;
+  for (const auto& item : value.items()) {
+    items.push_back((value.is_object() ? item.key() + '=' : "") + spell_value(item.value(), kind));
+  }
+  // A list of one name is that name.
+  if (items.size() == 1 && kind == FieldKind::kOther) return items.front();
+  return fmt::format("[{}]", fmt::join(items, ","));
+}
+
+}  // namespace
+
+std::string Settings::spell() const {
+  std::vector<std::string> fields;
+  for (const FieldSpec& field : *specs_) {
+    const Json* value = given(field);
+    if (value == nullptr || field.is_inner_graph) continue;
+    const std::string text = spell_value(*value, field.kind);
+    if (!field.fallback.empty() && text == spell_value(Json::parse(field.fallback), field.kind))
+      continue;
+    fields.push_back(fmt::format(" {}={}", field.name, abridged(text)));
+  }
+  std::ranges::sort(fields);
+  return fmt::format("{}", fmt::join(fields, ""));
 }
 
 void Settings::warn_of_unknown_fields() const {

@@ -57,6 +57,8 @@ class Settings {
   void check_window(std::string_view name, std::size_t value) const;
   void check_width(std::string_view name, std::size_t value) const;
   void warn_of_unknown_fields() const;
+  /// " window_size=20": the fields that differ from their fallback, by name. Snapshots store it.
+  [[nodiscard]] std::string spell() const;
 
   [[nodiscard]] Loader& loader() const noexcept { return *loader_; }
   [[nodiscard]] const Json& object() const noexcept { return *object_; }

@@ -46,6 +46,13 @@ inline std::uint64_t row_word(std::span<const KeyColumn> columns, std::size_t ro
   return key_word(columns, [&](std::size_t i) { return columns[i].cells[row]; });
 }
 
+/// A key belongs to one of these, and a worker owns a range of them.
+inline constexpr std::size_t kKeyGroups = 4096;
+
+inline std::size_t worker_of(std::uint64_t word, std::size_t workers) noexcept {
+  return hash_word(word) % kKeyGroups * workers / kKeyGroups;
+}
+
 inline bool same_key_cell(const Cell& a, const Cell& b, Kind kind) noexcept {
   if (bits_of(a) == bits_of(b)) return true;
   if (kind == Kind::kNumber) return number_word(a) == number_word(b);

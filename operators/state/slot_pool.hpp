@@ -3,11 +3,13 @@
 #include <cstddef>
 #include <cstring>
 #include <span>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "operators/exec/kernel.hpp"
 #include "operators/state/store.hpp"
+#include "operators/stored/part.hpp"
 
 namespace weir {
 
@@ -18,7 +20,7 @@ class SlotPool {
   SlotPool(std::span<const std::byte> image, Store& store) noexcept
       : image_(image), store_(store) {}
 
-  void add_owner(Kernel& kernel) { owners_.push_back(&kernel); }
+  void add_owner(Kernel& kernel, const Parts& parts);
   [[nodiscard]] std::size_t slot_bytes() const noexcept { return image_.size(); }
 
   Slot create() {
@@ -54,11 +56,36 @@ class SlotPool {
     return bars;
   }
 
+  // The stored form. What is loaded into must be fresh.
+  void save(Slot slot, RecordWriter& out) const;
+  /// `stored` is the part that the slot was saved in.
+  void load(Slot slot, RecordReader& in, const Part& stored);
+
+  // The same, a part at a time.
+  [[nodiscard]] std::size_t part_count() const noexcept { return parts_.size(); }
+  [[nodiscard]] const Part& part(std::size_t index) const noexcept { return *parts_[index].part; }
+  void save_part(std::size_t index, Slot slot, RecordWriter& out) const;
+  void load_part(std::size_t index, Slot slot, std::string_view fields);
+  /// Only its fields that are not plain.
+  void save_rest(std::size_t index, Slot slot, RecordWriter& out) const {
+    parts_[index].kernel->save(parts_[index].among_kernels, slot, out);
+  }
+  void load_rest(std::size_t index, Slot slot, RecordReader& in) const {
+    parts_[index].kernel->load(parts_[index].among_kernels, slot, in);
+  }
+
  private:
+  struct KeptPart {
+    const Part* part;
+    Kernel* kernel;
+    std::size_t among_kernels;
+  };
   std::span<const std::byte> image_;
   Store& store_;
   Slot free_ = nullptr;
   std::vector<Kernel*> owners_;
+  std::vector<KeptPart> parts_;
+  std::vector<std::string_view> blocks_;
 };
 
 }  // namespace weir

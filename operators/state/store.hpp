@@ -54,6 +54,10 @@ class Store {
     if (dropped_ != nullptr) free_dropped();
   }
 
+  /// While a snapshot is copied, a slot may change only through a row of its own key.
+  void set_frozen(bool frozen) noexcept { frozen_ = frozen; }
+  [[nodiscard]] bool frozen() const noexcept { return frozen_; }
+
   /// Counts a key, or throws an Error past the limit.
   void add_key();
   void remove_key() noexcept;
@@ -86,6 +90,7 @@ class Store {
   std::size_t promised_ = 0;             // To reserve(), and not carved yet.
   std::array<Link*, 32> free_blocks_{};  // By log2 of their size.
   Link* dropped_ = nullptr;
+  bool frozen_ = false;
   std::unordered_map<std::byte*, std::size_t> mappings_;
   Counter keys_;
   Counter used_bytes_;

@@ -92,7 +92,7 @@ struct KeyedPipeline {
       request.time = lowering.choose(input.mask, input.time, request.time);
       request.mask = lowering.either(request.mask, input.mask);
       if (port < orders.size() && orders[port] != KeyOrder::kUnchecked) {
-        request.checks.push_back({input.mask, orders[port]});
+        request.checks.push_back({input.mask, orders[port], port});
       }
       list_values({input.mask, input.time, kNone, input.columns}, request.inputs);
     }
@@ -105,7 +105,7 @@ struct KeyedPipeline {
     Streams inputs(keys.size());
     inputs[port] = input;
     KeyRequest guard = request(lowering, inputs);
-    guard.announces = false;
+    guard.guarded_port = port;
     find_keys(lowering, guard);
   }
 
@@ -114,6 +114,7 @@ struct KeyedPipeline {
     const Stream outer_advance = lowering.context.advance;
     Streams inputs(given.begin(), given.end());
     KeyRequest rows = request(lowering, inputs);
+    rows.has_bars = op.closes_bars;
     rows.closes_bars = op.closes_bars && !outer_advance.silent();
 
     Stream out{kNone, rows.time};
@@ -234,7 +235,7 @@ class Trigger final : public SubplanActor {
     while (!in(0).empty()) {
       const std::int64_t tag = tag_of(in(0).front());
       fired_ = false;
-      load(0);
+      feed(0);
       run_row(state, tag);
       if (fired_) reset(state);
     }
@@ -279,12 +280,13 @@ Operator trigger_set(const Settings& settings) {
 
 void define_composites(TypeList& types) {
   const auto other = [](const char* name, const char* accepts, const char* help) -> FieldSpec {
-    return field(name, FieldKind::kOther, help).as(accepts);
+    return field(name, FieldKind::kOther, help).as(accepts).of_inner_graph();
   };
   const auto with_graph = [&](std::vector<FieldSpec> fields) {
     fields.push_back(other("operators", "a list", "Its own operators, with ids of their own."));
     fields.push_back(other("connections", "a list", "Between them.").or_else("[]"));
-    fields.push_back(field("entryOperator", FieldKind::kText, "The one that is given its input."));
+    fields.push_back(field("entryOperator", FieldKind::kText, "The one that is given its input.")
+                         .of_inner_graph());
     return fields;
   };
   const auto port_type = [](const char* name, const char* help) -> FieldSpec {
@@ -295,8 +297,9 @@ void define_composites(TypeList& types) {
   std::vector<FieldSpec> keyed = KeyChoice::fields();
   keyed.insert(keyed.begin(),
                other("prototype", "a prototype, or the name of one", "What each key runs."));
-  keyed.push_back(other("inputs", "a list of objects",
+  keyed.push_back(field("inputs", FieldKind::kOther,
                         "For several inputs: one of the three key fields for each.")
+                      .as("a list of objects")
                       .at_least(1)
                       .optional());
   keyed.push_back(other("parameters", "an object", "For the prototype.").optional());

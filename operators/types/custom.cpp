@@ -61,6 +61,21 @@ class CustomKernel final : public Kernel {
   detail::CustomRows batch_{};
 };
 
+/// By name, so that the order of stored() does not matter.
+Part stored_form(const detail::CustomType& type) {
+  std::vector<detail::StoredMember> members = type.stored;
+  std::ranges::sort(members, {}, &detail::StoredMember::name);
+  Part part("state");
+  for (const auto& [name, offset, size, is_number] : members) {
+    part.with(name,
+              is_number              ? FieldType::kNumber
+              : size == sizeof(bool) ? FieldType::kFlag
+                                     : FieldType::kInteger,
+              offset);
+  }
+  return part;
+}
+
 Operator load_custom(const std::shared_ptr<const detail::CustomType>& type,
                      const Settings& settings) {
   Steps steps;
@@ -77,7 +92,8 @@ Operator load_custom(const std::shared_ptr<const detail::CustomType>& type,
           .lower = [type, steps](Lowering& lowering, Inputs in) -> Streams {
             std::vector<ValueId> reads = numbers_of(lowering, in);
             reads.insert(reads.begin(), type->reads_time ? in[0].time : kNone);
-            Node node = lowering.stateful(type->name, in[0].mask, std::move(reads));
+            Node node =
+                lowering.stateful(type->name, stored_form(*type), in[0].mask, std::move(reads));
             node.states = {lowering.state(type->fresh_state)};
             node.make = make<CustomKernel>(steps);
             const std::size_t index =

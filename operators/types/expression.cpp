@@ -3,6 +3,7 @@
 
 #include "operators/formula/syntax.hpp"
 #include "operators/kernels/running.hpp"
+#include "operators/program/lineage.hpp"
 #include "operators/program/loader.hpp"
 #include "operators/types/define.hpp"
 #include "operators/windows/time_windows.hpp"
@@ -20,9 +21,10 @@ class FormulaLowering {
   StreamColumn lower(const ParsedFormula& formula) {
     std::vector<StreamColumn> terms;
     terms.reserve(formula.terms.size());
+    texts_.clear();
     for (const Term& term : formula.terms) {
       try {
-        terms.push_back(lower(term, terms));
+        terms.push_back(term.form == Term::Form::kName ? named(term.name) : computed(term, terms));
       } catch (const Error& error) {
         throw Error(error.code(), error.what() + formula.point_at(term.position));
       }
@@ -31,7 +33,10 @@ class FormulaLowering {
     return terms.back();
   }
 
-  void select(const ParsedFormula& formula) { outputs.push_back(lower(formula)); }
+  void select(const ParsedFormula& formula) {
+    outputs.push_back(lower(formula));
+    output_texts_.push_back(texts_.back());
+  }
 
   std::vector<StreamColumn> outputs;
 
@@ -44,15 +49,34 @@ class FormulaLowering {
     // An exact match anywhere comes before one in another case.
     Stream visible{.columns = outputs};
     visible.columns.insert(visible.columns.end(), input_.columns.begin(), input_.columns.end());
-    StreamColumn column = lowering_.named_column(visible, name, "a formula");
+    const StreamColumn& found = lowering_.named_column(visible, name, "a formula");
+    const auto place = static_cast<std::size_t>(&found - visible.columns.data());
+    texts_.push_back(place < outputs.size() ? output_texts_[place] : stored_name(found.name));
+    StreamColumn column = found;
     column.present = lowering_.both(input_.mask, column.present);
+    return column;
+  }
+
+  /// Its state is known by its own text and columns, whatever the other formulas are.
+  StreamColumn computed(const Term& term, const std::vector<StreamColumn>& earlier) {
+    Lowering::Context& context = lowering_.context;
+    std::vector<std::string> operands;
+    context.sources.clear();
+    for (const std::size_t operand : term.operands) {
+      operands.push_back(texts_[operand]);
+      add_sources(context.sources, earlier[operand].sources);
+    }
+    context.formula = texts_.emplace_back(abridged(spell_term(term, operands)));
+    StreamColumn column = lower(term, earlier);
+    context.formula.clear();
+    column.sources = std::exchange(context.sources, {});
     return column;
   }
 
   StreamColumn lower(const Term& term, const std::vector<StreamColumn>& earlier) {
     using enum Term::Form;
     if (term.form == kNumber) return column_of({lowering_.constant(term.number), input_.mask});
-    if (term.form == kName) return named(term.name);
+
     if (term.form == kAggregate && term.statistic == Statistic::kCount) {
       // Only whether it is there counts, so it may be text.
       return column_of(aggregate(term, earlier[term.operands[0]].present, lowering_.constant(0)));
@@ -133,6 +157,8 @@ class FormulaLowering {
 
   Lowering& lowering_;
   const Stream& input_;
+  std::vector<std::string> texts_;  // Of the terms so far, with earlier outputs written out.
+  std::vector<std::string> output_texts_;
 };
 
 ParsedFormula read_formula(const Settings& settings, const char* field_name,

@@ -47,6 +47,23 @@ class NumberTable {
 
   void release(Store& store) const noexcept { store.free(entries_, buckets_ * sizeof(Entry)); }
 
+  void save(RecordWriter& out) const {
+    out.count(size_);
+    for (const Entry& entry : std::span(entries_, buckets_)) {
+      if (entry.word != kEmpty) out.cells(std::array{to_cell(entry.word), entry.value});
+    }
+  }
+
+  void load(RecordReader& in, Store& store) {
+    const std::size_t size = in.length();
+    // They come in the order of their buckets, which would crowd a smaller table.
+    while (buckets_ < 2 * size) grow(store);
+    for (std::size_t i = 0; i < size; ++i) {
+      const double key = in.cell();
+      set(key, in.cell(), store);
+    }
+  }
+
  private:
   static constexpr std::uint64_t kEmpty = ~std::uint64_t{0};  // A NaN.
 
@@ -133,6 +150,29 @@ class KeyedVariable final : public Actor {
     reinterpret_cast<State*>(bytes)->table.release(store());
   }
 
+  static Part part() {
+    const Field time{"time", FieldType::kInteger};
+    return Part("table",
+                {list_of("table", {{"key"}, {"value"}}), optional_of("last heartbeat", {time}),
+                 optional_of("last update", {time})});
+  }
+
+  void save(std::size_t /*part*/, std::byte* bytes, RecordWriter& out) const override {
+    const State& state = *reinterpret_cast<State*>(bytes);
+    state.table.save(out);
+    for (const std::optional<Time>& time : {state.heartbeat, state.updated}) {
+      out.flag(time.has_value());
+      if (time) out.integer(*time);
+    }
+  }
+
+  void load(std::size_t /*part*/, std::byte* bytes, RecordReader& in) override {
+    State& state = *reinterpret_cast<State*>(bytes);
+    state.table.load(in, store());
+    if (in.flag()) state.heartbeat = in.integer();
+    if (in.flag()) state.updated = in.integer();
+  }
+
  private:
   void answer(const State& state) {
     const std::optional<double> found = state.table.find(in(1).number());
@@ -166,7 +206,7 @@ Operator keyed_variable(const Settings& settings) {
             ActorPlan actor =
                 numeric_actor(lowering, in.subspan(1, 1), cast<KeyedVariable>(options), true);
             actor.holds = {false, true, false};
-            actor.keep(KeyedVariable::State{});
+            actor.keep(lowering, KeyedVariable::State{}, KeyedVariable::part());
             return actor;
           }};
 }
@@ -203,6 +243,19 @@ class TopK final : public Actor {
     const MessageRing& best = *reinterpret_cast<MessageRing*>(state);
     for (std::size_t i = 0; i < best.size; ++i) shape_.drop_text(best.at(i, shape_.cells), store());
     best.free(shape_.cells, store());
+  }
+
+  void save(std::size_t /*part*/, std::byte* state, RecordWriter& out) const override {
+    const MessageRing& best = *reinterpret_cast<MessageRing*>(state);
+    out.count(best.size);
+    for (std::size_t i = 0; i < best.size; ++i) shape_.save(best.at(i, shape_.cells), out);
+  }
+
+  void load(std::size_t /*part*/, std::byte* state, RecordReader& stored) override {
+    MessageRing& best = *reinterpret_cast<MessageRing*>(state);
+    for (std::size_t left = stored.length(options_.k); left > 0; --left) {
+      shape_.load(best.push(shape_.cells, store()), stored, store());
+    }
   }
 
  private:
@@ -246,7 +299,8 @@ Operator top_k(const Settings& settings) {
             TopK::Options options = given;
             options.score_kind = score.kind;
             ActorPlan actor{{in[0]}, {false}, cast<TopK>(options)};
-            actor.keep(MessageRing{});
+            actor.keep(lowering, MessageRing{},
+                       Part("best rows", {list_of("best", MessageShape::fields(in[0], true))}));
             return actor;
           }};
 }
@@ -275,6 +329,12 @@ class Latest final : public Kernel {
 
   void release(Slot slot) noexcept override {
     values_.shape().drop_text(last_.array(slot), store_);
+  }
+  void save(std::size_t /*part*/, Slot slot, RecordWriter& out) const override {
+    values_.shape().save(last_.array(slot), out);
+  }
+  void load(std::size_t /*part*/, Slot slot, RecordReader& in) override {
+    values_.shape().load(last_.array(slot), in, store_);
   }
 
  private:
@@ -311,8 +371,8 @@ Streams lower_latest(Lowering& lowering, Inputs in) {
   values.time = values.tag = kNone;
   std::vector<ValueId> reads{in[0].mask};
   list_values(values, reads);
-  Node node =
-      lowering.stateful("latest", lowering.either(in[0].mask, values.mask), std::move(reads));
+  Node node = lowering.stateful("latest", Part("latest", MessageShape::fields(values, true)),
+                                lowering.either(in[0].mask, values.mask), std::move(reads));
   const Stream answers = lowering.fresh_stream(values, true, node.writes);
 
   const MessageShape shape(values, true);

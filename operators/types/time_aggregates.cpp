@@ -24,6 +24,19 @@ class Bars final : public Kernel {
     double count = 0;  // 0 if there is no open bar.
   };
 
+  static Part part() {
+    return Part("bar")
+        .integer("start", offsetof(Bar, span.start))
+        .integer("end", offsetof(Bar, span.end))
+        .number("first", offsetof(Bar, first))
+        .number("max", offsetof(Bar, max))
+        .number("min", offsetof(Bar, min))
+        .number("last", offsetof(Bar, last))
+        .number("sum", offsetof(Bar, sum))
+        .number("compensation", offsetof(Bar, compensation))
+        .number("count", offsetof(Bar, count));
+  }
+
   Bars(Binding& binding, std::shared_ptr<const BarGrid> grid)
       : rows_(*binding.in_mask(0)),
         slots_(binding.in(1)),
@@ -105,7 +118,7 @@ Streams lower_bars(Lowering& lowering, const Stream& in,
     lowering.compilation.bars_follow_input &= lowering.context.input_times;
   }
   Node node =
-      lowering.stateful("bars", lowering.either(in.mask, advance.mask),
+      lowering.stateful("bars", Bars::part(), lowering.either(in.mask, advance.mask),
                         {in.mask, in.time, lowering.number(in), advance.mask,
                          advance.silent() ? kNone : advance.columns.front().value, advance.time});
   node.states = {lowering.state<Bars::Bar>()};

@@ -90,6 +90,12 @@ class FindPeaks final : public Kernel {
   }
 
   void release(Slot slot) noexcept override { ring_.release(slot); }
+  void save(std::size_t /*part*/, Slot slot, RecordWriter& out) const override {
+    ring_.save(slot, out, 2);
+  }
+  void load(std::size_t /*part*/, Slot slot, RecordReader& in) override {
+    ring_.replay(in, [&](Cell cell) { ring_.append(slot, cell); }, 2);
+  }
 
  private:
   /// Looks outwards from the middle: few values stand out for long, so few looks go far.
@@ -128,8 +134,10 @@ Operator peak_detector(const Settings& settings) {
           .outputs = {kN},
           .shifts_time = true,
           .lower = [size](Lowering& lowering, Inputs in) -> Streams {
-            Node node = lowering.stateful(fmt::format("peaks among the last {}", size), in[0].mask,
-                                          {in[0].time, lowering.number(in[0])});
+            const Part part("peak window",
+                            {list_of("values", {{"time", FieldType::kInteger}, {"value"}})});
+            Node node = lowering.stateful(fmt::format("peaks among the last {}", size), part,
+                                          in[0].mask, {in[0].time, lowering.number(in[0])});
             node.states = Ring::states(lowering, 2 * size);
             node.make = make<FindPeaks>(size);
             const std::size_t index = lowering.add(
@@ -147,6 +155,13 @@ struct Grid {
     Time next = 0;
     bool exhausted = false;
   };
+
+  /// With the fields of a Cursor at `offset`.
+  static Part part(std::size_t offset) {
+    return Part("resampler")
+        .integer("next time", offset + offsetof(Cursor, next))
+        .flag("exhausted", offset + offsetof(Cursor, exhausted));
+  }
 
   static Cursor at(WideTime time) noexcept { return {static_cast<Time>(time), time > kLatest}; }
   /// The last at or before `time`, which is not before t0.
@@ -168,6 +183,12 @@ class ResampleConstant final : public Actor {
     double last = 0;
     bool started = false;
   };
+
+  static Part part() {
+    return Grid::part(offsetof(State, grid))
+        .number("last", offsetof(State, last))
+        .flag("started", offsetof(State, started));
+  }
 
   ResampleConstant(const Seat& seat, Grid grid, bool snap_first)
       : Actor(seat), grid_(grid), snap_first_(snap_first) {}
@@ -207,6 +228,15 @@ class ResampleHermite final : public Actor {
     std::array<double, 4> y{};
     std::uint64_t seen = 0;
   };
+
+  static Part part() {
+    Part part = Grid::part(offsetof(State, grid)).integer("seen", offsetof(State, seen));
+    for (std::size_t i = 0; i < 4; ++i) {
+      part.integer(fmt::format("time {}", i + 1), offsetof(State, t) + i * sizeof(Time));
+      part.number(fmt::format("value {}", i + 1), offsetof(State, y) + i * sizeof(double));
+    }
+    return part;
+  }
 
   ResampleHermite(const Seat& seat, Grid grid) : Actor(seat), grid_(grid) {}
 
@@ -261,7 +291,7 @@ Operator resampler(const Settings& settings, Extra... extra) {
           .act = [=, interval = settings.duration("interval")](Lowering& lowering, Inputs in) {
             const Grid grid{lowering.ticks(interval, "field 'interval'"), t0};
             ActorPlan actor = numeric_actor(lowering, in, cast<Resampler>(grid, extra...), false);
-            actor.keep(typename Resampler::State{});
+            actor.keep(lowering, typename Resampler::State{}, Resampler::part());
             return actor;
           }};
 }

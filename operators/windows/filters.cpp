@@ -58,6 +58,15 @@ class History {
     if (size_ > kLongestInSlot) store_->free(block(slot), buffer_bytes());
   }
 
+  /// Oldest first.
+  void save(Slot slot, RecordWriter& out) const {
+    out.count(count(slot));
+    for (std::size_t age = count(slot); age-- > 0;) out.cell(values(slot)[age]);
+  }
+  void load(Slot slot, RecordReader& in) const {
+    for (std::size_t left = in.length(size_); left > 0; --left) push(slot, in.cell());
+  }
+
  private:
   static constexpr std::size_t kLongestInSlot = 256;
 
@@ -98,6 +107,8 @@ struct FiniteResponse {
   }
 
   void release(Slot slot) const noexcept { inputs.release(slot); }
+  void save(Slot slot, RecordWriter& out) const { inputs.save(slot, out); }
+  void load(Slot slot, RecordReader& in) const { inputs.load(slot, in); }
 
   History inputs;
   std::span<const double> b;
@@ -134,6 +145,14 @@ struct InfiniteResponse {
     inputs.release(slot);
     outputs.release(slot);
   }
+  void save(Slot slot, RecordWriter& out) const {
+    inputs.save(slot, out);
+    outputs.save(slot, out);
+  }
+  void load(Slot slot, RecordReader& in) const {
+    inputs.load(slot, in);
+    outputs.load(slot, in);
+  }
 
   History inputs;
   History outputs;
@@ -151,7 +170,8 @@ Computed finite_response(Lowering& lowering, ValueId mask, ValueId x,
                          const std::vector<double>& b) {
   std::vector<StateId> states;
   History::add_states(lowering, b.size(), states);
-  return add_row_kernel<FiniteResponse>(lowering, fmt::format("FIR of {} taps", b.size()), mask, x,
+  return add_row_kernel<FiniteResponse>(lowering, fmt::format("FIR of {} taps", b.size()),
+                                        Part("FIR", {list_of("inputs", {{"value"}})}), mask, x,
                                         states, bytes_of(b), share(b));
 }
 
@@ -161,8 +181,9 @@ Computed infinite_response(Lowering& lowering, ValueId mask, ValueId x,
   History::add_states(lowering, b.size(), states);
   History::add_states(lowering, a.size(), states);
   return add_row_kernel<InfiniteResponse>(
-      lowering, fmt::format("IIR of {} and {} taps", b.size(), a.size()), mask, x, states,
-      bytes_of(b) + bytes_of(a), share(b), share(a));
+      lowering, fmt::format("IIR of {} and {} taps", b.size(), a.size()),
+      Part("IIR", {list_of("inputs", {{"value"}}), list_of("outputs", {{"value"}})}), mask, x,
+      states, bytes_of(b) + bytes_of(a), share(b), share(a));
 }
 
 }  // namespace weir

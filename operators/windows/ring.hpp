@@ -8,6 +8,7 @@
 
 #include "operators/exec/runner.hpp"
 #include "operators/plan/lowering.hpp"
+#include "operators/stored/record.hpp"
 
 namespace weir {
 
@@ -64,6 +65,27 @@ class Ring {
   void release(Slot slot) const noexcept {
     if (size_ <= kLongestInSlot) return;
     store_->free(block(slot), room_for(cursor_(slot).count) * sizeof(Cell));
+  }
+
+  /// As a list, oldest first, of items that are `width` cells each.
+  void save(Slot slot, RecordWriter& out, std::size_t width = 1) const {
+    const auto [next, count] = cursor_(slot);
+    out.count(count / width);
+    if (count == 0) return;
+    out.cells({cells(slot) + next, count - next});
+    out.cells({cells(slot), next});
+  }
+
+  /// Calls `add` with each cell of such a list.
+  template <class Add>
+  void replay(RecordReader& in, Add add, std::size_t width = 1) const {
+    for (std::size_t left = width * in.length(size_ / width); left > 0; --left) add(in.cell());
+  }
+
+  /// Of a full ring whose oldest cell is its first: moves that to `place`.
+  void turn_to(Slot slot, std::uint32_t place) const noexcept {
+    std::rotate(cells(slot), cells(slot) + (size_ - place), cells(slot) + size_);
+    cursor_(slot).next = place;
   }
 
  private:

@@ -15,6 +15,15 @@ constexpr std::size_t kSumState = 2;
 constexpr std::size_t kSpreadState = 3;
 enum MomentsResult : std::uint8_t { kReady, kSums, kMeans, kDeviations };
 
+Field stored_values() { return list_of("values", {{"value"}}); }
+
+/// For a window that is nothing but its values.
+template <class Op>
+void load_by_replay(const Op& op, Slot slot, RecordReader& in) {
+  double unused = 0;
+  op.ring.replay(in, [&](double x) { op.step(slot, x, unused); });
+}
+
 template <bool kWithSum, bool kWithSpread>
 class Moments final : public Kernel {
  public:
@@ -39,6 +48,36 @@ class Moments final : public Kernel {
   void release(Slot slot) noexcept override {
     window_.ring.release(slot);
     if (kWithSum) window_.sum(slot).release(window_.ring.store());
+  }
+
+  void save(std::size_t /*part*/, Slot slot, RecordWriter& out) const override {
+    window_.ring.save(slot, out);
+    const bool has_spread = kWithSpread && window_.ring.full(slot);
+    out.flag(has_spread);
+    if (!has_spread) return;
+    out.integer(
+        window_.ring.cursor(slot).next);  // A restart adds the values up in the ring's order.
+    window_.spread(slot).save(out);
+  }
+
+  void load(std::size_t /*part*/, Slot slot, RecordReader& in) override {
+    const Ring& ring = window_.ring;
+    ring.replay(in, [&](double x) {
+      ring.append(slot, x);
+      if (kWithSum) window_.sum(slot).replace(x, 0, ring.store());
+    });
+    if (!in.flag()) {
+      if (kWithSpread && ring.full(slot))
+        window_.spread(slot).restart(window_.size, window_.values(slot));
+      return;
+    }
+    const auto oldest = static_cast<std::uint64_t>(in.integer());
+    if (!ring.full(slot) || oldest >= ring.size())
+      refuse_snapshot("a window starts outside itself");
+    ring.turn_to(slot, static_cast<std::uint32_t>(oldest));
+    SlidingSpread spread;
+    spread.load(in);
+    if (kWithSpread) window_.spread(slot) = spread;
   }
 
  private:
@@ -97,7 +136,10 @@ class Moments final : public Kernel {
 
 Computed moments(Lowering& lowering, Statistic statistic, ValueId mask, ValueId x,
                  std::size_t size) {
-  Node node = lowering.stateful(fmt::format("moments of the last {}", size), mask, {x});
+  Field accumulators = optional_of("deviation", SlidingSpread::fields());
+  accumulators.fields.insert(accumulators.fields.begin(), {"oldest at", FieldType::kInteger});
+  Node node = lowering.stateful(fmt::format("moments of the last {}", size),
+                                Part("window", {stored_values(), accumulators}), mask, {x});
   node.states = Ring::states(lowering, size);
   node.states.resize(kSpreadState + 1, kNone);
   node.make = [size](Binding& binding) {
@@ -154,6 +196,9 @@ struct Extreme {
   }
 
   void release(Slot slot) const noexcept { ring.release(slot); }
+  /// A value that has been replaced could never again have been the extreme.
+  void save(Slot slot, RecordWriter& out) const { ring.save(slot, out); }
+  void load(Slot slot, RecordReader& in) const { load_by_replay(*this, slot, in); }
 
   Ring ring;
   InSlot<double> recent;
@@ -234,6 +279,9 @@ struct EqualCount {
     }
   }
 
+  void save(Slot slot, RecordWriter& out) const { ring.save(slot, out); }
+  void load(Slot slot, RecordReader& in) const { load_by_replay(*this, slot, in); }
+
   Ring ring;
   InSlot<Table> table;
 };
@@ -248,18 +296,21 @@ Computed row_window(Lowering& lowering, Statistic statistic, ValueId mask, Value
   std::vector<StateId> states = Ring::states(lowering, size);
   states.push_back(lowering.state(kNaN));
   if (statistic == Statistic::kMin) {
-    return add_row_kernel<Extreme<false>>(lowering, fmt::format("min of the last {}", size), mask,
-                                          x, states, "", size);
+    return add_row_kernel<Extreme<false>>(lowering, fmt::format("min of the last {}", size),
+                                          Part("window min", {stored_values()}), mask, x, states,
+                                          "", size);
   }
-  return add_row_kernel<Extreme<true>>(lowering, fmt::format("max of the last {}", size), mask, x,
-                                       states, "", size);
+  return add_row_kernel<Extreme<true>>(lowering, fmt::format("max of the last {}", size),
+                                       Part("window max", {stored_values()}), mask, x, states, "",
+                                       size);
 }
 
 Computed equal_count(Lowering& lowering, ValueId mask, ValueId x, std::size_t size) {
   std::vector<StateId> states = Ring::states(lowering, size);
   states.push_back(size > EqualCount::kLongestScan ? lowering.state<EqualCount::Table>() : kNone);
-  return add_row_kernel<EqualCount>(lowering, fmt::format("equals among the last {}", size), mask,
-                                    x, states, "", size);
+  return add_row_kernel<EqualCount>(lowering, fmt::format("equals among the last {}", size),
+                                    Part("window of equals", {stored_values()}), mask, x, states,
+                                    "", size);
 }
 
 }  // namespace weir

@@ -1,5 +1,7 @@
 #include "operators/windows/sliding_spread.hpp"
 
+#include <array>
+
 #include "operators/exec/cell.hpp"
 
 namespace weir {
@@ -52,6 +54,33 @@ double SlidingSpread::restart(Size size, const WindowValues& values) noexcept {
   });
   move(static_cast<double>(sum), static_cast<double>(squares));
   return std::sqrt(std::max(squares_about_mean(size), 0.0) / size.less_one) / factor;
+}
+
+std::vector<Field> SlidingSpread::fields() {
+  return {{"pivot"},
+          {"distances"},
+          {"squares"},
+          {"drift of distances"},
+          {"drift of squares"},
+          {"scale", FieldType::kInteger},
+          {"not finite", FieldType::kInteger}};
+}
+
+void SlidingSpread::save(RecordWriter& out) const {
+  out.cells(std::array{pivot_, sum_, squares_, sum_drift_, squares_drift_});
+  out.integer(scale_);
+  out.integer(non_finite_);
+}
+
+void SlidingSpread::load(RecordReader& in) {
+  for (double* member : {&pivot_, &sum_, &squares_, &sum_drift_, &squares_drift_})
+    *member = in.cell();
+  for (std::int32_t* member : {&scale_, &non_finite_}) {
+    const std::int64_t value = in.integer();
+    if (value < INT32_MIN / 2 || value > INT32_MAX / 2)
+      refuse_snapshot("a deviation has an impossible count");
+    *member = static_cast<std::int32_t>(value);
+  }
 }
 
 }  // namespace weir

@@ -5,6 +5,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
+
+#include "operators/stored/part.hpp"
+#include "operators/stored/record.hpp"
 
 namespace weir {
 
@@ -59,6 +63,11 @@ class SlidingSpread {
   /// After enter() and leave(). NaN while a value is not finite.
   double deviation(Size size, const WindowValues& values) noexcept;
   double restart(Size size, const WindowValues& values) noexcept;
+
+  /// Its stored form, which only keeps the last bits of later results the same.
+  static std::vector<Field> fields();
+  void save(RecordWriter& out) const;
+  void load(RecordReader& in);
 
  private:
   [[nodiscard]] bool plain() const noexcept { return (scale_ | non_finite_) == 0; }

@@ -68,6 +68,21 @@ class SlidingSum::Wide {
     return rest.limbs_ == Limbs{};
   }
 
+  void save(RecordWriter& out) const {
+    for (const std::int64_t count : {nans_, above_, below_}) out.integer(count);
+    out.count(limbs_.size());
+    for (const std::uint64_t limb : limbs_) out.cell(to_cell(limb));
+  }
+
+  void load(RecordReader& in) {
+    for (std::int64_t* count : {&nans_, &above_, &below_}) {
+      *count = in.integer();
+      if (*count < 0 || *count > INT64_MAX / 2) refuse_snapshot("a sum has an impossible count");
+    }
+    if (in.length() != limbs_.size()) refuse_snapshot("a sum has the wrong length");
+    for (std::uint64_t& limb : limbs_) limb = bits_of(in.cell());
+  }
+
  private:
   // 2,098 bits for a double, 64 for the count of values and a sign.
   using Limbs = std::array<std::uint64_t, 35>;
@@ -132,6 +147,34 @@ SlidingSum::Totals SlidingSum::careful_totals(double count, double member) const
   ExactPair scaled{};
   sum->split(scaled, kScale);
   return {total, std::ldexp(mean_of(scaled, count, std::ldexp(member, -kScale)), kScale)};
+}
+
+std::vector<Field> SlidingSum::fields() {
+  using enum FieldType;
+  return {optional_of("wide sum", {{"NaNs", kInteger},
+                                   {"infinities above", kInteger},
+                                   {"infinities below", kInteger},
+                                   list_of("digits", {{"digit", kInteger}})}),
+          {"sum"},
+          {"remainder"}};
+}
+
+void SlidingSum::save(RecordWriter& out) const {
+  const Wide* sum = wide();
+  out.flag(sum != nullptr);
+  if (sum != nullptr) sum->save(out);
+  out.cell(sum != nullptr ? 0 : high_);
+  out.cell(sum != nullptr ? 0 : low_);
+}
+
+void SlidingSum::load(RecordReader& in, Store& store) {
+  Wide* sum = in.flag() ? new (store.allocate(sizeof(Wide))) Wide : nullptr;
+  if (sum != nullptr) sum->load(in);
+  const ExactPair pair{in.cell(), in.cell()};
+  if (!std::isfinite(pair.rounded) || !std::isfinite(pair.rest))
+    refuse_snapshot("a sum is not finite");
+  high_ = sum != nullptr ? kNaN : pair.rounded;
+  low_ = sum != nullptr ? to_cell(sum) : pair.rest;
 }
 
 void SlidingSum::release(Store& store) noexcept { store.free(wide(), sizeof(Wide)); }

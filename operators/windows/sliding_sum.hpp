@@ -4,6 +4,8 @@
 #include <cstdint>
 
 #include "operators/exec/cell.hpp"
+#include "operators/stored/part.hpp"
+#include "operators/stored/record.hpp"
 
 namespace weir {
 
@@ -63,6 +65,11 @@ class SlidingSum {
   }
 
   void release(Store& store) noexcept;
+
+  /// Its stored form, for a sum whose values are not kept.
+  static std::vector<Field> fields();
+  void save(RecordWriter& out) const;
+  void load(RecordReader& in, Store& store);
 
  private:
   class Wide;

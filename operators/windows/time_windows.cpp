@@ -17,10 +17,11 @@ namespace {
 constexpr std::size_t kTimeOperand = 3;
 
 template <class Op, class... Settings>
-Computed add_timed_kernel(Lowering& lowering, std::string label, ValueId mask, ValueId time,
-                          ValueId x, std::vector<StateId> states, Settings... settings) {
-  return add_row_kernel<Op>(lowering, std::move(label), mask, Operands{x, time}, std::move(states),
-                            "", settings...);
+Computed add_timed_kernel(Lowering& lowering, std::string label, Part part, ValueId mask,
+                          ValueId time, ValueId x, std::vector<StateId> states,
+                          Settings... settings) {
+  return add_row_kernel<Op>(lowering, std::move(label), std::move(part), mask, Operands{x, time},
+                            std::move(states), "", settings...);
 }
 
 template <Statistic kStatistic>
@@ -94,6 +95,36 @@ struct TimeWindow {
     if constexpr (kSums) sum(slot).release(*store);
   }
 
+  static Part part() {
+    Part part("trailing " + std::string(kStatisticNames[static_cast<std::size_t>(kStatistic)]),
+              {list_of("values", {{"value"}, {"time", FieldType::kInteger}})});
+    if (kWarmsUp) part.fields.push_back(optional_of("deviation", SlidingSpread::fields()));
+    return part;
+  }
+
+  void save(Slot slot, RecordWriter& out) const {
+    const MessageRing& ring = entries(slot);
+    out.count(ring.size);
+    for (std::size_t i = 0; i < ring.size; ++i) out.cells({ring.at(i, kCells), kCells});
+    if constexpr (kWarmsUp) {
+      out.flag(true);
+      spread(slot).save(out);
+    }
+  }
+
+  void load(Slot slot, RecordReader& in) const {
+    for (std::size_t left = in.length(INT32_MAX); left > 0; --left) {
+      Cell* entry = entries(slot).push(kCells, *store);
+      entry[kValue] = in.cell();
+      entry[kTime] = in.cell();
+      if constexpr (kSums) sum(slot).replace(entry[kValue], 0, *store);
+    }
+    if constexpr (kWarmsUp) {
+      if (!in.flag()) refuse_snapshot("a deviation has no accumulators");
+      spread(slot).load(in);
+    }
+  }
+
   InSlot<MessageRing> entries;
   InSlot<SlidingSum> sum;
   InSlot<SlidingSpread> spread;
@@ -156,8 +187,9 @@ Computed time_window(Lowering& lowering, Statistic statistic, ValueId mask, Valu
                      Time duration) {
   const auto add = [&]<Statistic kStatistic>(const char* name, StateId accumulator) {
     return add_timed_kernel<TimeWindow<kStatistic>>(
-        lowering, fmt::format("{} of the last {} ticks", name, duration), mask, time, x,
-        {lowering.state<MessageRing>(), accumulator}, duration, lowering.place());
+        lowering, fmt::format("{} of the last {} ticks", name, duration),
+        TimeWindow<kStatistic>::part(), mask, time, x, {lowering.state<MessageRing>(), accumulator},
+        duration, lowering.place());
   };
   using enum Statistic;
   switch (statistic) {
@@ -179,14 +211,16 @@ Computed time_window(Lowering& lowering, Statistic statistic, ValueId mask, Valu
 
 ValueId exponential_mean(Lowering& lowering, ValueId mask, ValueId x, double alpha) {
   return add_row_kernel<ExponentialMean>(lowering, fmt::format("exponential mean, alpha {}", alpha),
-                                         mask, x, {lowering.state(kNaN)}, "", alpha)
+                                         Part("exponential mean").number("mean"), mask, x,
+                                         {lowering.state(kNaN)}, "", alpha)
       .value;
 }
 
 ValueId decaying_mean(Lowering& lowering, ValueId mask, ValueId time, ValueId x, Time half_life) {
   return add_timed_kernel<DecayingMean>(
-             lowering, fmt::format("exponential mean, half-life {} ticks", half_life), mask, time,
-             x, {lowering.state(kNaN), lowering.state(kEarliest)}, half_life)
+             lowering, fmt::format("exponential mean, half-life {} ticks", half_life),
+             Part("decaying mean").number("mean").integer("time", 0, 1), mask, time, x,
+             {lowering.state(kNaN), lowering.state(kEarliest)}, half_life)
       .value;
 }
 

@@ -43,6 +43,16 @@ TEST_CASE("D2: all NaNs are one key of their own") {
   CHECK(values(keyed_sum(), "[nan,5] [1,10] [2,20] [-nan,1]") == "[nan,5] [1,10] [2,20] [nan,6]");
 }
 
+TEST_CASE("D3: a restore keeps exact keys, last times and every operator's state") {
+  CHECK(values(keyed_sum(), "[0.1234567,10] | [0.1234567,1]") == "[0.1234567,10] [0.1234567,11]");
+  CHECK(run(single("'type':'CumulativeSum'"), "5:1 | 3:1") == "5:1 (late)");
+  const std::string burst = single(
+      "'type':'BurstAggregate','aggBytecode':[0,1,21,0,20],'numAggOutputs':1,'numInputCols':2,'"
+      "segBytecode':[0,0,20]",
+      "vector_number");
+  CHECK(values(burst, "[1,10] | [1,1] [2,1]") == "[11]");
+}
+
 TEST_CASE("D4: equal times are accepted, unless the order is strict") {
   const std::string rows = "1:[1,10] 1:[2,20] 2:[2,1]";
   CHECK(run(keyed_sum(), rows) == "1:[1,10] 1:[2,20] 2:[2,21]");

@@ -39,7 +39,7 @@ struct Message {
 };
 
 Message parse_message(std::string text, Time place) {
-  if (text[0] == '$') return {'$'};
+  if (text[0] == '$' || text[0] == '|') return {text[0]};
   if (text[0] == '@') return {'@', 0, std::stoll(text.substr(1))};
   Message message{0, 0, place};
   if (text.size() > 2 && text[2] == '/') {
@@ -124,8 +124,8 @@ std::string format(const Results& results, std::span<const Output> outputs) {
   return text;
 }
 
-std::string run(const std::string& program, const std::string& messages, EngineOptions options,
-                const Limits& limits) {
+std::string run(const std::string& program, const std::string& messages,
+                const EngineOptions& options, const Limits& limits) {
   std::vector<Message> parsed;
   Schema schema;
   schema.tick = std::chrono::seconds(1);
@@ -141,13 +141,18 @@ std::string run(const std::string& program, const std::string& messages, EngineO
     }
   }
 
-  Engine engine(Program::parse(program, limits), schema, std::move(options));
+  Engine engine(Program::parse(program, limits), schema, options);
   std::string text;
   for (const Message& message : parsed) {
     std::vector<Value> row;
     row.reserve(message.cells.size());
     for (const std::string& cell : message.cells) row.push_back(value_of(cell));
     if (message.command == 0) engine.push(static_cast<Port>(message.port), message.time, row);
+    if (message.command == '|') {
+      Engine next(Program::parse(program, limits), schema, options);
+      next.restore(engine.collect());
+      engine = std::move(next);
+    }
     if (message.command == '@') engine.advance(message.time);
     if (message.command == '$') engine.finish();
     text += format(engine.results(), engine.outputs());

@@ -29,11 +29,12 @@ std::string prototype(const std::string& operators, const std::string& links,
 /// A KeyedPipeline's fields: element `index` of each row, through one operator "b".
 std::string per_key(const std::string& key, const std::string& fields, int index = 1);
 
-/// Pushes messages such as "5", "3:5", "[1,NA]", "i2/3:[abc,2]", "@9" (an advance) and "$"
-/// (finish), and gives the results as "time:value". Without a time, a message has its place,
-/// from 1. The schema comes from each port's first message, and a tick is a second.
-std::string run(const std::string& program, const std::string& messages, EngineOptions options = {},
-                const Limits& limits = {});
+/// Pushes messages such as "5", "3:5", "[1,NA]", "i2/3:[abc,2]", "@9" (an advance), "$"
+/// (finish) and "|" (collect, and restore into another Engine), and gives the results as
+/// "time:value". Without a time, a message has its place, from 1. The schema comes from each port's
+/// first message, and a tick is a second.
+std::string run(const std::string& program, const std::string& messages,
+                const EngineOptions& options = {}, const Limits& limits = {});
 /// The same, without the times.
 std::string values(const std::string& program, const std::string& messages);
 std::string format(const Results& results, std::span<const Output> outputs);

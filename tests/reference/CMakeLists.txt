@@ -11,4 +11,4 @@ weir_test(reference
     interpreter/instance.cpp interpreter/interpreter.cpp interpreter/keyed.cpp
     interpreter/queued.cpp interpreter/stateful.cpp interpreter/stateless.cpp
     interpreter/timed.cpp
-  LIBRARIES weir-runtime nlohmann_json::nlohmann_json)
+  LIBRARIES weir-runtime weir-test-scratch nlohmann_json::nlohmann_json)

@@ -108,6 +108,13 @@ TEST_CASE("the library gives each conformance case's output") {
   }
 }
 
+TEST_CASE("each conformance case gives the same bits when its state is restored after every row") {
+  for (const Case& test : accepted_cases()) {
+    INFO(test.name);
+    CHECK(difference_in_bits(run(test, {}), run(test, {.calls_per_restore = 1})) == "");
+  }
+}
+
 TEST_CASE("the library names the fault of each rejected conformance case") {
   for (const Case& test : read_cases({"reject"})) {
     for (const Driver& driver : kDrivers) {

@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "tests/tools/scratch.hpp"
 #include "weir/engine.hpp"
 #include "weir/runtime.hpp"
 
@@ -117,10 +118,13 @@ void feed(const weir::Schema& schema, std::span<const InputRow> rows, std::size_
   }
 }
 
+std::uint64_t pushes_among(std::span<const InputRow> calls) {
+  return std::ranges::count(calls, Call::kPush, &InputRow::call);
+}
+
 void check_accounts(const weir::Counters& counters, std::span<const InputRow> calls,
                     const Trace& trace) {
-  const auto rows =
-      static_cast<std::uint64_t>(std::ranges::count(calls, Call::kPush, &InputRow::call));
+  const std::uint64_t rows = pushes_among(calls);
   const std::uint64_t skipped = counters.late + counters.missing_key + counters.malformed;
   if (counters.offered != rows || skipped != trace.skipped.size() ||
       counters.processed != rows - skipped || counters.results != trace.outputs.size()) {
@@ -128,46 +132,92 @@ void check_accounts(const weir::Counters& counters, std::span<const InputRow> ca
   }
 }
 
+Trace run_engine(weir::Engine& engine, const weir::Schema& schema, std::span<const InputRow> calls,
+                 std::size_t batch) {
+  Trace trace;
+  feed(
+      schema, calls, batch,
+      [&](const auto&... pushed) { record(engine.push(pushed...), engine.outputs(), trace); },
+      [&](const InputRow& row) {
+        record(row.call == Call::kFinish ? engine.finish() : engine.advance(row.time),
+               engine.outputs(), trace);
+      });
+  check_accounts(engine.counters(), calls, trace);
+  return trace;
+}
+
+/// With a catalog, it asks for a snapshot now and then, and does not wait.
+Trace run_runtime(const weir::Program& program, const weir::Schema& schema,
+                  const weir::RuntimeOptions& options, std::span<const InputRow> calls,
+                  std::size_t batch) {
+  Trace trace;
+  std::span<const weir::Output> outputs;
+  weir::Runtime runtime(program, schema, options,
+                        [&](const weir::Results& results) { record(results, outputs, trace); });
+  outputs = runtime.outputs();
+  weir::Inlet inlet = runtime.inlet();
+  std::size_t pushes = 0;
+  feed(
+      schema, calls, batch,
+      [&](const auto&... pushed) {
+        inlet.push(pushed...);
+        if (options.state && ++pushes % 8 == 0) runtime.snapshot();
+      },
+      [&](const InputRow& row) {
+        row.call == Call::kFinish ? inlet.finish() : inlet.advance(row.time);
+      });
+  runtime.stop();
+  check_accounts(runtime.counters(), calls, trace);
+  return trace;
+}
+
+/// Each run counts its rows from 0.
+void append(Trace& whole, const Trace& part, std::uint64_t rows_before) {
+  whole.outputs.insert(whole.outputs.end(), part.outputs.begin(), part.outputs.end());
+  for (const SkippedRow& skip : part.skipped)
+    whole.skipped.push_back({rows_before + skip.row, skip.reason});
+}
+
 }  // namespace
 
 std::string Driver::name() const {
   return (workers ? "Runtime with " + std::to_string(*workers) + " workers" : "Engine") +
-         (batch == 0 ? ", row by row" : ", batches of " + std::to_string(batch));
+         (batch == 0 ? ", row by row" : ", batches of " + std::to_string(batch)) +
+         (calls_per_restore == 0
+              ? ""
+              : ", restored every " + std::to_string(calls_per_restore) + " calls");
 }
 
 Trace run_library(const weir::Program& program, const weir::Schema& schema, Order order,
                   std::span<const InputRow> rows, const Driver& driver,
                   std::optional<Time> lateness) {
-  Trace trace;
-  if (!driver.workers) {
-    weir::Engine engine(program, schema, {.order = convert(order), .lateness = lateness});
-    feed(
-        schema, rows, driver.batch,
-        [&](const auto&... pushed) { record(engine.push(pushed...), engine.outputs(), trace); },
-        [&](const InputRow& row) {
-          record(row.call == Call::kFinish ? engine.finish() : engine.advance(row.time),
-                 engine.outputs(), trace);
-        });
-    check_accounts(engine.counters(), rows, trace);
-    return trace;
-  }
-  std::span<const weir::Output> outputs;
   // Short lanes, so that even a few rows make them wrap and fill.
-  weir::Runtime runtime(program, schema,
-                        {.workers = *driver.workers,
-                         .lane_batches = 4,
-                         .order = convert(order),
-                         .lateness = lateness},
-                        [&](const weir::Results& results) { record(results, outputs, trace); });
-  outputs = runtime.outputs();
-  weir::Inlet inlet = runtime.inlet();
-  feed(
-      schema, rows, driver.batch, [&](const auto&... pushed) { inlet.push(pushed...); },
-      [&](const InputRow& row) {
-        row.call == Call::kFinish ? inlet.finish() : inlet.advance(row.time);
-      });
-  runtime.stop();
-  check_accounts(runtime.counters(), rows, trace);
+  weir::RuntimeOptions options{.workers = driver.workers.value_or(0),
+                               .lane_batches = 4,
+                               .order = convert(order),
+                               .lateness = lateness};
+  std::optional<weir::test::Scratch> folder;
+  if (driver.workers && driver.calls_per_restore != 0)
+    options.state = {folder.emplace().path("state")};
+  const std::size_t most = driver.calls_per_restore == 0 ? rows.size() : driver.calls_per_restore;
+
+  Trace trace;
+  std::string state;
+  std::size_t done = 0;
+  do {
+    const auto calls = rows.subspan(done, std::min(rows.size() - done, most));
+    const std::uint64_t rows_before = pushes_among(rows.first(done));
+    done += calls.size();
+    if (driver.workers) {
+      append(trace, run_runtime(program, schema, options, calls, driver.batch), rows_before);
+      options.workers = (options.workers + 3) % 4;
+      continue;
+    }
+    weir::Engine engine(program, schema, {.order = convert(order), .lateness = lateness});
+    if (!state.empty()) engine.restore(state);
+    append(trace, run_engine(engine, schema, calls, driver.batch), rows_before);
+    if (done < rows.size()) state = engine.collect();
+  } while (done < rows.size());
   return trace;
 }
 

@@ -18,6 +18,10 @@ struct Driver {
   std::optional<std::size_t> workers;  ///< Of a Runtime; with none, an Engine.
   std::size_t batch = 0;               ///< The most rows in a Batch; with 0, a push for each row.
 
+  /// If not 0, the run ends after so many calls, and another goes on from its state: for a Runtime,
+  /// through a catalog and on another number of workers.
+  std::size_t calls_per_restore = 0;
+
   std::string name() const;
 };
 

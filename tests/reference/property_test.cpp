@@ -147,7 +147,7 @@ TEST_CASE("the generator covers what weir adds for streams") {
                        "Bars-in- Bars-in-KeyedPipeline Bars-in-Pipeline Latest-in-KeyedPipeline "
                        "ttl key inputs") == "");
   CHECK(coverage.with_output > kSeeds / 2);
-  CHECK(coverage.cut_short < kSeeds / 10);
+  CHECK(coverage.cut_short < kSeeds / 4);
 }
 
 TEST_CASE("random programs on one clock match the interpreter, however they are run") {

@@ -16,6 +16,8 @@ using Rows = std::span<const InputRow>;
 /// Threads are slow to start on a busy machine, so the seeds take turns with these.
 constexpr Driver kThreadedDrivers[] = {{1, 1024}, {2, 0}, {3, 7}, {8, 1024}, {3, 1024}};
 
+constexpr std::uint64_t kSeedsPerCatalog = 8;
+
 /// An ulp of a subnormal number is not small beside it.
 constexpr double kUnderflow = 1e-290;
 
@@ -67,8 +69,11 @@ Verdict compare(const Scenario& scenario) {
   }
   if (rows.size() > specified.size()) engine = run(rows, {});
   const Driver threaded = kThreadedDrivers[scenario.seed % std::size(kThreadedDrivers)];
-  for (const Driver& driver :
-       {Driver{.batch = 1}, {.batch = 7}, {.batch = 1024}, {0, 7}, threaded}) {
+  std::vector<Driver> drivers{{.batch = 1}, {.batch = 7}, {.batch = 1024},
+                              {0, 7},       threaded,     {{}, 7, 1 + rows.size() / 8}};
+  // Commits wait for the disk.
+  if (scenario.seed % kSeedsPerCatalog == 0) drivers.push_back({2, 3, 1 + rows.size() / 3});
+  for (const Driver& driver : drivers) {
     const std::string difference = difference_in_bits(engine, run(rows, driver));
     if (!difference.empty()) {
       return {"the library differs from itself", driver.name() + ": " + difference};

@@ -17,6 +17,8 @@ struct Failing {
   ErrorCode code;
   std::string_view cause;
   std::function<void(const NewKey&)> on_new_key;
+  /// Workers share a limit, so one that is behind the others may meet it at an earlier row.
+  bool is_shared = false;
 };
 
 /// The program must compute running totals.
@@ -38,8 +40,9 @@ void check_failure(const Failing& failing, std::size_t workers, bool polled) {
   CHECK(throws_cause([&] { runtime.stop(); }));
   if (polled) CHECK(throws_cause([&] { drain(runtime, seen); }));
 
-  CHECK(difference(seen, totals(first(failing.rows, failing.row))) == "");
-  CHECK(runtime.counters().processed == failing.row);
+  const std::size_t done = runtime.counters().processed;
+  CHECK((done == failing.row || (failing.is_shared && workers > 1 && done < failing.row)));
+  CHECK(difference(seen, totals(first(failing.rows, done))) == "");
   CHECK(balances(runtime.counters()));
 }
 
@@ -98,13 +101,18 @@ TEST_CASE("a time shifted below zero ends the run even if nothing reads that tim
 
 TEST_CASE("the limit on keys ends the run at the first key too many") {
   SUBCASE("long after the others") {
-    check_everywhere(
-        {keyed_sum({.keys = 50}), rows_with_fresh_key(3001), 3001, ErrorCode::kLimit, "keys"});
+    check_everywhere({keyed_sum({.keys = 50}),
+                      rows_with_fresh_key(3001),
+                      3001,
+                      ErrorCode::kLimit,
+                      "keys",
+                      {},
+                      true});
   }
   SUBCASE("among other new keys") {
     Rows rows = random_rows(6000, 1);
     for (Row& row : rows) row.key = static_cast<double>(row.time);
-    check_everywhere({keyed_sum({.keys = 1000}), rows, 1000, ErrorCode::kLimit, "keys"});
+    check_everywhere({keyed_sum({.keys = 1000}), rows, 1000, ErrorCode::kLimit, "keys", {}, true});
   }
 }
 

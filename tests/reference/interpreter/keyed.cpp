@@ -27,6 +27,13 @@ Cells canonical(Cells key) {
   return key;
 }
 
+Cells without_minus_zero(Cells key) {
+  for (Cell& cell : key) {
+    if (auto* x = std::get_if<double>(&cell)) *x += 0.0;
+  }
+  return key;
+}
+
 /// For canonical keys: numbers by value with NaN last, and text by its bytes.
 bool comes_before(const Cells& a, const Cells& b) {
   return std::ranges::lexicographical_compare(a, b, [](const Cell& x, const Cell& y) {
@@ -90,7 +97,8 @@ void KeyedPipeline::take(std::size_t port, const Message& row, const Send& send)
   if (std::ranges::any_of(cells, is_missing)) return;
   const Cells name = canonical(cells);
   if (keys_.contains(name) && starts_afresh(keys_.at(name), row.time)) keys_.erase(name);
-  if (!keys_.contains(name)) keys_.emplace(name, Key{Instance(*node_->inner), cells});
+  if (!keys_.contains(name))
+    keys_.emplace(name, Key{Instance(*node_->inner), without_minus_zero(cells)});
   Key& key = keys_.at(name);
   key.last_row = key.last_times[port] = row.time;
   key.highest_then = *node_->highest_time;

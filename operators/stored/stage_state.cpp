@@ -1,0 +1,64 @@
+#include "operators/stored/stage_state.hpp"
+
+#include "operators/exec/runner.hpp"
+#include "operators/keyed/key_records.hpp"
+
+namespace weir {
+
+void Capture::add_to(Manifest& manifest) const {
+  for (const auto& [part, value] : values) manifest.values[part] = value;
+  for (const auto& [part, count] : keys) manifest.keys[part] += count;
+}
+
+StageState::StageState(Runner& runner) : runner_(runner), keyed_(runner.detached_keys()) {}
+
+void StageState::save_values(Capture& capture) const {
+  const SlotPool& pool = runner_.root_slots();
+  for (std::size_t i = 0; i < pool.part_count(); ++i) {
+    RecordWriter out;
+    pool.save_part(i, runner_.root_slot(), out);
+    capture.values.emplace_back(pool.part(i).index, out.view());
+  }
+}
+
+Capture StageState::collect() const {
+  Capture capture;
+  save_values(capture);
+  for (const KeyRecords* keys : keyed_) keys->collect(capture);
+  return capture;
+}
+
+void StageState::begin() {
+  save_values(capture_);
+  for (KeyRecords* keys : keyed_) keys->begin_copy(capture_);
+  copying_ = true;
+  runner_.store().set_frozen(true);
+}
+
+bool StageState::copy_some() {
+  for (KeyRecords* keys : keyed_) {
+    if (!keys->copy_some()) return false;
+  }
+  copying_ = false;
+  runner_.store().set_frozen(false);
+  return true;
+}
+
+void StageState::load_values(const Manifest& manifest) {
+  SlotPool& pool = runner_.root_slots();
+  for (std::size_t i = 0; i < pool.part_count(); ++i) {
+    const Part* source = pool.part(i).source;
+    if (source != nullptr) pool.load_part(i, runner_.root_slot(), manifest.values[source->index]);
+  }
+}
+
+void StageState::load_keys(const KeyChunk& chunk, KeyShare share, bool as_changed) {
+  for (KeyRecords* keys : keyed_) {
+    const Part* source = keys->part().source;
+    if (source != nullptr && source->index == chunk.part)
+      keys->load(chunk.records, share, as_changed);
+  }
+  runner_.store().collect();
+}
+
+}  // namespace weir

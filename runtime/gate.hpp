@@ -1,0 +1,75 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "support/bell.hpp"
+
+namespace weir {
+
+/// Decides who may use one producer's state: its push, or a snapshot between two pushes.
+///
+/// Every write is a read-modify-write of one word, so of any two threads one sees the other.
+/// Whoever takes the state acquires, and whoever leaves it releases.
+class Gate {
+ public:
+  struct Seen {
+    bool closed;
+    bool wanted;  ///< A snapshot has work to do here.
+  };
+
+  // The producer's own thread.
+
+  /// It waits only if a snapshot has found the producer silent, and is reading it now.
+  Seen enter() noexcept {
+    std::uint32_t word = word_.fetch_add(kInside, std::memory_order_acquire);
+    for (Backoff backoff; (word & kHeld) != 0; word = word_.load(std::memory_order_acquire))
+        [[unlikely]] {
+      backoff.pause();
+    }
+    return {(word & kClosed) != 0, (word & kWanted) != 0};
+  }
+  /// Returns whether a snapshot has work to do here.
+  bool leave() noexcept {
+    return (word_.fetch_sub(kInside, std::memory_order_release) & kWanted) != 0;
+  }
+
+  // Any thread.
+
+  /// Release: what the snapshot has set up, to whoever does the work.
+  void want() noexcept { word_.fetch_or(kWanted, std::memory_order_release); }
+  /// Succeeds if there is work to do, and nobody is inside or at it.
+  [[nodiscard]] bool try_hold() noexcept {
+    std::uint32_t word = word_.load(std::memory_order_relaxed);
+    while ((word & ~kClosed) == kWanted) {
+      if (word_.compare_exchange_weak(word, word | kHeld, std::memory_order_acquire,
+                                      std::memory_order_relaxed))
+        return true;
+    }
+    return false;
+  }
+  void release(bool work_is_done) noexcept {
+    word_.fetch_and(~(work_is_done ? kHeld | kWanted : kHeld), std::memory_order_release);
+  }
+
+  /// Relaxed: either a push is refused or wait_until_left() sees it inside, by the order alone.
+  void close() noexcept { word_.fetch_or(kClosed, std::memory_order_relaxed); }
+  /// Relaxed: close() is followed by a ring of the bell that a waiting push is on.
+  [[nodiscard]] bool closed() const noexcept {
+    return (word_.load(std::memory_order_relaxed) & kClosed) != 0;
+  }
+  /// Acquire: sees all that the push sent. One that finds the gate closed returns within a chunk.
+  void wait_until_left() const noexcept {
+    for (Backoff backoff; (word_.load(std::memory_order_acquire) & kInside) != 0;) backoff.pause();
+  }
+
+ private:
+  static constexpr std::uint32_t kInside = 1;
+  static constexpr std::uint32_t kClosed = 2;
+  static constexpr std::uint32_t kWanted = 4;
+  static constexpr std::uint32_t kHeld = 8;
+
+  std::atomic<std::uint32_t> word_{0};
+};
+
+}  // namespace weir

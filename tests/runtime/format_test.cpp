@@ -1,0 +1,234 @@
+// The stored form: what earlier releases wrote still opens, and what is damaged does not.
+//
+// tests/fixtures/format-N.weir must never change. For a new format, add one: with WEIR_NEW_FIXTURE
+// set to its path, the first test writes it. WEIR_SEEDS=N tries N mutations.
+
+#include <doctest/doctest.h>
+
+#include <cmath>
+#include <cstdlib>
+#include <fstream>
+#include <iterator>
+#include <random>
+#include <set>
+
+#include "runtime/snapshot/stored_snapshot.hpp"
+#include "runtime/snapshot/stored_state.hpp"
+#include "tests/runtime/streams.hpp"
+#include "tests/tools/scratch.hpp"
+
+namespace weir::test {
+namespace {
+
+constexpr Time kRowsStored = 60;
+constexpr Time kRowsInAll = 120;
+
+struct FixtureOperator {
+  struct State {
+    double sum = 0;
+    std::int64_t count = 0;
+    bool odd = false;
+  };
+  static void stored(auto& visit, State& state) {
+    visit("sum", state.sum);
+    visit("odd", state.odd);
+    visit("count", state.count);
+  }
+  explicit FixtureOperator(const Parameters& /*none*/) {}
+  double step(State& state, double x) const {
+    state.count = state.count % 1000 + 1;
+    state.odd = !state.odd;
+    return (state.sum += x) / static_cast<double>(state.count) + (state.odd ? 1 : 0);
+  }
+};
+
+const Program& every_state() {
+  static const Program program = [] {
+    register_operator<FixtureOperator>("Fixture", "Has a member of each type.");
+    return Program::load(WEIR_SOURCE_DIR "/tests/fixtures/every-state.json",
+                         {.messages_per_row = 1000});
+  }();
+  return program;
+}
+
+Schema trades_and_quotes() {
+  Schema schema{text("symbol"), number("price"), int64("lot")};
+  schema.ports.push_back({text("symbol"), text("venue"), number("bid")});
+  schema.tick = std::chrono::seconds(1);
+  return schema;
+}
+
+/// Calls `push` with the arguments of each row in [from, to).
+template <class Push>
+void fixture_rows(Time from, Time to, Push push) {
+  constexpr const char* kSymbols[] = {"A", "a symbol too long for a cell", "\xC3\x84"};
+  for (Time time = from; time < to; ++time) {
+    const char* symbol = kSymbols[time % 3];
+    if (time % 7 == 0)
+      push(Port{1}, time, std::array<Value, 3>{symbol, "a venue with a long name", std::nullopt});
+    push(Port{0}, time,
+         std::array<Value, 3>{symbol, static_cast<double>(time * time % 23) / 2.5, time / 8 % 3});
+  }
+}
+
+struct Observed {
+  std::vector<std::string> words;
+  std::vector<double> numbers;
+  std::set<std::size_t> outputs_seen;
+
+  void add(const Results& results, std::span<const Output> outputs) {
+    for (const Results::Row row : results) {
+      outputs_seen.insert(row.output());
+      const Output& output = outputs[row.output()];
+      std::string line = output.operator_id + '@' + std::to_string(row.time());
+      for (std::size_t i = 0; i < output.columns.size(); ++i) {
+        const Kind kind = output.columns[i].kind;
+        if (row.has(i) && kind == Kind::kNumber) numbers.push_back(row.number(i));
+        line += ' ';
+        if (row.has(i))
+          line += kind == Kind::kText    ? std::string(row.text(i))
+                  : kind == Kind::kInt64 ? std::to_string(row.int64(i))
+                                         : "#";
+      }
+      words.push_back(line);
+    }
+  }
+};
+
+Observed run_on_catalog(const std::string& catalog, Time from, Time to, std::size_t workers) {
+  Observed seen;
+  std::span<const Output> outputs;
+  Runtime runtime(every_state(), trades_and_quotes(),
+                  {.workers = workers, .state = StateOptions{catalog}},
+                  [&](const Results& results) { seen.add(results, outputs); });
+  outputs = runtime.outputs();
+  Inlet inlet = runtime.inlet("feed");
+  REQUIRE(std::cmp_equal(inlet.position().mark, from));
+  fixture_rows(from, to, [&](Port port, Time time, const auto& row) {
+    inlet.push(port, time, row, time + 1);
+  });
+  runtime.stop();
+  return seen;
+}
+
+Engine engine_at_the_cut() {
+  Engine engine(every_state(), trades_and_quotes());
+  fixture_rows(0, kRowsStored,
+               [&](Port port, Time time, const auto& row) { engine.push(port, time, row); });
+  return engine;
+}
+
+const char* environment(const char* name) {
+  return std::getenv(name);  // NOLINT(concurrency-mt-unsafe): no other thread runs.
+}
+
+std::string copy_of_fixture(const Scratch& scratch, const std::string& name) {
+  std::ifstream file(WEIR_SOURCE_DIR "/tests/fixtures/" + name, std::ios::binary);
+  REQUIRE(file.is_open());
+  return scratch.write(name, std::string(std::istreambuf_iterator<char>(file), {}));
+}
+
+TEST_CASE("a catalog of format 1, with every kind of state, goes on as if it had never stopped") {
+  if (const char* path = environment("WEIR_NEW_FIXTURE")) {
+    // The second run changes one key, so that its version builds on the first.
+    run_on_catalog(path, 0, kRowsStored - 1, 2);
+    run_on_catalog(path, kRowsStored - 1, kRowsStored, 1);
+  }
+  Engine engine = engine_at_the_cut();
+  Observed expected;
+  fixture_rows(kRowsStored, kRowsInAll, [&](Port port, Time time, const auto& row) {
+    expected.add(engine.push(port, time, row), engine.outputs());
+  });
+  CHECK(expected.outputs_seen.size() == engine.outputs().size());
+
+  for (const std::size_t workers : {0, 3}) {
+    const Scratch scratch;
+    const Observed actual =
+        run_on_catalog(copy_of_fixture(scratch, "format-1.weir"), kRowsStored, kRowsInAll, workers);
+    CHECK(actual.words == expected.words);
+    // Across releases, the last bits of a window may differ.
+    CHECK(std::ranges::equal(actual.numbers, expected.numbers, [](double a, double b) {
+      return a == b || std::abs(a - b) <= 1e-9 * std::abs(b) || (a != a && b != b);
+    }));
+  }
+}
+
+TEST_CASE("stored state can be read without its program") {
+  const Scratch scratch;
+  const std::string catalog = copy_of_fixture(scratch, "format-1.weir");
+  CHECK(describe_snapshot(catalog, {}) ==
+        Containing{"operator 'top': KeyedPipeline key=symbol, of symbol; 3 keys\n"});
+  const std::string key = describe_key(catalog, {}, std::vector<std::string>{"A"});
+  CHECK(key == Containing{"operator 'rows/s6': MovingAverage window_size=3, of price\n"});
+  CHECK(key == Containing{"values: [0.8, 7.2, 2.4]\n"});
+  CHECK(key == Containing{"venue: \"a venue with a long name\"\n"});
+  CHECK(describe_key(catalog, {}, std::vector<std::string>{"B"}) == "");
+}
+
+TEST_CASE("a snapshot that is cut short or has a bit changed is refused") {
+  Engine engine = engine_at_the_cut();
+  const std::string sound = engine.collect();
+  std::mt19937 random(1);
+  for (int round = 0; round < 40; ++round) {
+    std::string altered = sound;
+    altered[round < 20 ? round : random() % sound.size()] ^= static_cast<char>(1 << random() % 8);
+    for (const std::string& bytes :
+         {altered, sound.substr(0, random() % sound.size()), sound + '\0'}) {
+      CHECK(is_error(error_of([&] { engine.restore(bytes); }), ErrorCode::kDamaged, "snapshot"));
+    }
+  }
+  CHECK(engine.collect() == sound);
+}
+
+/// Changes some bytes of the state, and makes the checksums fit.
+std::string forged(std::string_view sound, std::mt19937& random) {
+  RecordReader in(sound);
+  Manifest manifest = Manifest::read(in);
+  std::string records(in.rest());
+  for (std::size_t left = 1 + random() % 3; left > 0; --left) {
+    constexpr unsigned char kEdges[] = {0, 1, 2, 0x7F, 0x80, 0xF8, 0xFF};
+    const auto byte =
+        static_cast<char>(random() % 2 == 0 ? kEdges[random() % std::size(kEdges)] : random());
+    const std::size_t at = random() % records.size();
+    std::fill_n(&records[at], std::min<std::size_t>(random() % 4 == 0 ? 8 : 1, records.size() - at),
+                byte);
+  }
+  std::string_view rest = records;
+  for (ChunkInfo& chunk : manifest.chunks) {
+    chunk = ChunkInfo::of({chunk.part, rest.substr(0, chunk.bytes)}, chunk.id, chunk.run);
+    rest.remove_prefix(chunk.bytes);
+  }
+  RecordWriter out;
+  manifest.write(out);
+  return std::string(out.view()) + records;
+}
+
+TEST_CASE("a forged snapshot is refused whole, or is safe to run") {
+  const std::string sound = engine_at_the_cut().collect();
+  const int seeds =
+      environment("WEIR_SEEDS") != nullptr ? std::stoi(environment("WEIR_SEEDS")) : 150;
+  int refused = 0;
+  for (int seed = 0; seed < seeds; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    Engine engine(every_state(), trades_and_quotes());
+    const std::string empty = engine.collect();
+    if (const auto error = error_of([&] { engine.restore(forged(sound, random)); })) {
+      CHECK(error->code() == ErrorCode::kDamaged);
+      CHECK(engine.collect() == empty);
+      ++refused;
+      continue;
+    }
+    const auto error = error_of([&] {
+      fixture_rows(kRowsStored, kRowsStored + 20,
+                   [&](Port port, Time time, const auto& row) { engine.push(port, time, row); });
+      engine.finish();
+    });
+    CHECK((!error || error->code() == ErrorCode::kLimit));
+  }
+  CHECK(refused > seeds / 10);
+  CHECK(refused < seeds * 9 / 10);
+}
+
+}  // namespace
+}  // namespace weir::test
