@@ -5,7 +5,8 @@ find_path(CONCURRENTQUEUE_DIR concurrentqueue.h
 find_path(READERWRITERQUEUE_DIR readerwriterqueue.h PATH_SUFFIXES readerwriterqueue REQUIRED)
 
 add_executable(weir-perf
-  baseline.cpp flow_graph.cpp footprint.cpp latency.cpp main.cpp pipe.cpp rows.cpp throughput.cpp)
+  baseline.cpp flow_graph.cpp footprint.cpp latency.cpp main.cpp pipe.cpp rows.cpp
+  snapshots.cpp throughput.cpp)
 target_include_directories(weir-perf SYSTEM PRIVATE ${CONCURRENTQUEUE_DIR} ${READERWRITERQUEUE_DIR})
 target_link_libraries(weir-perf PRIVATE weir-runtime weir-scheduler benchmark::benchmark TBB::tbb)
 set_source_files_properties(rows.cpp PROPERTIES

@@ -10,6 +10,7 @@
 #include <memory>
 #include <random>
 
+#include "perf/folder.hpp"
 #include "perf/measure.hpp"
 #include "tools/catalog/change_counter.hpp"
 #include "tools/catalog/tiling.hpp"
@@ -20,27 +21,6 @@ namespace {
 constexpr std::size_t kTiles = 10'000;
 constexpr std::size_t kPoisATile = 100;
 constexpr std::size_t kTilesChanged = kTiles / 100;
-
-/// In the working directory, since the temporary folder may be memory.
-class CatalogFolder {
- public:
-  CatalogFolder() { require(mkdtemp(folder_.data()) != nullptr, "cannot make a folder here"); }
-  CatalogFolder(const CatalogFolder&) = delete;
-  CatalogFolder& operator=(const CatalogFolder&) = delete;
-  ~CatalogFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(folder_, ignored);
-  }
-
-  [[nodiscard]] std::string path(const std::string& name) const { return folder_ + '/' + name; }
-  [[nodiscard]] std::string fresh_path(const std::string& name) const {
-    std::filesystem::remove(path(name));
-    return path(name);
-  }
-
- private:
-  std::string folder_ = "weir-perf-XXXXXX";
-};
 
 /// A layer of tiles of points of interest. Each version renames all those of 1% of the tiles.
 class PoiMap {

@@ -56,7 +56,8 @@ class Table : public benchmark::BenchmarkReporter {
 
   static std::string cell(const Run& run, const std::string& name) {
     const auto found = run.counters.find(name);
-    return found == run.counters.end() ? "" : fmt::format("{:.2f}", found->second.value);
+    if (found == run.counters.end()) return "";
+    return fmt::format("{:.{}f}", found->second.value, found->second.value < 0.1 ? 3 : 2);
   }
 
   static const char* verdict(const Run& run) {
@@ -83,6 +84,7 @@ int main(int argc, char** argv) try {
   weir::perf::add_latency_measures();
   weir::perf::add_footprint_measures();
   weir::perf::add_catalog_measures();
+  weir::perf::add_snapshot_measures();
   weir::perf::add_pipe_measures();
   weir::perf::Table table;
   const std::size_t measures = benchmark::RunSpecifiedBenchmarks(&table);

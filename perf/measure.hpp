@@ -40,6 +40,7 @@ void add_throughput_measures();
 void add_latency_measures();
 void add_footprint_measures();
 void add_catalog_measures();
+void add_snapshot_measures();
 void add_pipe_measures();
 
 /// Nanoseconds a row of the hand-written loop for bands, with 1,000 keys: a unit of this machine.
