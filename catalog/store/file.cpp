@@ -33,6 +33,10 @@ std::string absolute_path(const std::string& path) {
   return absolute_path("/proc/self/cwd") + '/' + path;
 }
 
+bool may_write_beside(const std::string& absolute) {
+  return eaccess(absolute.substr(0, absolute.rfind('/') + 1).c_str(), W_OK) == 0;
+}
+
 std::string uri_of(const std::string& path) {
   std::string uri = "file://";
   for (const char letter : path) {
@@ -44,9 +48,7 @@ std::string uri_of(const std::string& path) {
   }
   // SQLite reads through a log beside the file. Where there is none and none can be made, as on a
   // read-only disk, it has to be told to do without.
-  const std::string folder = path.substr(0, path.rfind('/') + 1);
-  const bool frozen = access(path.c_str(), F_OK) == 0 && eaccess(folder.c_str(), W_OK) != 0 &&
-                      access((path + "-wal").c_str(), F_OK) != 0;
+  const bool frozen = !may_write_beside(path) && access((path + "-wal").c_str(), F_OK) != 0;
   return frozen ? uri + "?immutable=1" : uri;
 }
 
@@ -91,15 +93,17 @@ void start_log(Connection& connection) {
 File::File(std::string path, const CatalogOptions& options)
     : path_(std::move(path)), options_(options) {
   if (path_.empty()) throw Error(ErrorCode::kUsage, "the path of a catalog is empty");
+  const std::string absolute = absolute_path(path_);
   struct stat status{};
   if (stat(path_.c_str(), &status) != 0) {
-    if (errno != ENOENT || !options.create) cannot_open(path_, errno);
+    if (errno != ENOENT || !options.create || !may_write_beside(absolute))
+      cannot_open(path_, errno);
   } else if (S_ISDIR(status.st_mode)) {
     cannot_open(path_, EISDIR);
   } else if (!S_ISREG(status.st_mode) || status.st_size == 1) {  // SQLite takes one byte for none.
     throw Error(ErrorCode::kDamaged, path_ + " is not a catalog");
   }
-  uri_ = uri_of(absolute_path(path_));
+  uri_ = uri_of(absolute);
   idle_.reserve(kMaxIdleConnections);
   idle_.push_back(connect());
   lay_out(*idle_.back());

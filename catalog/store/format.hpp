@@ -17,6 +17,7 @@ namespace weir::store {
 inline constexpr std::int64_t kApplicationId = 0x77656972;  // "weir"
 inline constexpr std::int64_t kFormat = 1;
 
+/// verify() compares a file with these statements, to the letter.
 inline constexpr Sql kSchema = R"(
   PRAGMA application_id = 0x77656972;
   PRAGMA user_version = 1;

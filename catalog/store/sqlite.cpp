@@ -108,6 +108,9 @@ void Connection::check(int status) const {
     case SQLITE_FULL:
       cause = "the disk is full";
       break;
+    case SQLITE_READONLY:
+      cause = "it may not be written, or the -wal and -shm files beside it may not";
+      break;
     case SQLITE_CANTOPEN:
     case SQLITE_IOERR:
       if (const int number = sqlite3_system_errno(database_.get()); number != 0) {

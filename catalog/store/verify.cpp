@@ -17,6 +17,7 @@ class Verifier {
 
   std::vector<std::string> faults() && {
     attempt([&] { check_pages(); });
+    attempt([&] { check_schema(); });
     attempt([&] { check_entries(); });
     attempt([&] { check_versions(); });
     attempt([&] { check_writes(); });
@@ -39,6 +40,17 @@ class Verifier {
     for (store::Rows rows = connection_.query("PRAGMA integrity_check"); rows.next();) {
       if (rows.bytes(0) != "ok") attempt([&] { connection_.damaged(rows.bytes(0)); });
     }
+  }
+
+  void check_schema() {
+    const std::string_view schema = store::kSchema.text;
+    std::int64_t missing = 0;
+    for (std::size_t at = 0; (at = schema.find("CREATE", at + 1)) != std::string_view::npos;) {
+      const std::string_view statement = schema.substr(at, schema.find(';', at) - at);
+      missing += connection_.integer(
+          "SELECT count(*) = 0 FROM sqlite_master WHERE CAST(sql AS BLOB) = ?", statement);
+    }
+    if (missing != 0) connection_.damaged("its tables are not declared as weir declares them");
   }
 
   /// By digest, so that a payload is read once however many entries use it.

@@ -7,6 +7,6 @@ weir_test(catalog
 # oneTBB is not instrumented, and gives ThreadSanitizer false reports.
 if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
   weir_test(compilers
-    SOURCES incremental_test.cpp job_test.cpp
-    LIBRARIES weir-compilers weir-test-scratch)
+    SOURCES format_test.cpp incremental_test.cpp job_test.cpp
+    LIBRARIES weir-compilers weir-test-scratch SQLite::SQLite3)
 endif()

@@ -16,6 +16,7 @@
 #include <thread>
 
 #include "tests/catalog/catalogs.hpp"
+#include "tests/catalog/run_sql.hpp"
 
 namespace weir::test {
 namespace {
@@ -196,25 +197,18 @@ TEST_CASE("a flipped byte is reported and never returned") {
   }
 }
 
-void tamper(const std::string& path, const char* sql) {
-  sqlite3* database = nullptr;
-  sqlite3_open(path.c_str(), &database);
-  CHECK(sqlite3_exec(database, sql, nullptr, nullptr, nullptr) == SQLITE_OK);
-  sqlite3_close(database);
-}
-
 TEST_CASE("verify finds rows that are lost or changed") {
   for (const char* sql :
        {"DELETE FROM partitions WHERE since = 1", "UPDATE partitions SET until = 7 WHERE until = 1",
         "DELETE FROM versions WHERE number = 1", "UPDATE payloads SET uses = 5",
         "INSERT INTO chunks VALUES (99, x'00')", "DELETE FROM chunks WHERE id = 1",
-        "UPDATE writes SET since = 5 WHERE since = 1"}) {
+        "UPDATE writes SET since = 5 WHERE since = 1", "DROP INDEX ended"}) {
     CAPTURE(sql);
     const Scratch scratch;
     Catalog catalog(scratch.path("c"));
     publish(catalog, "layer", {{"a", "1"}});
     publish(catalog, "layer", {{"a", "2"}});
-    tamper(catalog.path(), sql);
+    run_sql(catalog.path(), sql);
     CHECK(!catalog.verify().empty());
   }
 }
@@ -231,10 +225,10 @@ TEST_CASE("a file that is no catalog, or a newer one, is refused and left as it 
     scratch.write("text", text);
     check_refused("text", "is not a catalog");
   }
-  tamper(scratch.path("other"), "CREATE TABLE versions (x)");
+  run_sql(scratch.path("other"), "CREATE TABLE versions (x)");
   check_refused("other", "is not a catalog");
   (void)Catalog(scratch.path("newer"));
-  tamper(scratch.path("newer"), "PRAGMA user_version = 2");
+  run_sql(scratch.path("newer"), "PRAGMA user_version = 2");
   check_refused("newer", "has catalog format 2, and this weir reads up to 1");
 }
 
