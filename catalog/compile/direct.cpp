@@ -17,7 +17,7 @@ using InputsByOutput = std::map<OutputKey, std::set<InputKey>>;
 
 template <class Key>
 bool is_among(const Key& key, const std::vector<Key>& keys) {
-  return std::find(keys.begin(), keys.end(), key) != keys.end();
+  return std::ranges::find(keys, key) != keys.end();
 }
 
 /// The outputs that changed inputs map to, each with those of them that still exist.
@@ -48,10 +48,10 @@ void add_inputs_by_listing(const Pass& pass, const KeyMapping& mapping, InputsBy
 void add_inputs_by_inverse(const Pass& pass, const KeyMapping& mapping, InputsByOutput& affected) {
   for (auto& [output, inputs] : affected) {
     std::vector<InputKey> candidates = mapping.inputs_of(output);
-    std::sort(candidates.begin(), candidates.end());
+    std::ranges::sort(candidates);
     // Left unsaid, this would make a later run differ from a full one.
     for (const InputKey& input : inputs) {
-      if (std::binary_search(candidates.begin(), candidates.end(), input)) continue;
+      if (std::ranges::binary_search(candidates, input)) continue;
       throw Error(ErrorCode::kUsage, fmt::format("{} maps to {}, but inputs_of leaves it out",
                                                  describe(input), describe(output)));
     }

@@ -23,8 +23,8 @@ std::vector<Dependency> dependencies_of(const Run& run) {
     }
   }
   std::erase_if(inherited, [&](const Dependency& candidate) {
-    return std::any_of(direct.begin(), direct.end(),
-                       [&](const Dependency& input) { return input.stamp == candidate.stamp; });
+    return std::ranges::any_of(
+        direct, [&](const Dependency& input) { return input.stamp == candidate.stamp; });
   });
   direct.insert(direct.end(), inherited.begin(), inherited.end());
   return direct;
@@ -51,18 +51,16 @@ Pass::Pass(Run& run, Pattern pattern)
   for (const std::string& layer : run.output.feedback_layers) {
     feeds_.push_back({{InputRole::kFeedback, "", layer}, run.base, fed_back});
   }
-  std::sort(feeds_.begin(), feeds_.end(),
-            [](const Feed& a, const Feed& b) { return a.key < b.key; });
+  std::ranges::sort(feeds_, [](const Feed& a, const Feed& b) { return a.key < b.key; });
 
   store::Fields shape;
   shape.add(static_cast<std::uint64_t>(pattern)).add(converges ? 1U : 0U);
   for (const Feed& feed : feeds_) shape.add(encode(feed.key));
   record_.shape = shape.checksum();
 
-  result_.full =
-      run.options.full || !written || run.last->shape != record_.shape ||
-      run.last->fingerprint != record_.fingerprint ||
-      std::any_of(feeds_.begin(), feeds_.end(), [](const Feed& feed) { return !feed.then; });
+  result_.full = run.options.full || !written || run.last->shape != record_.shape ||
+                 run.last->fingerprint != record_.fingerprint ||
+                 std::ranges::any_of(feeds_, [](const Feed& feed) { return !feed.then; });
 }
 
 /// The version that the previous run made, unless it is gone or another writer has since changed
@@ -127,7 +125,7 @@ std::vector<OutputKey> Pass::stale_outputs() const {
 
 void Pass::check_output(const OutputKey& key, const InputKey& from) const {
   const std::vector<std::string>& layers = run_.output.layers;
-  if (std::binary_search(layers.begin(), layers.end(), key.layer)) return;
+  if (std::ranges::binary_search(layers, key.layer)) return;
   throw Error(ErrorCode::kUsage,
               fmt::format("{} goes into the layer {}, which is not among the job's outputs",
                           describe(from), store::in_quotes(key.layer)));
@@ -153,15 +151,15 @@ void Pass::write(const OutputKey& key, const Payload& payload) {
 bool Pass::moved() const {
   const std::vector<RunRecord::Input>& inputs = record_.inputs;
   if (!run_.last) {
-    return std::any_of(inputs.begin(), inputs.end(),
-                       [](const RunRecord::Input& input) { return input.read != Mark(); });
+    return std::ranges::any_of(inputs,
+                               [](const RunRecord::Input& input) { return input.read != Mark(); });
   }
   const RunRecord& last = *run_.last;
   return last.shape != record_.shape || last.fingerprint != record_.fingerprint ||
-         !std::equal(inputs.begin(), inputs.end(), last.inputs.begin(), last.inputs.end(),
-                     [](const RunRecord::Input& a, const RunRecord::Input& b) {
-                       return a.name == b.name && a.read == b.read;
-                     });
+         !std::ranges::equal(inputs, last.inputs,
+                             [](const RunRecord::Input& a, const RunRecord::Input& b) {
+                               return a.name == b.name && a.read == b.read;
+                             });
 }
 
 JobResult Pass::finish(const std::function<void(Commit&)>& keep_books) {

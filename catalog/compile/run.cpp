@@ -13,12 +13,12 @@ namespace compilation {
 namespace {
 
 void sort_layers(std::vector<std::string>& layers) {
-  std::sort(layers.begin(), layers.end());
-  layers.erase(std::unique(layers.begin(), layers.end()), layers.end());
+  std::ranges::sort(layers);
+  layers.erase(std::ranges::unique(layers).begin(), layers.end());
 }
 
 bool has_layer(const std::vector<std::string>& sorted, const std::string& layer) {
-  return std::binary_search(sorted.begin(), sorted.end(), layer);
+  return std::ranges::binary_search(sorted, layer);
 }
 
 /// An input with a new name is still known by the version that the previous run read.
@@ -44,8 +44,8 @@ Run::Run(std::vector<JobInput> job_inputs, JobOutput job_output, JobOptions job_
   name = job_name(output.layers);
   if (const Payload record = base.get(kJobsLayer, name)) last = decode_record(*record);
 
-  std::sort(job_inputs.begin(), job_inputs.end(),
-            [](const JobInput& a, const JobInput& b) { return a.name < b.name; });
+  std::ranges::sort(job_inputs,
+                    [](const JobInput& a, const JobInput& b) { return a.name < b.name; });
   std::set<std::string> names;
   for (const JobInput& given : job_inputs) {
     if (names.insert(given.name).second) continue;

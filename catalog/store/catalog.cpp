@@ -84,7 +84,7 @@ void Catalog::remove(std::span<const VersionNumber> numbers) {
     write->run("DELETE FROM versions WHERE number = ?", number);
     write->run("DELETE FROM dependencies WHERE owner = ?", number);
   }
-  drop_unheld_entries(*write, *std::min_element(numbers.begin(), numbers.end()));
+  drop_unheld_entries(*write, *std::ranges::min_element(numbers));
   write->run("COMMIT");
 }
 

@@ -38,8 +38,8 @@ std::uint64_t Fields::checksum() const noexcept { return hash_bytes(bytes_); }
 std::uint64_t FieldReader::integer() {
   const std::string_view low_first = take(8);
   std::uint64_t value = 0;
-  for (auto byte = low_first.rbegin(); byte != low_first.rend(); ++byte) {
-    value = value << 8 | static_cast<unsigned char>(*byte);
+  for (std::size_t i = 0; i < low_first.size(); ++i) {
+    value |= std::uint64_t{static_cast<unsigned char>(low_first[i])} << (8 * i);
   }
   return value;
 }

@@ -93,8 +93,8 @@ std::vector<std::string> CatalogVersion::layers() const {
       names.push_back(*layer);
     }
   }
-  std::sort(names.begin(), names.end());
-  names.erase(std::unique(names.begin(), names.end()), names.end());
+  std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
   return names;
 }
 
@@ -113,8 +113,8 @@ std::vector<PartitionInfo> CatalogVersion::partitions(std::string_view layer) co
     store::Entry entry = store::read_entry(*read, rows);
     found.push_back({std::move(entry.name), entry.size, entry.since});
   }
-  std::sort(found.begin(), found.end(),
-            [](const PartitionInfo& a, const PartitionInfo& b) { return a.name < b.name; });
+  std::ranges::sort(found,
+                    [](const PartitionInfo& a, const PartitionInfo& b) { return a.name < b.name; });
   return found;
 }
 

@@ -29,9 +29,9 @@ JobResult one_to_many(Job& job) {
   const auto outputs_of = [](const InputKey& key) {
     std::vector<OutputKey> outputs;
     if (key.role == InputRole::kFeedback) return std::vector<OutputKey>{{"more", key.partition}};
-    for (int i = 0; i < std::stoi(key.partition) % 3; ++i) {
-      outputs.push_back({"out", label(key) + '/' + std::to_string(i)});
-    }
+    const int count = std::stoi(key.partition) % 3;
+    if (count > 0) outputs.push_back({"out", label(key)});
+    if (count > 1) outputs.push_back({"out", label(key) + " again"});
     return outputs;
   };
   return job.run(DirectOneToMany<std::string>{

@@ -130,12 +130,13 @@ TEST_CASE("equal payloads are stored once, and the space of removed versions is 
     return publish(catalog, "layer", {{"a", noise(kBytes, seed)}, {"b", noise(kBytes, seed)}});
   };
   CHECK(size_after([&](Catalog& catalog) { twice(catalog, 0); }) < kBytes * 5 / 4);
-  CHECK(size_after([&](Catalog& catalog) {
-          for (VersionNumber number = 1; number < 8; ++number) {
-            twice(catalog, number);
-            catalog.remove(std::array{number - 1});
-          }
-        }) < kBytes * 9 / 4);
+  const auto replace_often = [&](Catalog& catalog) {
+    for (VersionNumber number = 1; number < 8; ++number) {
+      twice(catalog, number);
+      catalog.remove(std::array{number - 1});
+    }
+  };
+  CHECK(size_after(replace_often) < kBytes * 9 / 4);
   CHECK(size_after([](Catalog& catalog) { catalog.shrink(); }) < kBytes * 5 / 4);
   CHECK(Catalog(scratch.path("c")).verify().empty());
 }

@@ -15,7 +15,7 @@ namespace {
 
 /// JSON in these tests is written with ' for ".
 std::string with_quotes(std::string text) {
-  std::replace(text.begin(), text.end(), '\'', '"');
+  std::ranges::replace(text, '\'', '"');
   return text;
 }
 
@@ -43,7 +43,7 @@ struct Counting : Workspace {
     CAPTURE(exit.err);
     REQUIRE(exit.status == 0);
     std::string lines = weir("catalog get out pois").out;
-    std::replace(lines.begin(), lines.end(), '"', '\'');
+    std::ranges::replace(lines, '"', '\'');
     return lines;
   }
 
@@ -207,7 +207,7 @@ TEST_CASE_FIXTURE(Scripted, "a command gets each changed partition and its feedb
   publish(input, "a", {{odd, "1\n"}, {"b", "4\n"}});
   CHECK(calls(" --converges") == "b 11\nc 01\n");
   CHECK(output() == Layer{{odd, "1\n"}, {"b", "2\n4\n"}, {"c", "3\n"}});
-  CHECK_THROWS(read("made"));
+  CHECK(access(path("made").c_str(), F_OK) != 0);
 
   script(merge + "\n# edited");
   CHECK(calls(" --converges") == odd + " 11\nb 11\nc 01\n");

@@ -41,8 +41,8 @@ struct CatalogQuery {
 /// A name as it is, unless it could upset a terminal or a line of tab-separated fields.
 std::string listed_name(std::string_view name) {
   const auto is_control = [](unsigned char c) { return c < ' ' || c == 0x7F; };
-  const bool plain = !name.empty() && name[0] != '"' && is_utf8(name) &&
-                     std::none_of(name.begin(), name.end(), is_control);
+  const bool plain =
+      !name.empty() && name[0] != '"' && is_utf8(name) && std::ranges::none_of(name, is_control);
   return plain ? std::string(name) : json_text(name);
 }
 

@@ -45,7 +45,7 @@ bool id_before(const Tally& a, const Tally& b) {
 }
 
 const Tally* find_id(const Tallies& tallies, const Tally& wanted) {
-  const auto found = std::lower_bound(tallies.begin(), tallies.end(), wanted, id_before);
+  const auto found = std::ranges::lower_bound(tallies, wanted, id_before);
   return found != tallies.end() && found->id == wanted.id ? &*found : nullptr;
 }
 
@@ -85,7 +85,7 @@ class ChangeCounter {
     names_.insert(names_.end(), fields.watched.begin(), fields.watched.end());
     for (const std::string& name : names_) {
       if (name == kCounterField) throw usage_failure("the name 'counter' is taken by the count");
-      if (std::count(names_.begin(), names_.end(), name) > 1) {
+      if (std::ranges::count(names_, name) > 1) {
         throw usage_failure(shown(name) + " is named twice in --id and --watch");
       }
     }
@@ -123,8 +123,7 @@ class ChangeCounter {
                                       shown(fields_.id)));
     }
     for (std::size_t i = 0; i < newly_watched_.size(); ++i) {
-      newly_watched_[i] =
-          std::count(before.watched.begin(), before.watched.end(), fields_.watched[i]) == 0;
+      newly_watched_[i] = std::ranges::count(before.watched, fields_.watched[i]) == 0;
     }
   }
 
@@ -191,13 +190,13 @@ class ChangeCounter {
       }
     }
 
-    std::stable_sort(tallies.begin(), tallies.end(), id_before);
-    const auto twice =
-        std::adjacent_find(tallies.begin(), tallies.end(),
-                           [](const Tally& a, const Tally& b) { return a.id == b.id; });
+    std::ranges::sort(tallies, id_before);
+    const auto twice = std::ranges::adjacent_find(
+        tallies, [](const Tally& a, const Tally& b) { return a.id == b.id; });
     if (twice != tallies.end()) {
-      throw refuse(twice[1].line, fmt::format("the id {} is repeated from line {}",
-                                              shown(twice->id.text), twice->line));
+      const auto [first, second] = std::minmax(twice[0].line, twice[1].line);
+      throw refuse(second,
+                   fmt::format("the id {} is repeated from line {}", shown(twice->id.text), first));
     }
     return tallies;
   }
@@ -242,7 +241,7 @@ class ChangeCounter {
 
   [[nodiscard]] Buffer unknowns(const Partition& partition) const {
     Buffer text;
-    const bool none_new = std::count(newly_watched_.begin(), newly_watched_.end(), true) == 0;
+    const bool none_new = std::ranges::count(newly_watched_, true) == 0;
     if (none_new && partition.unknown->empty()) return text;
     for (const Tally& stored : *partition.stored) {
       if (find_id(*partition.now, stored) != nullptr) continue;
@@ -293,7 +292,7 @@ class ChangeCounter {
                    source.get(layer_, partition).value());
     };
     const std::scoped_lock lock(notes_mutex_);
-    std::sort(ids_.begin(), ids_.end());
+    std::ranges::sort(ids_);
     std::set<std::pair<std::string, std::string>> suspects;
     for (std::size_t i = 1; i < ids_.size(); ++i) {
       if (ids_[i].first != ids_[i - 1].first || ids_[i].second == ids_[i - 1].second) continue;

@@ -163,7 +163,7 @@ void append_json_value(Buffer& out, const JsonValue& value) {
 }
 
 std::string_view take_line(std::string_view& text) noexcept {
-  const std::string_view line(text.begin(), std::find_if(text.begin(), text.end(), is_line_end));
+  const std::string_view line(text.begin(), std::ranges::find_if(text, is_line_end));
   text.remove_prefix(line.size());
   if (!text.empty()) text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
   return trimmed(line);

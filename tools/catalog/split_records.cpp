@@ -137,7 +137,7 @@ class RecordSplitter {
   /// Degrees have no thousands, so a comma is a decimal mark.
   [[nodiscard]] double degrees(const Keys& keys, std::size_t index, double bound) const {
     std::string text(trimmed(keys[index]));
-    std::replace(text.begin(), text.end(), ',', '.');
+    std::ranges::replace(text, ',', '.');
     double value = 0;
     if (!parse_number(text, value) || !(value >= -bound && value <= bound)) {
       refuse(fmt::format("{} is {}, not a number of degrees from {} to {}",
@@ -147,7 +147,8 @@ class RecordSplitter {
   }
 
   [[noreturn]] void refuse(const std::string& cause) const {
-    const std::uint64_t line = first_line_ + count_line_ends({block_.data(), record_.data()});
+    const auto offset = static_cast<std::size_t>(record_.data() - block_.data());
+    const std::uint64_t line = first_line_ + count_line_ends(block_.substr(0, offset));
     throw run_failure(fmt::format("{}, line {}: {}", input_.name(), line, cause));
   }
 

@@ -17,7 +17,7 @@ constexpr std::string_view kByColumn = "column ";
 
 /// What a layer's description says of its tiles; failing that, what its names all show.
 std::optional<std::string> tiles_of(const CatalogVersion& version, const std::string& layer) {
-  const std::string described = version.partitioning(layer).value_or("");
+  std::string described = version.partitioning(layer).value_or("");
   if (described.starts_with(kByTile)) return described;
   if (described.starts_with(kByColumn)) return std::nullopt;
 
