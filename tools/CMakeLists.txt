@@ -9,12 +9,14 @@ find_package(ZLIB REQUIRED)
 add_library(weir-formats STATIC
   io/child.cpp
   io/decoder.cpp
+  io/kept_outputs.cpp
   io/output_file.cpp
   io/signals.cpp
   io/source.cpp
   io/unpacker.cpp
   read/bind.cpp
   read/block.cpp
+  read/bookmark.cpp
   read/csv.cpp
   read/dialect.cpp
   read/fields.cpp
@@ -81,6 +83,7 @@ add_executable(weir-cli
   command/replay_options.cpp
   command/reporting.cpp
   command/run.cpp
+  command/state.cpp
   command/stats.cpp
   command/workload.cpp
   main.cpp
@@ -91,6 +94,10 @@ add_executable(weir-cli
   pipe/messages.cpp
   pipe/run.cpp
   pipe/simulate.cpp
+  state/diary.cpp
+  state/keeper.cpp
+  state/overlap.cpp
+  state/recognise.cpp
   stream/feeder.cpp
   stream/merger.cpp
   stream/progress.cpp

@@ -133,8 +133,9 @@ TEST_CASE_FIXTURE(Workspace, "what was skipped or missing is reported and counte
   CHECK(read("rejects.csv") == "time,key,value\n4,a,1\n6,,1\n,a,1\n7,a,x\n");
   CHECK(
       read("stats.json") ==
-      Containing{R"("rows_in":7,"rows_out":2,"rows_skipped":4,"skipped":{"late":1,"missing_key":1,)"
-                 R"("missing_time":1,"malformed":1},"missing_cells":1,"keys":2,"ns_per_row":)"});
+      Containing{
+          R"("rows_in":7,"rows_out":2,"rows_skipped":4,"skipped":{"late":1,"missing_key":1,)"
+          R"("missing_time":1,"malformed":1,"overlap":0},"missing_cells":1,"keys":2,"ns_per_row":)"});
 }
 
 TEST_CASE_FIXTURE(Workspace, "rejects stay readable when the inputs differ") {

@@ -42,7 +42,7 @@ std::string ticks(TimeStyle style, std::string_view text, const std::string& zon
   return cause != nullptr ? cause : std::to_string(time);
 }
 
-std::string csv(std::string_view text, CsvStyle style = {}) {
+std::string csv_cell(std::string_view text, CsvStyle style = {}) {
   Buffer out;
   append_csv_text(out, text, style);
   return std::string(out.view());
@@ -186,15 +186,15 @@ TEST_CASE("times are written so that they read back") {
 }
 
 TEST_CASE("text stays text in CSV") {
-  CHECK(csv("AAPL") == "AAPL");
-  CHECK(csv("a,\"b\"\nc") == "\"a,\"\"b\"\"\nc\"");
-  CHECK(csv(" padded") == "\" padded\"");
-  CHECK(csv("=1+1") == "'=1+1");
-  CHECK(csv("@SUM(A1)") == "'@SUM(A1)");
-  CHECK(csv("-2+3") == "'-2+3");
-  CHECK(csv("a;=1") == "\"a;=1\"");
-  CHECK(csv("-2.5") == "-2.5");
-  CHECK(csv("=1+1", {.raw_text = true}) == "=1+1");
+  CHECK(csv_cell("AAPL") == "AAPL");
+  CHECK(csv_cell("a,\"b\"\nc") == "\"a,\"\"b\"\"\nc\"");
+  CHECK(csv_cell(" padded") == "\" padded\"");
+  CHECK(csv_cell("=1+1") == "'=1+1");
+  CHECK(csv_cell("@SUM(A1)") == "'@SUM(A1)");
+  CHECK(csv_cell("-2+3") == "'-2+3");
+  CHECK(csv_cell("a;=1") == "\"a;=1\"");
+  CHECK(csv_cell("-2.5") == "-2.5");
+  CHECK(csv_cell("=1+1", {.raw_text = true}) == "=1+1");
 }
 
 TEST_CASE("text stays text in JSON and in messages") {

@@ -8,6 +8,7 @@
 #include "tools/command/workload.hpp"
 #include "tools/io/failure.hpp"
 #include "tools/io/signals.hpp"
+#include "tools/state/keeper.hpp"
 #include "tools/stream/ledger.hpp"
 #include "tools/stream/progress.hpp"
 #include "tools/stream/pump.hpp"
@@ -23,6 +24,7 @@ struct RunOptions {
   std::optional<Format> output_format;
   bool raw_text = false;
   std::optional<std::string> rejects;
+  KeepOptions keep;
 };
 
 /// One run, from its open files to its report. `Inputs` is Reader or Merger.
@@ -32,20 +34,18 @@ class Run {
   Run(const RunOptions& options, Inputs (*open)(const Workload&, const Program&))
       : options_(options),
         program_(load_program(options.workload)),
-        inputs_(open(options.workload, program_)),
-        files_(files_read(options.workload)),
+        keeper_(options.keep.catalog
+                    ? std::make_unique<Keeper>(options.keep, options.workload, program_)
+                    : nullptr),
+        inputs_(open(with_history(), program_)),
+        files_(files_in_use()),
         output_(options.output, files_),
         formatter_(
             choose_formatter(options.output, options.output_format, options.raw_text,
                              shape_of_results(program_, inputs_.layout(), options.workload.order))),
         progress_(inputs_.total_bytes(), output_.is_terminal()),
-        pump_(
-            {*formatter_, output_,
-             [this](const Block& block, std::size_t rows) { observe(block, rows); }},
-            program_, inputs_.layout().schema(),
-            runtime_options(options.workload, options.execution.workers, inputs_.layout().schema()),
-            options.execution.batch) {
-    if (options.rejects) rejects_.emplace(*options.rejects, files_);
+        pump_(start_pump()) {
+    if (options.rejects) rejects_.emplace(*options.rejects, files_, kept_outputs());
     if (options.execution.stats) stats_.emplace(*options.execution.stats, files_);
   }
 
@@ -53,8 +53,14 @@ class Run {
     std::exception_ptr error;
     bool quiet = false;
     try {
+      kept_outputs().begin(output_, formatter_->header());
       if (rejects_) rejects_->begin(inputs_.binding());
+      for (const std::string& change : pump_.runtime().started_afresh()) tell(change);
       pump_.run(inputs_);
+      // After Ctrl-C, or where another run will go on, the open bars are incomplete.
+      const bool ended = !interrupted();
+      if (ended && (!keeper_ || options_.keep.is_final)) pump_.finish();
+      if (keeper_) keeper_->finish(pump_.runtime(), ended);
       if (rejects_) rejects_->finish();
     } catch (const OutputClosed&) {
       quiet = true;
@@ -71,8 +77,36 @@ class Run {
  private:
   using Clock = std::chrono::steady_clock;
 
+  Workload with_history() const {
+    Workload workload = options_.workload;
+    workload.read.history = keeper_.get();
+    return workload;
+  }
+
+  FilesInUse files_in_use() const {
+    FilesInUse files = files_read(options_.workload);
+    if (keeper_) files.add_input(*options_.keep.catalog, "the catalog");
+    return files;
+  }
+
+  KeptOutputs& kept_outputs() { return keeper_ ? keeper_->outputs() : new_outputs_; }
+
+  Pump start_pump() {
+    const Schema schema = inputs_.layout().schema();
+    RuntimeOptions runtime = runtime_options(options_.workload, options_.execution.workers, schema);
+    Pump::Ends ends{*formatter_, output_,
+                    [this](const Block& block, std::size_t rows) { observe(block, rows); }};
+    if (keeper_) {
+      runtime.state = keeper_->state_options();
+      ends.pause = [this] { return keeper_->snapshot(pump_.runtime()); };
+      ends.pause_every = options_.keep.every;
+    }
+    return {std::move(ends), program_, schema, runtime, options_.execution.batch};
+  }
+
   void observe(const Block& block, std::size_t rows) {
     ledger_.add(block, rows);
+    if (keeper_) keeper_->observe(block);
     if (rejects_) rejects_->add(block);
     bytes_done_ += block.stored_bytes;
     progress_.show(bytes_done_, ledger_.rows());
@@ -82,7 +116,7 @@ class Run {
     ledger_.report();
     if (interrupted()) {
       tell("interrupted after " + counted(ledger_.rows(), "row"));
-    } else if (ledger_.rows() == 0 && !failed) {
+    } else if (ledger_.rows() == 0 && !failed && !(keeper_ && keeper_->has_entered())) {
       tell("the input has no rows");
     }
   }
@@ -106,10 +140,12 @@ class Run {
 
   const RunOptions& options_;
   Program program_;
+  std::unique_ptr<Keeper> keeper_;  // Null without --state.
   Inputs inputs_;
   Clock::time_point start_ = Clock::now();
 
   FilesInUse files_;
+  KeptOutputs new_outputs_;
   OutputFile output_;
   std::optional<RejectsFile> rejects_;
   std::optional<OutputFile> stats_;
@@ -138,6 +174,7 @@ void add_run(Command& parent) {
                         "  weir run --key symbol --select 'average = mean(price, 20)' trades.csv\n"
                         "  weir run bands.json trades.csv --columns symbol,price\n"
                         "  weir run join.json --input i1=trades.csv --input i2=quotes.csv\n"
+                        "  weir run bands.json tuesday.csv --state bands.db --output bands.csv\n"
                         "  tail -f feed.jsonl | weir run bands.json --output-format jsonl");
   RunOptions& options = command.runs(run);
   add_workload(command, options.workload, "Files, read in turn; none, or -, is standard input");
@@ -148,6 +185,7 @@ void add_run(Command& parent) {
                  options.output_format);
   command.flag("--raw-text", "Put no ' before text that looks like a formula", options.raw_text);
   command.text("--rejects", "FILE", "Keep skipped rows, as they were written", options.rejects);
+  add_keeping(command, options.keep, options.workload.read);
   add_execution(command, options.execution);
 }
 

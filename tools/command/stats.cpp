@@ -106,7 +106,8 @@ std::string Stats::json() const {
                              .count("late", skips(Reject::kLate))
                              .count("missing_key", skips(Reject::kMissingKey))
                              .count("missing_time", skips(Reject::kMissingTime))
-                             .count("malformed", skips(Reject::kMalformed)))
+                             .count("malformed", skips(Reject::kMalformed))
+                             .count("overlap", skips(Reject::kOverlap)))
       .count("missing_cells", missing_cells)
       .count("keys", keys);
   if (rows_in > 0 && nanoseconds > 0) {

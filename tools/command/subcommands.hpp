@@ -15,6 +15,7 @@ void add_replay(Command& parent);
 void add_pipe(Command& parent);
 void add_catalog(Command& parent);
 void add_compile(Command& parent);
+void add_state(Command& parent);
 
 /// In the order that --help lists them.
 inline void add_subcommands(Command& weir) {
@@ -27,6 +28,7 @@ inline void add_subcommands(Command& weir) {
   add_pipe(weir);
   add_catalog(weir);
   add_compile(weir);
+  add_state(weir);
 }
 
 }  // namespace weir::tools

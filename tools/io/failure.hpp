@@ -40,6 +40,10 @@ inline std::string with_remark(std::string message, const std::string& remark) {
 
 /// The library's message, with what a user of the command can do about it.
 inline std::string explain(const Error& error) {
+  if (error.code() == ErrorCode::kChanged) {
+    return error.what() +
+           std::string("\n(--allow-changes lets these start afresh, and keeps all other state)");
+  }
   if (error.code() != ErrorCode::kLimit) return error.what();
   return with_remark(error.what(), "--limit NAME=VALUE changes a limit");
 }

@@ -5,8 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
+#include <cstdlib>
 #include <utility>
 
 #include "tools/io/failure.hpp"
@@ -43,7 +46,8 @@ OutputFile::OutputFile(const std::string& path, FilesInUse& files)
     throw;
   }
   struct stat status{};
-  holds_old_contents_ = !standard_ && fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode);
+  regular_ = !standard_ && fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode);
+  holds_old_contents_ = regular_;
 }
 
 OutputFile::~OutputFile() {
@@ -72,10 +76,38 @@ void OutputFile::finish() {
 
 bool OutputFile::is_terminal() const noexcept { return isatty(descriptor_) == 1; }
 
+std::uint64_t OutputFile::size() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0) fail();
+  return static_cast<std::uint64_t>(status.st_size);
+}
+
+void OutputFile::continue_at(std::uint64_t bytes) {
+  holds_old_contents_ = false;
+  const auto end = static_cast<off_t>(bytes);
+  if (size() > bytes && ftruncate(descriptor_, end) != 0) fail();
+  if (lseek(descriptor_, end, SEEK_SET) < 0) fail();
+}
+
+void OutputFile::sync() const {
+  if (fdatasync(descriptor_) != 0) fail();
+  // A new file's name is kept by its folder. Not every file system can be asked for that.
+  const std::string path = absolute_path(name_);
+  const int folder = open(path.substr(0, path.rfind('/') + 1).c_str(), O_RDONLY | O_CLOEXEC);
+  if (folder < 0) return;
+  fsync(folder);
+  close(folder);
+}
+
 void OutputFile::fail() const {
   const int code = errno;
   if (code == EPIPE && standard_) throw OutputClosed();
   throw run_failure("cannot write " + name_ + ": " + describe_errno(code));
+}
+
+std::string absolute_path(const std::string& path) {
+  std::array<char, PATH_MAX> resolved{};
+  return realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;
 }
 
 void print(std::string_view text) {

@@ -42,16 +42,29 @@ class OutputFile {
   /// Closes the file, which is when some file systems report that they are full.
   void finish();
 
+  [[nodiscard]] const std::string& name() const noexcept { return name_; }
   [[nodiscard]] bool is_terminal() const noexcept;
+  /// Whether it is a regular file that was opened by name. The three after it need that.
+  [[nodiscard]] bool is_regular() const noexcept { return regular_; }
+
+  [[nodiscard]] std::uint64_t size() const;
+  /// In place of the first write(), keeps so many of its bytes.
+  void continue_at(std::uint64_t bytes);
+  /// Waits until what has been written is on the disk. Any thread may call it.
+  void sync() const;
 
  private:
   [[noreturn]] void fail() const;
 
   bool standard_;
+  bool regular_ = false;
   bool holds_old_contents_ = false;
   std::string name_;
   int descriptor_;
 };
+
+/// With no link or dot in it; as it is if there is no such file.
+[[nodiscard]] std::string absolute_path(const std::string& path);
 
 /// Writes to standard output, and throws as OutputFile does.
 void print(std::string_view text);

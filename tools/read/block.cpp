@@ -190,6 +190,13 @@ class BlockParser {
       ++field;
       ++cells;
     }
+    if (binding_.overlap && binding_.overlap->covers(time, port, rows)) [[unlikely]] {
+      truncate(rows, row);
+      fatal_ = !binding_.overlap->skips();
+      if (fatal_) return refuse(binding_.overlap->explain(time));
+      block_.rejected.push_back({extent_of(record), Reject::kOverlap});
+      return true;
+    }
     note_row(record, port, time);
     return true;
   }

@@ -17,6 +17,31 @@
 
 namespace weir::tools {
 
+struct PortRows;
+
+/// Finds the rows that reach back into the time that restored state already covers. Threads share
+/// it.
+class Overlap {
+ public:
+  /// No row after `end` does. If `skips`, such rows are skipped; otherwise the first ends the run.
+  Overlap(Time end, bool skips) : end_(end), skips_(skips) {}
+  virtual ~Overlap() = default;
+
+  [[nodiscard]] bool skips() const noexcept { return skips_; }
+  /// The row's cells are the last in `rows`.
+  [[nodiscard]] bool covers(Time time, std::size_t port, const PortRows& rows) const {
+    return (time < end_ || (time == end_ && skips_)) && look_up(time, port, rows);
+  }
+  /// Why the run ends at a row of that time, and what to do.
+  [[nodiscard]] virtual std::string explain(Time time) const = 0;
+
+ private:
+  [[nodiscard]] virtual bool look_up(Time time, std::size_t port, const PortRows& rows) const = 0;
+
+  Time end_;
+  bool skips_;
+};
+
 /// All that is needed to parse one input's blocks. It does not change, so threads share it.
 struct Binding {
   std::string name;
@@ -27,6 +52,7 @@ struct Binding {
   std::size_t time_field = 0;
   std::vector<std::size_t> fields;
   std::optional<std::size_t> day_field;  ///< If the time's own cell has only the time of day.
+  std::shared_ptr<const Overlap> overlap;
 };
 
 /// Where a record is in its block's text.
@@ -36,8 +62,8 @@ struct Extent {
 };
 
 /// Why a record gave no results.
-enum class Reject : std::uint8_t { kLate, kMissingKey, kMissingTime, kMalformed };
-inline constexpr std::size_t kRejectKinds = 4;
+enum class Reject : std::uint8_t { kLate, kMissingKey, kMissingTime, kMalformed, kOverlap };
+inline constexpr std::size_t kRejectKinds = 5;
 
 struct Rejected {
   Extent record;

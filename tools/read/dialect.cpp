@@ -144,6 +144,7 @@ void settle_dates(const Input& input, Binding& binding) {
 }
 
 void refuse_newest_first(const Input& input, const Binding& binding) {
+  constexpr std::size_t kManySteps = 10;
   constexpr std::size_t kStepsToBeSure = 100;
   TimeCell cell(binding.syntax, binding.time_field, binding.day_field);
   TimeParser times(binding.layout.time, binding.options.zone);
@@ -167,8 +168,9 @@ void refuse_newest_first(const Input& input, const Binding& binding) {
     return within_keys.forward > kStepsToBeSure;
   });
   // Messages are written by programs and tests, in which a few late rows are no mistake.
-  const std::size_t fewest = binding.syntax.kind == Syntax::kMessages ? 10 : 2;
-  if (within_keys.mostly_back(fewest) ||
+  const std::size_t fewest = binding.syntax.kind == Syntax::kMessages ? kManySteps : 2;
+  const bool is_plain = overall.back > overall.forward || within_keys.back >= kManySteps;
+  if ((within_keys.mostly_back(fewest) && is_plain) ||
       (within_keys.forward == 0 && overall.mostly_back(kStepsToBeSure))) {
     throw run_failure(input.name() +
                       " is sorted newest first; sort it oldest first, or give --order arrival to "

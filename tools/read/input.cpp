@@ -77,7 +77,8 @@ Input::Input(const std::string& path, const ReadOptions& options, Syntax::Kind b
     tell(fmt::format("{}: the table begins at line {}; what is above it is passed by", name(),
                      1 + count_line_ends(pending_.view().substr(0, opening.title_bytes))));
   }
-  line_ += count_line_ends(pending_.view().substr(0, opening.preamble_bytes));
+  if (options.history != nullptr) trail_.emplace();
+  pass(pending_.view().substr(0, opening.preamble_bytes));
   pending_.drop_front(opening.preamble_bytes);
   whole_ = cutter_.cut(pending_.view());
   // A last row without a line end belongs to the sample too.
@@ -148,6 +149,7 @@ bool Input::find_records() {
     source_.read(pending_, before < kBlockBytes ? kBlockBytes : before + kBlockBytes);
     const bool grew = pending_.size() > before;
     if (!pending_.empty() && std::exchange(after_cr_, false) && pending_.view()[0] == '\n') {
+      if (trail_) trail_->add("\n");
       pending_.drop_front(1);
     }
     whole_ = cutter_.cut(pending_.view());
@@ -171,9 +173,13 @@ std::uint64_t Input::first_row_line() const noexcept {
   return line_ + count_line_ends(sample().substr(0, sample().find_first_not_of(kBlank)));
 }
 
-bool Input::wait() {
+bool Input::wait(std::chrono::milliseconds patience) {
   while (!find_records()) {
-    if (ended() || !source_.wait()) return false;
+    if (ended() && !pending_.empty() && std::exchange(remarks_, false)) {
+      tell(fmt::format("{}, line {} has no end yet, and is not read", name(), line_));
+    }
+    if (ended()) return false;
+    if (!source_.wait(patience) || patience >= 0ms) return !interrupted();
   }
   return true;
 }
@@ -184,9 +190,53 @@ std::uint64_t Input::take(Buffer& text) {
   pending_.clear();
   pending_.append(text.view().substr(whole_));
   text.truncate(std::exchange(whole_, 0));
-  after_cr_ = text.view().ends_with('\r');
-  return std::exchange(line_, line_ + count_line_ends(text.view()));
+  const std::uint64_t first_line = line_;
+  pass(text.view());
+  return first_line;
 }
+
+void Input::pass(std::string_view text) {
+  if (trail_) trail_->add(text);
+  line_ += count_line_ends(text);
+  after_cr_ = text.ends_with('\r');
+}
+
+Bookmark Input::bookmark() const noexcept {
+  Bookmark mark = trail_->bookmark();
+  mark.lines = mark.mid_line ? line_ : line_ - 1;
+  return mark;
+}
+
+bool Input::skip_to(std::uint64_t bytes) {
+  while (trail_->bytes() < bytes && find_records()) {
+    const std::size_t count = std::min<std::uint64_t>(whole_, bytes - trail_->bytes());
+    pass(pending_.view().substr(0, count));
+    pending_.drop_front(count);
+    whole_ -= count;
+    // Between a CR and its LF, the line end will be counted again.
+    if (whole_ > 0 && std::exchange(after_cr_, false) && pending_.view()[0] == '\n') --line_;
+  }
+  return trail_->bytes() >= bytes;
+}
+
+void Input::put_back(std::string_view text, std::size_t offset) {
+  trail_->undo();
+  line_ -= count_line_ends(text);
+  pass(text.substr(0, offset));
+  after_cr_ = false;
+  Buffer rest;
+  rest.append(text.substr(offset));
+  whole_ = rest.size();
+  rest.append(pending_.view());
+  pending_ = std::move(rest);
+}
+
+bool Input::has_more() {
+  return find_records() &&
+         (!ended() || !after_blanks(growing_ ? sample() : pending_.view()).empty());
+}
+
+bool Input::continues_line() { return find_records() && !is_line_end(pending_.view()[0]); }
 
 std::uint64_t Input::take_stored_bytes() noexcept {
   return source_.stored_bytes() - std::exchange(stored_bytes_, source_.stored_bytes());

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "tools/io/buffer.hpp"
 #include "tools/io/decoder.hpp"
+#include "tools/read/bookmark.hpp"
 #include "tools/read/lines.hpp"
 #include "tools/read/options.hpp"
 #include "tools/read/syntax.hpp"
@@ -34,8 +37,9 @@ class Input {
   /// Where the sample's first row is.
   [[nodiscard]] std::uint64_t first_row_line() const noexcept;
 
-  /// Waits until take() has something. False at the end, or after Ctrl-C.
-  [[nodiscard]] bool wait();
+  /// Waits until take() has something, or for `patience` if that is not negative. False at the end,
+  /// or after Ctrl-C.
+  [[nodiscard]] bool wait(std::chrono::milliseconds patience = std::chrono::milliseconds(-1));
 
   /// Puts the records that have arrived in `text` and returns the number of their first line, or
   /// returns 0 if there are none. It never waits for a silent input.
@@ -45,6 +49,24 @@ class Input {
 
   /// Whether all of it has been read, though perhaps not yet taken.
   [[nodiscard]] bool ended() const noexcept { return source_.ended(); }
+  /// Whether all of it has been taken.
+  [[nodiscard]] bool exhausted() const noexcept {
+    return ended() && whole_ == 0 && (growing_ || pending_.empty());
+  }
+
+  // The rest need ReadOptions::history.
+
+  /// The end of what has been taken.
+  [[nodiscard]] Bookmark bookmark() const noexcept;
+  /// Passes by a regular file's text until the bookmark has so many bytes. False if it has fewer.
+  bool skip_to(std::uint64_t bytes);
+  /// Makes it an input without rows.
+  void abandon() noexcept { has_rows_ = false; }
+  /// Takes back what the last take() gave, from the record at `offset` on.
+  void put_back(std::string_view text, std::size_t offset);
+  /// For a regular file: whether more than blanks are left, and whether they begin within a line.
+  [[nodiscard]] bool has_more();
+  [[nodiscard]] bool continues_line();
 
  private:
   [[nodiscard]] bool damaged() const noexcept {
@@ -57,6 +79,7 @@ class Input {
   std::size_t mend(std::size_t size);
   [[nodiscard]] Opening recognise(const ReadOptions& options, Syntax::Kind bare_value) const;
   bool find_records();
+  void pass(std::string_view text);
   [[noreturn]] void refuse(std::string_view cause) const;
 
   std::string path_;
@@ -69,6 +92,7 @@ class Input {
   Syntax syntax_;
   bool has_rows_ = false;
 
+  std::optional<Trail> trail_;
   Buffer pending_;
   RecordCutter cutter_;
   std::size_t whole_ = 0;   // So much of pending_ is known to be whole records.

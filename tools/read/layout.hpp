@@ -19,6 +19,8 @@ struct Use {
   bool key = false;
   bool computed = false;
   bool copied = false;
+
+  bool operator==(const Use&) const = default;
 };
 
 enum class Form : std::uint8_t {

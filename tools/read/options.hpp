@@ -14,6 +14,8 @@
 
 namespace weir::tools {
 
+class History;
+
 enum class Format : std::uint8_t { kCsv, kJsonLines };
 
 /// How much of each row is read. Short of its values, a row's cells may hold anything.
@@ -47,6 +49,7 @@ struct ReadOptions {
   bool any_order = false;  ///< An input may be sorted newest first.
   bool growing = false;    ///< A last line without its end is still being written, and is no row.
   bool remarks = true;     ///< Standard error is told what was passed by or taken for granted.
+  History* history = nullptr;  ///< If set, the run goes on from earlier ones.
 };
 
 }  // namespace weir::tools

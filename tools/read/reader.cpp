@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "tools/io/signals.hpp"
+#include "tools/read/history.hpp"
 
 namespace weir::tools {
 namespace {
@@ -30,7 +31,9 @@ Reader::Reader(std::vector<std::string> paths, ReadOptions options, const Consum
   do {
     open_next();
   } while (!input_->has_rows() && opened_ < paths_.size() && !interrupted());
-  if (options_.depth != Depth::kRecords) {
+  if (options_.history != nullptr && !options_.history->layouts().empty()) {
+    layout_ = options_.history->layouts()[0];
+  } else if (options_.depth != Depth::kRecords) {
     layout_ = settle(*input_, std::span(paths_).subspan(opened_ - 1), options_, consumer);
   }
   if (options_.depth != Depth::kValues) layout_.ports = {PortLayout{}};
@@ -41,16 +44,22 @@ Reader::Reader(std::vector<std::string> paths, ReadOptions options)
     : Reader(std::move(paths), for_one_port(std::move(options)), consumer_of_nothing()) {}
 
 void Reader::bind_input() {
-  binding_ = std::make_shared<const Binding>(bind(*input_, layout_, options_));
-  layout_.time.dates = binding_->layout.time.dates;  // For a later input that leaves it in doubt.
+  Binding binding = bind(*input_, layout_, options_);
+  layout_.time.dates = binding.layout.time.dates;  // For a later input that leaves it in doubt.
+  if (options_.history != nullptr && input_->has_rows()) {
+    options_.history->enter(input_, binding);
+    options_.history->settled({layout_});
+  }
+  binding_ = std::make_shared<const Binding>(std::move(binding));
 }
 
 void Reader::open_next() {
+  if (options_.history != nullptr && input_) options_.history->leave(*input_);
   input_ = std::make_unique<Input>(paths_[opened_++], options_, bare_value_);
 }
 
-bool Reader::wait() {
-  while (!input_->has_rows() || !input_->wait()) {
+bool Reader::wait(std::chrono::milliseconds patience) {
+  while (!input_->has_rows() || !input_->wait(patience)) {
     if (opened_ == paths_.size() || interrupted()) return false;
     open_next();
     bind_input();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -33,8 +34,9 @@ class Reader {
   /// Of all inputs, if they are regular files.
   [[nodiscard]] std::optional<std::uint64_t> total_bytes() const noexcept { return total_bytes_; }
 
-  /// Waits until take() has something. False at the end of the last input, or after Ctrl-C.
-  [[nodiscard]] bool wait();
+  /// Waits until take() has something, or for `patience` if that is not negative. False at the end
+  /// of the last input, or after Ctrl-C.
+  [[nodiscard]] bool wait(std::chrono::milliseconds patience = std::chrono::milliseconds(-1));
 
   /// Fills `block` with text for parse(). False if that would mean waiting or opening an input.
   [[nodiscard]] bool take(Block& block);

@@ -38,6 +38,7 @@ class Feeder {
   /// Declares the end of input, which may cause more results.
   void finish();
 
+  [[nodiscard]] Runtime& runtime() noexcept { return runtime_; }
   [[nodiscard]] const Runtime& runtime() const noexcept { return runtime_; }
 
  private:

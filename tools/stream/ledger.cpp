@@ -16,30 +16,27 @@ std::string signature(const Binding& input) {
                      syntax.delimiter, syntax.header);
 }
 
-void write_header(OutputFile& file, const Syntax& syntax) {
-  file.write(syntax.header.empty() ? "" : syntax.header + '\n');
-}
-
 }  // namespace
 
 void Ledger::add(const Block& block, std::size_t rows) {
   rows_ += rows;
   for (const auto& [record, reason] : block.rejected) {
     const bool malformed = reason == Reject::kMalformed;
-    if (malformed || reason == Reject::kMissingTime) ++rows_;
+    if (reason != Reject::kLate && reason != Reject::kMissingKey) ++rows_;  // It was never offered.
     const auto index = static_cast<std::size_t>(reason);
     if (skipped_[index]++ == 0) {
       first_skipped_[index] = malformed ? block.first_malformed : block.place(record);
     }
   }
-  for (std::size_t port = 0; port < block.ports.size(); ++port) add_gaps(block, port);
+  for (std::size_t port = 0; port < block.ports.size(); ++port) add_gaps(block, port, rows);
 }
 
-void Ledger::add_gaps(const Block& block, std::size_t port) {
+void Ledger::add_gaps(const Block& block, std::size_t port, std::size_t most_rows) {
   const PortRows& rows = block.ports[port];
   for (std::size_t i = 0; i < rows.columns.size(); ++i) {
     const ColumnLayout& column = block.binding->layout.ports[port].columns[i];
-    const std::vector<std::uint8_t>& present = rows.columns[i].present;
+    const std::span<const std::uint8_t> all = rows.columns[i].present;
+    const auto present = all.first(std::min(all.size(), most_rows));
     const auto first = std::ranges::find(present, 0);
     if (first == present.end() || column.use.key) continue;
 
@@ -59,9 +56,10 @@ std::uint64_t Ledger::missing_cells() const noexcept {
 }
 
 void Ledger::report() const {
-  constexpr std::array<std::string_view, kRejectKinds> kNouns{"late row", "row", "row", "bad row"};
-  constexpr std::array<std::string_view, kRejectKinds> kLacks{"", " without a key",
-                                                              " without a time", ""};
+  constexpr std::array<std::string_view, kRejectKinds> kNouns{"late row", "row", "row", "bad row",
+                                                              "row"};
+  constexpr std::array<std::string_view, kRejectKinds> kLacks{
+      "", " without a key", " without a time", "", " that the state already covers"};
   for (std::size_t i = 0; i < kRejectKinds; ++i) {
     if (skipped_[i] == 0) continue;
     tell(fmt::format("skipped {}{} of {}; the first is at {}", counted(skipped_[i], kNouns[i]),
@@ -76,25 +74,29 @@ void Ledger::report() const {
   }
 }
 
-RejectsFile::RejectsFile(std::string path, FilesInUse& files)
-    : path_(std::move(path)), files_(files), unused_(std::make_unique<OutputFile>(path_, files)) {}
+RejectsFile::RejectsFile(std::string path, FilesInUse& files, KeptOutputs& kept)
+    : path_(std::move(path)),
+      files_(files),
+      kept_(kept),
+      first_(std::make_unique<OutputFile>(path_, files)) {}
 
-void RejectsFile::begin(const Binding& input) {
-  write_header(*unused_, input.syntax);
-  by_syntax_.emplace(signature(input), std::move(unused_));
-}
+void RejectsFile::begin(const Binding& input) { file_for(input); }
 
 OutputFile& RejectsFile::file_for(const Binding& input) {
   const std::string key = signature(input);
   if (const auto found = by_syntax_.find(key); found != by_syntax_.end()) return *found->second;
 
+  const std::string header = input.syntax.header.empty() ? "" : input.syntax.header + '\n';
   // Nothing can be put beside standard output or a device.
   const bool numbered = path_ != "-" && !path_.starts_with("/dev/");
-  const std::string path = numbered ? fmt::format("{}.{}", path_, by_syntax_.size() + 1) : path_;
-  auto file = std::make_unique<OutputFile>(path, files_);
-  if (numbered)
+  std::string path;
+  do {
+    path = ++paths_used_ > 1 && numbered ? fmt::format("{}.{}", path_, paths_used_) : path_;
+  } while (numbered && !kept_.accepts(path, header));
+  auto file = paths_used_ == 1 ? std::move(first_) : std::make_unique<OutputFile>(path, files_);
+  if (path != path_)
     tell(fmt::format("{} has another layout or port, so its rejects go to {}", input.name, path));
-  write_header(*file, input.syntax);
+  kept_.begin(*file, header);
   return *by_syntax_.emplace(key, std::move(file)).first->second;
 }
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <utility>
 
+#include "tools/io/kept_outputs.hpp"
 #include "tools/io/output_file.hpp"
 #include "tools/read/block.hpp"
 
@@ -42,7 +43,7 @@ class Ledger {
     std::uint64_t count = 0;
   };
 
-  void add_gaps(const Block& block, std::size_t port);
+  void add_gaps(const Block& block, std::size_t port, std::size_t most_rows);
 
   std::uint64_t rows_ = 0;
   SkipCounts skipped_{};
@@ -54,7 +55,7 @@ class Ledger {
 /// again. Those of an input with another header, format or port go to PATH.2, PATH.3, ...
 class RejectsFile {
  public:
-  RejectsFile(std::string path, FilesInUse& files);
+  RejectsFile(std::string path, FilesInUse& files, KeptOutputs& kept);
 
   /// Call it first, with the first input.
   void begin(const Binding& input);
@@ -66,7 +67,9 @@ class RejectsFile {
 
   std::string path_;
   FilesInUse& files_;
-  std::unique_ptr<OutputFile> unused_;  // PATH, until begin().
+  KeptOutputs& kept_;
+  std::size_t paths_used_ = 0;
+  std::unique_ptr<OutputFile> first_;  // PATH, until it is used.
   std::map<std::string, std::unique_ptr<OutputFile>> by_syntax_;
 };
 

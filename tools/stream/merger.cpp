@@ -6,6 +6,7 @@
 
 #include "tools/io/failure.hpp"
 #include "tools/io/signals.hpp"
+#include "tools/read/history.hpp"
 
 namespace weir::tools {
 
@@ -23,18 +24,32 @@ Merger::Merger(const std::vector<File>& files, const Consumer& consumer) : lanes
     lanes_[i].input = std::make_unique<Input>(path, options, bare_value_kind(consumer, options));
     inputs.push_back({*lanes_[i].input, path, options});
   }
-  const std::vector<Layout> layouts = settle(inputs, consumer);
+  History* const history = files[0].options.history;
+  const bool inherits = history != nullptr && history->layouts().size() == files.size();
+  std::vector<Layout> layouts =
+      inherits ? std::vector(history->layouts().begin(), history->layouts().end())
+               : settle(inputs, consumer);
   layout_ = layouts[0];
   for (std::size_t i = 0; i < files.size(); ++i) {
-    lanes_[i].block.binding =
-        std::make_shared<const Binding>(bind(*lanes_[i].input, layouts[i], files[i].options));
+    Binding binding = bind(*lanes_[i].input, layouts[i], files[i].options);
+    layouts[i] = binding.layout;
+    if (history != nullptr && lanes_[i].input->has_rows()) history->enter(lanes_[i].input, binding);
+    lanes_[i].block.binding = std::make_shared<const Binding>(std::move(binding));
+  }
+  // The columns of an input without rows are only a guess.
+  const auto has_rows = [](const Lane& lane) { return lane.input->has_rows(); };
+  if (history != nullptr && (inherits || std::ranges::all_of(lanes_, has_rows))) {
+    history->settled(std::move(layouts));
   }
 }
 
-void Merger::run(const Feed& feed, const Observer& observer) {
+bool Merger::run(const Feed& feed, const Observer& observer, const std::function<bool()>& pause) {
   std::exception_ptr error;
+  bool paused = false;
   try {
     while (!error && refill(observer)) {
+      paused = pause();
+      if (paused) break;
       interleave();
       const Feeder::Outcome outcome = feed(pieces_);
       error = outcome.error;
@@ -43,8 +58,10 @@ void Merger::run(const Feed& feed, const Observer& observer) {
   } catch (const Failure&) {
     error = std::current_exception();
   }
-  for (Lane& lane : lanes_) lane.release(observer);
+  const bool goes_on = !error && binding().options.history != nullptr;
+  for (Lane& lane : lanes_) goes_on ? lane.put_back(observer) : lane.release(observer);
   if (error) std::rethrow_exception(error);
+  return paused;
 }
 
 // After Ctrl-C the rows in hand stay unfed: an input that was cut short may have had earlier ones.
@@ -112,6 +129,14 @@ void Merger::Lane::release(const Observer& observer) {
   if (!std::exchange(holds_block, false)) return;
   block.end_after(next);
   observer(block, next);
+}
+
+// After refill(), a block that is held has a row waiting.
+void Merger::Lane::put_back(const Observer& observer) {
+  if (!holds_block) return;
+  release(observer);
+  input->put_back(block.text.view(), block.ports[port].records[next].offset);
+  block.fault.clear();
 }
 
 }  // namespace weir::tools

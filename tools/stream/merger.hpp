@@ -39,7 +39,11 @@ class Merger {
 
   /// Until the inputs end, or Ctrl-C. Before it waits for an input, it feeds all that it can.
   /// `observer` is told of every block, even if the run ends in an error.
-  void run(const Feed& feed, const Observer& observer);
+  /// It also stops when `pause` says so, and then returns true. With a History, the rows in hand
+  /// go back to their inputs whenever it stops, so that the bookmarks are exact.
+  bool run(
+      const Feed& feed, const Observer& observer,
+      const std::function<bool()>& pause = [] { return false; });
 
  private:
   struct Lane {
@@ -52,6 +56,7 @@ class Merger {
     [[nodiscard]] std::span<const Time> waiting() const;
     void refill(const Observer& observer);
     void release(const Observer& observer);
+    void put_back(const Observer& observer);
   };
 
   bool refill(const Observer& observer);

@@ -7,10 +7,11 @@
 #include <utility>
 
 #include "tools/io/failure.hpp"
-#include "tools/io/signals.hpp"
 
 namespace weir::tools {
 namespace {
+
+using namespace std::chrono_literals;
 
 /// Beyond this many cores, the stages that go one block at a time set the pace.
 constexpr int kMostCores = 12;
@@ -34,33 +35,48 @@ Pump::Pump(Ends ends, const Program& program, const Schema& schema, const Runtim
               [this](const Results& results) { collect(results); }) {}
 
 void Pump::run(Reader& reader) {
-  ends_.output.write(ends_.formatter.header());
-  while (reader.wait()) {
+  while (reader.wait(until_pause())) {
     // A trickle is handled on this thread: waking the others would cost more than the rows do.
-    Job* const job = take(reader);
-    if (job == nullptr) continue;
-    if (!job->unreadable) parse(job->block);
-    feed(*job);
-    deliver(*job);
-    if (job->block.text.size() > Input::kBlockBytes / 4) run_in_parallel(reader);
+    if (Job* const job = take(reader)) {
+      schedule_pause();
+      if (!job->unreadable) parse(job->block);
+      feed(*job);
+      deliver(*job);
+      if (job->block.text.size() > Input::kBlockBytes / 4) run_in_parallel(reader);
+    }
+    if (until_pause() == 0ms) pause();
   }
-  finish();
 }
 
 void Pump::run(Merger& merger) {
-  ends_.output.write(ends_.formatter.header());
   const auto feed_and_write = [this](std::span<const Piece> pieces) {
+    schedule_pause();
     Feeder::Outcome outcome = feeder_.feed(pieces);
     write(*feeding_);
     return outcome;
   };
-  merger.run(feed_and_write, ends_.observer);
-  finish();
+  while (merger.run(feed_and_write, ends_.observer, [this] { return until_pause() == 0ms; }))
+    pause();
 }
 
-// Ctrl-C is not the end of the input: the open bars are incomplete.
+void Pump::schedule_pause() {
+  if (ends_.pause && !pause_at_) pause_at_ = std::chrono::steady_clock::now() + ends_.pause_every;
+}
+
+// Negative if none is to come.
+std::chrono::milliseconds Pump::until_pause() const {
+  if (!pause_at_) return -1ms;
+  const auto left = *pause_at_ - std::chrono::steady_clock::now();
+  return std::clamp<std::chrono::milliseconds>(std::chrono::ceil<std::chrono::milliseconds>(left),
+                                               0ms, 1h);
+}
+
+void Pump::pause() {
+  pause_at_.reset();
+  if (!ends_.pause()) schedule_pause();
+}
+
 void Pump::finish() {
-  if (interrupted()) return;
   try {
     feeder_.finish();
   } catch (const Failure&) {
@@ -78,7 +94,7 @@ void Pump::run_in_parallel(Reader& reader) {
     });
   };
   const auto take_or_stop = [this, &reader](tbb::flow_control& flow) {
-    Job* const job = take(reader);
+    Job* const job = until_pause() == 0ms ? nullptr : take(reader);
     if (job == nullptr) flow.stop();
     return job;
   };

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "tools/io/output_file.hpp"
@@ -32,6 +34,10 @@ class Pump {
     const Formatter& formatter;
     OutputFile& output;
     Observer observer;
+    /// If set, it is called this often between blocks, once all that were taken are delivered, and
+    /// while the input is silent. If it returns false, it is called again though no rows have come.
+    std::function<bool()> pause;
+    std::chrono::nanoseconds pause_every{0};
   };
 
   Pump(Ends ends, const Program& program, const Schema& schema, const RuntimeOptions& options,
@@ -41,6 +47,10 @@ class Pump {
   void run(Reader& reader);
   /// The same, but with every stage on the caller's thread.
   void run(Merger& merger);
+  /// Declares the end of the input, which closes all bars.
+  void finish();
+
+  [[nodiscard]] Runtime& runtime() noexcept { return feeder_.runtime(); }
 
   [[nodiscard]] Counters counters() const { return feeder_.runtime().counters(); }
   [[nodiscard]] std::uint64_t rows_out() const noexcept { return rows_out_; }
@@ -57,7 +67,9 @@ class Pump {
   };
 
   void run_in_parallel(Reader& reader);
-  void finish();
+  void schedule_pause();
+  [[nodiscard]] std::chrono::milliseconds until_pause() const;
+  void pause();
   Job* take(Reader& reader);
   void feed(Job& job);
   void collect(const Results& results);
@@ -73,6 +85,7 @@ class Pump {
   bool failed_ = false;  // Belongs to the feed stage.
   // Relaxed: it only saves reading on. Blocks that are taken regardless meet failed_.
   std::atomic<bool> stop_taking_{false};
+  std::optional<std::chrono::steady_clock::time_point> pause_at_;  // None if nothing has happened.
   std::uint64_t rows_out_ = 0;
   Feeder feeder_;  // Last, so that its threads end first.
 };

@@ -42,19 +42,22 @@ std::string suggestion(std::string_view name, std::span<const std::string> candi
   return text.empty() ? text : text + '?';
 }
 
-std::string shown(std::string_view text) {
-  std::size_t length = std::min<std::size_t>(text.size(), 60);
-  while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;
-  const std::string_view start = text.substr(0, length);
-  const bool readable = is_utf8(start);
-
-  std::string result = "'";
-  for (const char c : start) {
+std::string printable(std::string_view text) {
+  const bool readable = is_utf8(text);
+  std::string result;
+  for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
     const bool safe = byte >= 0x20 && byte != 0x7F && (readable || byte < 0x80);
     result += safe ? std::string(1, c) : fmt::format("\\x{:02x}", byte);
   }
-  return result + (length < text.size() ? "...'" : "'");
+  return result;
+}
+
+std::string shown(std::string_view text) {
+  std::size_t length = std::min<std::size_t>(text.size(), 60);
+  while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;
+  return fmt::format("'{}{}'", printable(text.substr(0, length)),
+                     length < text.size() ? "..." : "");
 }
 
 std::string listed(std::span<const std::string> names) {

@@ -31,7 +31,10 @@ namespace weir::tools {
 [[nodiscard]] std::string suggestion(std::string_view name,
                                      std::span<const std::string> candidates);
 
-/// In quotes for a message: cut short if long, and with no byte that a terminal would act on.
+/// With no byte that a terminal would act on.
+[[nodiscard]] std::string printable(std::string_view text);
+
+/// The same in quotes, for a message, and cut short if long.
 [[nodiscard]] std::string shown(std::string_view text);
 
 /// The first several names, each shown().

@@ -12,7 +12,7 @@ namespace weir::tools {
 namespace {
 
 constexpr std::int64_t kSecondsPerDay = 86'400;
-constexpr std::array<std::int64_t, 10> kPowersOfTen{
+constexpr std::array<std::int64_t, 10> kTenToThe{
     1, 10, 100, 1'000, 10'000, 100'000, 1'000'000, 10'000'000, 100'000'000, 1'000'000'000};
 
 constexpr const char* kTooFar = "does not fit in 64 bits of ticks; give a coarser --time-unit";
@@ -70,7 +70,7 @@ bool scale(const Decimal& number, int shift, std::int64_t& result) {
 bool serial_to_milliseconds(const Decimal& days, std::int64_t& milliseconds) {
   constexpr std::int64_t kDaysTo1970 = 25'569;
   constexpr int kPlaces = 9;
-  constexpr std::int64_t kUnit = kPowersOfTen[kPlaces];
+  constexpr std::int64_t kUnit = kTenToThe[kPlaces];
   std::int64_t scaled = 0;
   // Before March 1900, spreadsheets disagree.
   if (!scale(days, kPlaces, scaled) || scaled < 61 * kUnit || scaled > 3'000'000 * kUnit) {
@@ -80,7 +80,7 @@ bool serial_to_milliseconds(const Decimal& days, std::int64_t& milliseconds) {
   const auto nearest = [&](std::int64_t step) { return (nanoseconds + step / 2) / step * step; };
   const auto places =
       std::clamp<std::ptrdiff_t>(std::ssize(days.fraction) - days.exponent, 0, kPlaces);
-  const std::int64_t doubt = kPowersOfTen[kPlaces - places] * kSecondsPerDay / 2;
+  const std::int64_t doubt = kTenToThe[kPlaces - places] * kSecondsPerDay / 2;
   const bool whole = std::abs(nearest(kUnit) - nanoseconds) <= doubt;
   milliseconds = (scaled / kUnit - kDaysTo1970) * kSecondsPerDay * 1000 +
                  nearest(whole ? kUnit : 1'000'000) / 1'000'000;
@@ -185,9 +185,9 @@ const char* TimeParser::to_ticks(std::int64_t seconds, std::string_view fraction
   std::int64_t rest = 0;
   const std::size_t kept = std::min<std::size_t>(fraction.size(), tick_digits_);
   for (const char digit : fraction.substr(0, kept)) rest = rest * 10 + (digit - '0');
-  rest *= kPowersOfTen[tick_digits_ - kept];
+  rest *= kTenToThe[tick_digits_ - kept];
   if (kept < fraction.size() && fraction[kept] >= '5') ++rest;
-  const __int128 ticks = __int128{seconds} * kPowersOfTen[tick_digits_] + rest;
+  const __int128 ticks = __int128{seconds} * kTenToThe[tick_digits_] + rest;
   time = static_cast<Time>(ticks);
   return time == ticks ? nullptr : kTooFar;
 }
@@ -217,7 +217,7 @@ char* TimeWriter::write(char* out, Time time) {
 
 // There is always a decimal place: without one, the column would read back as ticks.
 char* TimeWriter::write_seconds(char* out, Time time) const {
-  const std::int64_t per_second = kPowersOfTen[tick_digits_];
+  const std::int64_t per_second = kTenToThe[tick_digits_];
   if (time < 0 && time > -per_second) *out++ = '-';
   out = write_integer(out, time / per_second);
   *out++ = '.';
@@ -228,7 +228,7 @@ char* TimeWriter::write_seconds(char* out, Time time) const {
 }
 
 char* TimeWriter::write_date(char* out, Time time) {
-  const auto [seconds, fraction] = divide_down(time, kPowersOfTen[tick_digits_]);
+  const auto [seconds, fraction] = divide_down(time, kTenToThe[tick_digits_]);
   const auto [day, clock] = divide_down(seconds, kSecondsPerDay);
   if (day != day_) remember_day(day);
   std::memcpy(out, day_text_.data(), day_text_.size());
@@ -239,7 +239,7 @@ char* TimeWriter::write_date(char* out, Time time) {
 
 // Hours go on past 24, and may be negative, since a program can shift its times.
 char* TimeWriter::write_elapsed(char* out, Time time) const {
-  const std::int64_t per_second = kPowersOfTen[tick_digits_];
+  const std::int64_t per_second = kTenToThe[tick_digits_];
   const std::int64_t hours = std::abs(time / per_second / 3600);
   if (time < 0) *out++ = '-';
   if (hours < 10) *out++ = '0';

@@ -1,0 +1,249 @@
+// `weir run --state` and `weir state show`.
+
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include <string>
+
+#include "tests/tools/process.hpp"
+
+namespace weir::test {
+namespace {
+
+/// Monday and Tuesday, for sum.json.
+class Week : public Workspace {
+ public:
+  Week() {
+    write("monday.csv", "time,key,value\n1,a,1\n2,b,2\n3,a,3\n");
+    write("tuesday.csv", "time,key,value\n3,a,4\n5,b,5\n");
+  }
+
+  Exit day(std::string_view more, std::string_view input = "") const {
+    return weir(fmt::format("run sum.json --state s.db --output out.csv {}", more), input);
+  }
+
+  static constexpr std::string_view kMonday = "time,key,sum\n1,a,1\n2,b,2\n3,a,4\n";
+  const std::string both = std::string(kMonday) + "3,a,8\n5,b,7\n";
+};
+
+/// Enough rows for several blocks, some of them late.
+std::string long_day(int first, int count, int step = 1) {
+  std::string rows = "time,key,value\r\n";
+  for (int i = 0, time = first; i < count; ++i, time += step) {
+    rows +=
+        fmt::format("{},k{},{}\r\n", i % 1000 == 999 ? time - 500 : time, time % 37, time % 101);
+  }
+  return rows;
+}
+
+TEST_CASE_FIXTURE(Week, "Monday's file and then Tuesday's give what both together give") {
+  write("1.csv", long_day(1, 30'000));
+  write("2.csv", long_day(30'001, 30'000));
+  const std::string run = "run --key key --select m=mean(value,20) --select s=std(value,9) ";
+  CHECK(weir(run + "1.csv 2.csv --output whole.csv --rejects whole.bad").status == 0);
+  const std::string kept = run + "--state s.db --output out.csv --rejects out.bad ";
+  CHECK(weir(kept + "1.csv --workers 3 --snapshot-every 1ms").status == 0);
+  CHECK(weir(kept + "2.csv --workers 0").status == 0);
+  CHECK((read("out.csv") == read("whole.csv")));
+  CHECK(read("out.bad") == read("whole.bad"));
+  CHECK(read("out.bad").size() > 500);
+}
+
+TEST_CASE_FIXTURE(Week, "a later file is read under the first one's layout") {
+  CHECK(day("monday.csv").status == 0);
+  CHECK(day("", "Value;Key;Time\n4;a;3\n5;b;5\n").err.empty());
+  CHECK(read("out.csv") == both);
+
+  const std::string copy = "run copy.json --state copy.db";
+  CHECK(weir(copy, "t,note\n31/01/2024,x\n").status == 0);
+  CHECK(weir(copy, "t,note\n01/02/2024,1.50\n").out == "t,note\n2024-02-01T00:00:00Z,1.50\n");
+}
+
+TEST_CASE_FIXTURE(Week, "a file is known by its content, and changes nothing the second time") {
+  CHECK(day("monday.csv tuesday.csv").status == 0);
+  const std::string before = weir("state show s.db").out;
+  CHECK(day("monday.csv").err == Containing{"monday.csv has been read before"});
+  CHECK(weir("state show s.db").out == before);
+
+  write("copy.csv", read("tuesday.csv"));
+  CHECK(day("copy.csv monday.csv").status == 0);
+  CHECK(read("out.csv") == both);
+  CHECK(weir("run sum.json --state s.db", "time,key,value\n6,a,0\n").out ==
+        "time,key,sum\n6,a,8\n");
+}
+
+TEST_CASE_FIXTURE(Week, "a file that has grown is read from where it left off") {
+  for (const std::string end : {"\n", "\r\n", "\r"}) {
+    const std::string state =
+        fmt::format("run sum.json log.csv --state {}.db", end.size() + end[0]);
+    const std::string start = fmt::format("time,key,value{0}1,a,1{0}2,a,2", end);
+    write("log.csv", start);
+    CHECK(weir(state).out == "time,key,sum\n1,a,1\n2,a,3\n");
+    write("log.csv", start + end[0]);
+    CHECK(weir(state).out == "time,key,sum\n");
+    write("log.csv", fmt::format("{0}{1}1,a,9{1}3,a,3{1}", start, end));
+    const Exit grown = weir(state);
+    CHECK(grown.out == "time,key,sum\n3,a,6\n");
+    CHECK(grown.err == Containing{"1 late row of 2 rows; the first is at log.csv, line 4"});
+  }
+}
+
+TEST_CASE_FIXTURE(Week, "half a line is no row with --growing, and is caught without it") {
+  write("log.csv", "time,key,value\n1,a,1\n2,a,2");
+  CHECK(day("log.csv --growing").status == 0);
+  CHECK(weir("run sum.json log.csv --state hasty.db").status == 0);
+  write("log.csv", "time,key,value\n1,a,1\n2,a,25\n");
+  CHECK(day("log.csv --growing").status == 0);
+  CHECK(read("out.csv") == "time,key,sum\n1,a,1\n2,a,26\n");
+  const Exit hasty = weir("run sum.json log.csv --state hasty.db");
+  CHECK(hasty.status == 1);
+  CHECK(hasty.err == Containing{"line 3: this line was read as a row before it was complete"});
+}
+
+TEST_CASE_FIXTURE(Week, "a corrected file stops the run, and the ways out work") {
+  CHECK(day("monday.csv").status == 0);
+  write("wednesday.csv", "time,key,value\n6,a,10\n7,a,10\n");
+  CHECK(day("wednesday.csv").status == 0);
+  write("corrected.csv", "time,key,value\n6,a,20\n7,a,10\n8,a,1\n");
+  const Exit stopped = day("corrected.csv --skip-bad-rows");
+  CHECK(stopped.status == 1);
+  CHECK(stopped.err == Containing{"corrected.csv, line 2: this row is from before"});
+  CHECK(stopped.err == Containing{"--from-version 0 goes back to the state before wednesday.csv"});
+  CHECK(stopped.err == Containing{"--overlap skip"});
+
+  CHECK(day("corrected.csv --overlap skip").err == Containing{"2 rows that the state already"});
+  CHECK(read("out.csv") == std::string(kMonday) + "6,a,14\n7,a,24\n8,a,25\n");
+  CHECK(day("corrected.csv --from-version 0").status == 0);
+  CHECK(read("out.csv") == std::string(kMonday) + "6,a,24\n7,a,34\n8,a,35\n");
+}
+
+TEST_CASE_FIXTURE(Week, "only a row before its own key's or port's time reaches back") {
+  CHECK(day("monday.csv").status == 0);
+  const Exit next = day("", "time,key,value\n2,c,1\n1,c,1\n2,b,1\n9,a,1\n8,a,1\n");
+  CHECK(next.status == 0);
+  CHECK(next.err == Containing{"skipped 2 late rows"});
+
+  const std::string unkeyed = "run --select s=sum(value) --state port.db";
+  CHECK(weir(unkeyed + " monday.csv").status == 0);
+  CHECK(weir(unkeyed, "time,value\n2,1\n").status == 1);
+  CHECK(weir(unkeyed + " --overlap skip", "time,value\n3,1\n4,1\n").out == "time,s\n4,7\n");
+}
+
+TEST_CASE_FIXTURE(Week, "the output is cut back and continued, or else the run is refused") {
+  CHECK(day("monday.csv").status == 0);
+  for (const auto& [contents, cause] : {std::pair{"time,key,sum\n", "shorter"},
+                                        {"something else altogether, and longer", "changed"}}) {
+    write("out.csv", contents);
+    const Exit refused = day("tuesday.csv");
+    CHECK(refused.status == 1);
+    CHECK(refused.err == Containing{cause});
+    CHECK(read("out.csv") == contents);
+  }
+  write("out.csv", std::string(kMonday) + "3,a,half a ro");
+  CHECK(day("tuesday.csv --output-format jsonl").err == Containing{"another format"});
+  CHECK(day("tuesday.csv").status == 0);
+  CHECK(read("out.csv") == both);
+
+  CHECK(weir("run sum.json --state s.db --output other.csv", "time,key,value\n6,a,0\n").status ==
+        0);
+  CHECK(read("other.csv") == "time,key,sum\n6,a,8\n");
+  CHECK(day("monday.csv").status == 0);
+  CHECK(read("out.csv") == both);
+  CHECK(weir("run sum.json monday.csv --state s.db --output s.db").err ==
+        Containing{"the catalog"});
+}
+
+TEST_CASE_FIXTURE(Week, "after a bad row is mended, no row is counted twice") {
+  CHECK(day("monday.csv").status == 0);
+  write("broken.csv", "time,key,value\n3,a,4\n5,b,five\n");
+  CHECK(day("broken.csv").status == 1);
+  CHECK(day("tuesday.csv").status == 0);
+  CHECK(read("out.csv") == both);
+}
+
+TEST_CASE_FIXTURE(Week, "a changed operator is refused by name, unless it may start afresh") {
+  const std::string run = "run --key key --state s.db --select all=sum(value) --select ";
+  CHECK(weir(run + "m=mean(value,2) monday.csv").status == 0);
+  const Exit refused = weir(run + "m=mean(value,3) tuesday.csv");
+  CHECK(refused.status == 2);
+  CHECK(refused.err == Containing{"mean(value, 3)"});
+  CHECK(refused.err == Containing{"--allow-changes"});
+  CHECK(weir(run + "m=mean(value,3) tuesday.csv --allow-changes").out ==
+        "time,key,all,m\n3,a,8,\n5,b,7,\n");
+}
+
+TEST_CASE_FIXTURE(Week, "bars stay open until --final") {
+  write("bars.json", R"({
+    "operators": [{"id": "in", "type": "Input", "portTypes": ["number"]},
+                  {"id": "bar", "type": "Bars", "interval": 4}],
+    "connections": [{"from": "in", "to": "bar"}], "entryOperator": "in", "output": {"bar": ["o1"]}})");
+  const std::string whole = weir("run bars.json --columns value monday.csv tuesday.csv").out;
+  const std::string run = "run bars.json --columns value --state s.db --output out.csv ";
+  CHECK(weir(run + "monday.csv").status == 0);
+  CHECK(weir(run + "tuesday.csv").status == 0);
+  CHECK(read("out.csv") != whole);
+  CHECK(weir(run + "--final").status == 0);
+  CHECK(read("out.csv") == whole);
+}
+
+TEST_CASE_FIXTURE(Week, "an empty first input settles nothing") {
+  CHECK(day("").status == 0);
+  CHECK(day("monday.csv").status == 0);
+  CHECK(read("out.csv") == kMonday);
+}
+
+TEST_CASE_FIXTURE(Week, "a second run is refused, and Ctrl-C leaves a snapshot") {
+  Process first(*this, "run sum.json --state s.db --snapshot-every 1h --workers 2");
+  first.send("time,key,value\n1,a,1\n2,a,7");
+  CHECK(first.receive_line() == "time,key,sum");
+  CHECK(first.receive_line() == "1,a,1");
+  const Exit second = day("tuesday.csv");
+  CHECK(second.status == 1);
+  CHECK(second.err == Containing{"in use by another run"});
+  first.interrupt();
+  CHECK(first.wait().status == 0);
+  CHECK(weir("run sum.json --state s.db tuesday.csv").out == "time,key,sum\n3,a,5\n5,b,5\n");
+}
+
+TEST_CASE_FIXTURE(Week, "a snapshot does not wait for the next row") {
+  Process live(*this, "run sum.json --state s.db --snapshot-every 1ms");
+  live.send("time,key,value\n1,a,41\n");
+  CHECK(live.receive_line() == "time,key,sum");
+  Exit shown;
+  for (int tries = 0; tries < 2000 && shown.out.empty(); ++tries) {
+    shown = weir("state show s.db --key a");
+  }
+  CHECK(shown.out == Containing{"41"});
+}
+
+TEST_CASE_FIXTURE(Week, "merged inputs go on from where each was") {
+  const std::string odd = long_day(1, 40'000, 2);
+  const std::string even = long_day(2, 40'000, 2);
+  const std::string run =
+      "run --key key --select s=sum(value) --input 1=odd.csv --input 1=even.csv ";
+  write("odd.csv", odd);
+  write("even.csv", even);
+  CHECK(weir(run + "--output whole.csv").status == 0);
+  const std::string kept = run + "--state s.db --snapshot-every 1us --output out.csv";
+  write("odd.csv", odd + "80001,k1,broken\r\n");
+  CHECK(weir(kept).status == 1);
+  write("odd.csv", odd);
+  CHECK(weir(kept).err == Containing{"even.csv: going on after line"});
+  CHECK((read("out.csv") == read("whole.csv")));
+}
+
+TEST_CASE_FIXTURE(Week, "state show") {
+  CHECK(weir("state show s.db").status != 0);
+  CHECK(day("monday.csv").status == 0);
+  CHECK(day("", "time,key,value\n4,7.0,2.5\n").status == 0);
+  const std::string shown = weir("state show s.db").out;
+  CHECK(shown == Containing{"read monday.csv: 4 lines, 33 bytes\n"});
+  CHECK(shown == Containing{"standard input, from version 0, up to 4\n"});
+  CHECK(shown == Containing{"State at version 1: 3 keys"});
+  CHECK(weir("state show s.db --version 0").out == Containing{"State at version 0: 2 keys"});
+  CHECK(weir("state show s.db --key 7.0").out == Containing{"2.5"});
+  CHECK(weir("state show s.db --key nobody").err == Containing{"has no key 'nobody'"});
+}
+
+}  // namespace
+}  // namespace weir::test
