@@ -72,11 +72,7 @@ RulesetId Pipe::ruleset(std::string_view name) const {
 inline std::optional<Ticket> Pipe::ticket_for(scheduling::Envelope* envelope) {
   if (envelope == nullptr) return std::nullopt;
   Ticket ticket(*shared_, envelope);
-  const Scheduler& scheduler = shared_->scheduler();
-  if (envelope->dispatched_under->display.mask > 0 && scheduler.options().on_display) {
-    scheduler.options().on_display(
-        display_line(scheduler.rules().node->name, *envelope, scheduler.clock()));
-  }
+  display(shared_->scheduler(), *envelope);
   return ticket;
 }
 

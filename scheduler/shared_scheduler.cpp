@@ -170,10 +170,7 @@ Envelope* SharedScheduler::wait(Nanos patience) {
       const Turn turn(*this, Turn::kWait);
       if (Envelope* envelope = scheduler_.dispatch()) return envelope;
       if (is_drained() || clock.now() >= give_up_at) return nullptr;
-      wake_at = std::min(wake_at, scheduler_.next_event());
-      // The system's clock may be set meanwhile, and a window open with it.
-      const Nanos heartbeat = scheduler_.rules().node->pace.heartbeat;
-      if (scheduler_.waiting() > 0) wake_at = std::min(wake_at, later(clock.now(), heartbeat));
+      wake_at = std::min(wake_at, scheduler_.next_wake());
       consumers_.mark(consumers_view());
     }
     consumers_.bell.sleep(ticket, time_until(wake_at));

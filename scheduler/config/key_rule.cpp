@@ -226,6 +226,12 @@ KeyRule::KeyRule(std::string_view key_template, Rewrite rewrite)
                      property->source == Property::Source::kGiven;
 }
 
+void KeyRule::list_properties(std::set<std::string>& names) const {
+  for (const Part& part : parts_) {
+    if (part.then && part.then->source == Property::Source::kGiven) names.insert(part.then->name);
+  }
+}
+
 const std::string* KeyRule::make(Subject& subject, std::string& scratch) const {
   if (is_one_property_) {
     if (const std::string* value = subject.find(*parts_.front().then)) return value;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,8 @@ class KeyRule {
 
   /// Returns `scratch` or one of the message's own strings, or null if the message has no key.
   [[nodiscard]] const std::string* make(Subject& subject, std::string& scratch) const;
+
+  void list_properties(std::set<std::string>& names) const;
 
  private:
   struct Part {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -71,6 +72,9 @@ struct NodeConfig {
     }
     return kNohit;
   }
+
+  /// The names that its rules look up, with "body" if they search that.
+  [[nodiscard]] std::set<std::string> properties_read() const;
 
   std::string name;
   std::uint64_t capacity = 1;

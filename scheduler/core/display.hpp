@@ -11,6 +11,13 @@ namespace weir::scheduling {
 /// What the DisplayMask of a dispatched message's ruleset asks for, as one line.
 std::string display_line(const std::string& node, const Envelope& envelope, const Clock& clock);
 
+/// Gives that line to the Scheduler's on_display, if both are wanted. Any thread may call it.
+inline void display(const Scheduler& scheduler, const Envelope& envelope) {
+  if (envelope.dispatched_under->display.mask <= 0 || !scheduler.options().on_display) return;
+  scheduler.options().on_display(
+      display_line(scheduler.rules().node->name, envelope, scheduler.clock()));
+}
+
 /// A copy of what is in flight and cached, to be written out at leisure.
 class PendingList {
  public:

@@ -79,6 +79,8 @@ class Scheduler {
   /// After dispatch() has returned null: until when it will go on doing so, if nothing is admitted,
   /// settled or updated. It may be early, or kNever.
   [[nodiscard]] Nanos next_event();
+  /// The same, but within a Heartbeat while messages wait, since the wall clock may be set.
+  [[nodiscard]] Nanos next_wake();
 
   /// As Pipe::update().
   void update(const PipeConfig& config);

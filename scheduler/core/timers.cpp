@@ -32,6 +32,11 @@ Nanos Scheduler::next_timer() const noexcept {
   return std::min(next_timeout_, sessions_show ? throttle_.session_end() : kNever);
 }
 
+Nanos Scheduler::next_wake() {
+  const Nanos event = next_event();
+  return waiting_ > 0 ? std::min(event, later(now_, node_->pace.heartbeat)) : event;
+}
+
 void Scheduler::reclaim_timed_out() {
   next_timeout_ = kNever;
   if (!options().reclaim_on_timeout) return;
