@@ -87,6 +87,9 @@ TEST_CASE_FIXTURE(PipeWorkspace,
   CHECK(exit.err == Containing{"did you mean 'Priority'?"});
   CHECK(exit.err == Containing{"Capacity is 50, too small"});
   CHECK(weir("pipe explain node.json --timezone Europe/Pariss").status == 2);
+  node("'Ruleset':[{'Name':'a','KeyTemplate':'##AssetID##'}]");
+  CHECK(weir("pipe explain node.json", "time,assetid\n1,2\n").err ==
+        Containing{"read 'AssetID', which is not among the columns; did you mean 'assetid'?"});
 }
 
 TEST_CASE_FIXTURE(PipeWorkspace, "pipe simulate puts feedback before arrivals") {

@@ -1,9 +1,13 @@
 #include "tools/pipe/command.hpp"
 
+#include <algorithm>
+
+#include "scheduler/config/node.hpp"
 #include "tools/command/options.hpp"
 #include "tools/command/subcommands.hpp"
 #include "tools/io/failure.hpp"
 #include "tools/io/output_file.hpp"
+#include "tools/text/names.hpp"
 
 namespace weir::tools {
 namespace {
@@ -42,6 +46,15 @@ PipeConfig load_node(const std::string& path, const Limits& limits) {
     return config;
   } catch (const Error& error) {
     throw usage_failure(explain(error));
+  }
+}
+
+void warn_of_absent_columns(const PipeConfig& config, std::span<const std::string> columns) {
+  if (columns.empty()) return;
+  for (const std::string& name : node_of(config)->properties_read()) {
+    if (std::find(columns.begin(), columns.end(), name) != columns.end()) continue;
+    tell("warning: the pipe's rules read " + shown(name) + ", which is not among the columns" +
+         suggestion(name, columns));
   }
 }
 

@@ -3,6 +3,7 @@
 // `weir pipe` and its three subcommands.
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "tools/command/limits.hpp"
@@ -25,6 +26,9 @@ struct PipeArguments {
 
 /// Loads a configuration, and tells of its warnings.
 [[nodiscard]] PipeConfig load_node(const std::string& path, const Limits& limits);
+
+/// Tells of each property that the rules read and no column holds. Names must match exactly.
+void warn_of_absent_columns(const PipeConfig& config, std::span<const std::string> columns);
 
 void run_pipe(const PipeArguments& arguments);
 void explain_pipe(const PipeArguments& arguments);

@@ -19,6 +19,7 @@ void explain_pipe(const PipeArguments& arguments) {
   files.add_input(arguments.messages, "the input");
   LineWriter output("-", files);
   MessageReader reader(arguments.messages, arguments.read, MessageReader::Times::kUsual);
+  warn_of_absent_columns(config, reader.columns());
 
   const auto explain_one = [&](const FiledMessage& filed) {
     scheduling::Subject subject(filed.message, system_clock());

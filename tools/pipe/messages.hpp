@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -37,6 +38,10 @@ class MessageReader {
   /// What goes above its records for them to be read again: CSV's header line, or nothing.
   [[nodiscard]] std::string heading() const;
   [[nodiscard]] bool is_csv() const noexcept { return input_.syntax().kind == Syntax::kCsv; }
+  /// Empty for JSON Lines, where each message has its own fields.
+  [[nodiscard]] std::span<const std::string> columns() const noexcept {
+    return is_csv() ? input_.syntax().names : std::span<const std::string>();
+  }
   /// "FILE, line N".
   [[nodiscard]] std::string place(std::uint64_t line) const;
 

@@ -75,6 +75,7 @@ class PipeRun {
  public:
   PipeRun(const PipeArguments& arguments, const PipeConfig& config, FilesInUse& files)
       : arguments_(arguments),
+        first_config_(config),
         output_("-", files),
         rejects_(arguments.rejects, files),
         table_(arguments.exec || !output_.is_terminal()),
@@ -123,6 +124,7 @@ class PipeRun {
   void feed() noexcept {
     try {
       reader_.emplace(arguments_.messages, arguments_.read, times_);
+      warn_of_absent_columns(first_config_, reader_->columns());
       rejects_.set_heading(reader_->heading());
       while (std::optional<FiledMessage> filed = reader_->next()) {
         filed->message.payload = Written{filed->line, std::string(filed->text)};
@@ -221,6 +223,7 @@ class PipeRun {
   }
 
   const PipeArguments& arguments_;
+  const PipeConfig first_config_;
   LineWriter output_;
   Rejects rejects_;
   LiveTable table_;

@@ -218,6 +218,7 @@ void simulate_pipe(const PipeArguments& arguments) {
   files.add_input(arguments.messages, "the input");
   LineWriter output("-", files);
   MessageReader reader(arguments.messages, arguments.read, MessageReader::Times::kRequired);
+  warn_of_absent_columns(config, reader.columns());
   if (std::optional<FiledMessage> first = reader.next()) {
     Simulation(config, arguments, reader, std::move(*first), output).run();
   }
