@@ -122,13 +122,13 @@ class MutexAndHeap {
   void push(Item item) {
     std::vector<Item>& heap = rulesets_[item->ruleset].heap;
     heap.push_back(std::move(item));
-    std::push_heap(heap.begin(), heap.end(), is_later);
+    std::ranges::push_heap(heap, is_later);
   }
   Item dispatch() {
     const std::scoped_lock lock(mutex_);
     for (auto& [threshold, heap, in_flight] : rulesets_) {
       while (!heap.empty() && in_flight.size() < threshold) {
-        std::pop_heap(heap.begin(), heap.end(), is_later);
+        std::ranges::pop_heap(heap, is_later);
         Item item = std::move(heap.back());
         heap.pop_back();
         const auto [place, is_new] = in_flight.try_emplace(item->key);

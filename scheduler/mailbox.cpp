@@ -69,8 +69,9 @@ std::span<const Mailbox::Letter> Mailbox::fetch() {
   while (const std::size_t count = queue_->letters.try_dequeue_bulk(batch.begin(), batch.size())) {
     for (std::size_t i = 0; i < count; ++i) letters_.push_back(batch[i].unpack());
   }
-  std::sort(letters_.begin(), letters_.end(),
-            [](const Letter& a, const Letter& b) { return place_in_order(a) < place_in_order(b); });
+  std::ranges::sort(letters_, [](const Letter& a, const Letter& b) {
+    return place_in_order(a) < place_in_order(b);
+  });
   fetched_ += letters_.size();
   return letters_;
 }

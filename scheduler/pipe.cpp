@@ -62,7 +62,7 @@ RulesetId Pipe::ruleset(std::string_view name) const {
   std::vector<std::string> names;
   for (const scheduling::Ruleset* ruleset : rules.by_index) {
     if (names.emplace_back(rules.node->rulesets[names.size()].name) != name) continue;
-    const auto found = std::find(rules.by_id.begin(), rules.by_id.end(), ruleset);
+    const auto found = std::ranges::find(rules.by_id, ruleset);
     return static_cast<RulesetId>(found - rules.by_id.begin());
   }
   throw Error(ErrorCode::kUsage,

@@ -27,9 +27,8 @@ std::optional<std::chrono::nanoseconds> parse_nanoseconds(std::string_view text)
 
   const std::size_t length = text.find_first_not_of("0123456789.");
   if (length > kMostDigits) return std::nullopt;
-  const auto* unit = std::find_if(kUnits.begin(), kUnits.end(), [&](const auto& candidate) {
-    return candidate.first == text.substr(length);
-  });
+  const auto* unit = std::ranges::find_if(
+      kUnits, [&](const auto& candidate) { return candidate.first == text.substr(length); });
   const std::string_view number = text.substr(0, length);
   if (unit == kUnits.end() || number.find('.') != number.rfind('.')) return std::nullopt;
 

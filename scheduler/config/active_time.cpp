@@ -9,7 +9,7 @@ namespace weir::scheduling {
 namespace {
 
 std::int64_t parse_time_of_day(std::string_view text) {
-  const auto parts = std::count(text.begin(), text.end(), ':') + 1;
+  const auto parts = std::ranges::count(text, ':') + 1;
   std::int64_t seconds = 0;
   for (int part = 0; part < parts; ++part) {
     const std::optional<std::int64_t> number = read_integer(take_until(text, ':'));

@@ -21,9 +21,8 @@ Pattern load_pattern(const Member& member) {
 
 Ranges load_ranges(const Member& list) {
   const std::vector<Member> items = list.items();
-  Ranges ranges(std::any_of(items.begin(), items.end(), [](const Member& item) {
-    return item.text().find('.') != std::string::npos;
-  }));
+  Ranges ranges(std::ranges::any_of(
+      items, [](const Member& item) { return item.text().find('.') != std::string::npos; }));
   for (const Member& item : items) item.parsed([&](const std::string& text) { ranges.add(text); });
   return ranges;
 }

@@ -118,7 +118,7 @@ class Section {
   /// Other members are ignored, but one that is nearly a known one was probably meant as that.
   void warn_of_misspellings(std::vector<std::string>& warnings) const {
     for (auto item = object_.begin(); item != object_.end(); ++item) {
-      if (std::find(known_.begin(), known_.end(), item.key()) != known_.end()) continue;
+      if (std::ranges::find(known_, item.key()) != known_.end()) continue;
       const std::string hint = suggest(item.key(), known_);
       if (!hint.empty()) warnings.push_back(prefix_ + item.key() + " is ignored" + hint);
     }

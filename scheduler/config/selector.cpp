@@ -68,7 +68,7 @@ void Ranges::add(std::string_view text) {
 
 bool Ranges::contain(std::string_view text) const noexcept {
   const std::optional<Number> value = read(text);
-  return value && std::any_of(ranges_.begin(), ranges_.end(), [&](const Range& range) {
+  return value && std::ranges::any_of(ranges_, [&](const Range& range) {
            return (range.includes_low ? *value >= range.low : *value > range.low) &&
                   (range.includes_high ? *value <= range.high : *value < range.high);
          });
@@ -93,7 +93,7 @@ void share_equal_tests(const std::vector<Selector*>& selectors) {
   };
   for (Selector* selector : selectors) {
     for (auto* groups : {&selector->by_properties, &selector->by_body, &selector->excluded}) {
-      for (Selector::Group& group : *groups) std::for_each(group.begin(), group.end(), share);
+      for (Selector::Group& group : *groups) std::ranges::for_each(group, share);
     }
   }
 }

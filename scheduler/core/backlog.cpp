@@ -16,11 +16,11 @@ void Backlog::release(const Envelope& envelope) {
   if (claim.held.empty()) return erase(claim);
   freed_.push_back(claim.held.pop());
   claim.owner = freed_.back();
-  std::push_heap(freed_.begin(), freed_.end(), is_younger);
+  std::ranges::push_heap(freed_, is_younger);
 }
 
 void Backlog::pop_freed() noexcept {
-  std::pop_heap(freed_.begin(), freed_.end(), is_younger);
+  std::ranges::pop_heap(freed_, is_younger);
   freed_.pop_back();
 }
 

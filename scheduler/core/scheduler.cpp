@@ -17,8 +17,8 @@ namespace {
 constexpr std::size_t kMostSpareEnvelopes = 1024;
 
 void sort_by_arrival(std::vector<Envelope*>& envelopes) {
-  std::sort(envelopes.begin(), envelopes.end(),
-            [](const Envelope* a, const Envelope* b) { return a->sequence < b->sequence; });
+  std::ranges::sort(envelopes,
+                    [](const Envelope* a, const Envelope* b) { return a->sequence < b->sequence; });
 }
 
 }  // namespace
@@ -308,7 +308,7 @@ std::vector<PipeMessage> Scheduler::withdraw() {
     ruleset.cached -= ruleset.cached.get();
     ruleset.unread -= ruleset.unread.get();
   }
-  std::fill(backlogged_.begin(), backlogged_.end(), 0);
+  std::ranges::fill(backlogged_, 0);
   waiting_ = cached_ = 0;
 
   std::vector<PipeMessage> messages;

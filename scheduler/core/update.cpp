@@ -22,8 +22,7 @@ void Scheduler::update(const PipeConfig& config) {
     const auto is_it = [&](const RulesetConfig& rule) {
       return rule.name == ruleset->config->name;
     };
-    if (waiting + ruleset->in_flight.get() == 0 ||
-        std::any_of(node->rulesets.begin(), node->rulesets.end(), is_it)) {
+    if (waiting + ruleset->in_flight.get() == 0 || std::ranges::any_of(node->rulesets, is_it)) {
       continue;
     }
     throw Error(ErrorCode::kUsage,
@@ -56,7 +55,7 @@ void Scheduler::apply(const std::shared_ptr<const NodeConfig>& node) {
   nohit_ = next.by_index[NodeConfig::kNohit];
 
   by_rank_ = next.by_index;
-  std::stable_sort(by_rank_.begin(), by_rank_.end(), [](const Ruleset* a, const Ruleset* b) {
+  std::ranges::stable_sort(by_rank_, [](const Ruleset* a, const Ruleset* b) {
     return a->config->priority > b->config->priority;
   });
   backlogged_.assign((by_rank_.size() + 63) / 64, 0);

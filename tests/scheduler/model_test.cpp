@@ -36,7 +36,7 @@ struct ModelMessage {
 struct NaivePipe {
   [[nodiscard]] static bool has_twin(const std::vector<ModelMessage>& list,
                                      const ModelMessage& of) {
-    return of.key && std::any_of(list.begin(), list.end(), [&](const ModelMessage& other) {
+    return of.key && std::ranges::any_of(list, [&](const ModelMessage& other) {
              return other.rule == of.rule && other.key == of.key;
            });
   }
@@ -46,7 +46,7 @@ struct NaivePipe {
     if (message.rule == kModelNohit) return true;
     const ModelRule& rule = rules[message.rule];
     const auto same_rule = [&](const ModelMessage& other) { return other.rule == message.rule; };
-    return !has_twin(flying, message) && std::count_if(flying.begin(), flying.end(), same_rule) <
+    return !has_twin(flying, message) && std::ranges::count_if(flying, same_rule) <
                                              (now < 40 ? rule.early_threshold : rule.threshold);
   }
 
@@ -76,7 +76,7 @@ struct NaivePipe {
 
   [[nodiscard]] const ModelMessage* choose() const {
     const auto unread =
-        std::find_if(waiting.begin(), waiting.end(), [](const ModelMessage& m) { return !m.read; });
+        std::ranges::find_if(waiting, [](const ModelMessage& m) { return !m.read; });
     if (unread != waiting.end() && (cache || unread == waiting.begin())) {
       return is_eligible(*unread) ? &*unread : nullptr;
     }

@@ -69,10 +69,11 @@ TEST_CASE("at Capacity the producer waits, and stop() gives back what was not di
   for (const char* body : {"1", "2", "3", "4"}) CHECK(pipe.try_offer(pipe_message(body, "a", "x")));
   PipeMessage fifth = pipe_message("5", "a", "y");
   CHECK_FALSE(pipe.try_offer(std::move(fifth)));
+  const PipeMessage refused = fifth;  // NOLINT(bugprone-use-after-move): it must be intact.
 
   std::atomic<int> accepted = 0;
   std::thread producer([&] {
-    while (pipe.offer(fifth)) ++accepted;  // NOLINT(bugprone-use-after-move): it was refused.
+    while (pipe.offer(refused)) ++accepted;
   });
   pipe.poll()->done();
   while (accepted == 0) std::this_thread::yield();

@@ -11,7 +11,7 @@ PipeConfig pipe_node(std::string members, int slots) {
   members =
       "{'Name':'gate','Capacity':100,'OutLink':[{'Name':'out','Capacity':" + std::to_string(slots) +
       "}]" + (members.empty() ? "" : ",") + members + "}";
-  std::replace(members.begin(), members.end(), '\'', '"');
+  std::ranges::replace(members, '\'', '"');
   return PipeConfig::parse(members);
 }
 
@@ -52,9 +52,8 @@ std::string Rig::take() {
 }
 
 void Rig::done(std::string_view body) {
-  const auto found = std::find_if(
-      flying.begin(), flying.end(),
-      [&](const scheduling::Envelope* envelope) { return envelope->message.body == body; });
+  const auto found = std::ranges::find_if(
+      flying, [&](const scheduling::Envelope* envelope) { return envelope->message.body == body; });
   if (found == flying.end()) throw std::logic_error("that message is not in flight");
   scheduler.settle(*found, true);
   flying.erase(found);

@@ -18,7 +18,7 @@ struct PipeWorkspace : Workspace {
     std::string text =
         fmt::format("{{'Name':'gate','Capacity':50,'OutLink':[{{'Name':'o','Capacity':{}}}],{}}}",
                     slots, members);
-    std::replace(text.begin(), text.end(), '\'', '"');
+    std::ranges::replace(text, '\'', '"');
     write("node.json", text);
   }
 
@@ -124,7 +124,7 @@ TEST_CASE_FIXTURE(PipeWorkspace, "pipe run passes records on as they were writte
   CHECK(exit.status == 0);
   CHECK(exit.out == input);
   CHECK(exit.err == Containing{"line 3 matches no ruleset"});
-  CHECK(std::count(exit.err.begin(), exit.err.end(), '\n') == 1);
+  CHECK(std::ranges::count(exit.err, '\n') == 1);
 
   const Exit broken = weir("pipe run node.json", "{\"id\":0}\n{\"id\n");
   CHECK(broken.status == 1);

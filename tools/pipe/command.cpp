@@ -1,5 +1,7 @@
 #include "tools/pipe/command.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "scheduler/config/node.hpp"
@@ -42,7 +44,8 @@ void add_message_options(Command& command, ReadOptions& read) {
 PipeConfig load_node(const std::string& path, const Limits& limits) {
   try {
     PipeConfig config = PipeConfig::load(path, limits);
-    for (const std::string& warning : config.warnings()) tell("warning: " + path + ": " + warning);
+    for (const std::string& warning : config.warnings())
+      tell(fmt::format("warning: {}: {}", path, warning));
     return config;
   } catch (const Error& error) {
     throw usage_failure(explain(error));
@@ -52,7 +55,7 @@ PipeConfig load_node(const std::string& path, const Limits& limits) {
 void warn_of_absent_columns(const PipeConfig& config, std::span<const std::string> columns) {
   if (columns.empty()) return;
   for (const std::string& name : node_of(config)->properties_read()) {
-    if (std::find(columns.begin(), columns.end(), name) != columns.end()) continue;
+    if (std::ranges::find(columns, name) != columns.end()) continue;
     tell("warning: the pipe's rules read " + shown(name) + ", which is not among the columns" +
          suggestion(name, columns));
   }

@@ -21,13 +21,10 @@ auto variables_for(const PipeMessage& message) {
   // Later variables replace earlier ones: the first of equal names wins, and one that needed no
   // change wins over one that did.
   for (const bool unchanged : {false, true}) {
-    for (auto property = message.properties.rbegin(); property != message.properties.rend();
-         ++property) {
-      const auto& [name, value] = *property;
+    for (std::size_t i = message.properties.size(); i-- > 0;) {
+      const auto& [name, value] = message.properties[i];
       std::string variable = "WEIR_" + name;
-      std::replace_if(
-          variable.begin(), variable.end(), [](unsigned char c) { return std::isalnum(c) == 0; },
-          '_');
+      std::ranges::replace_if(variable, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
       if (variable.ends_with(name) != unchanged) continue;
       if (value.find('\0') != std::string::npos ||
           variable.size() + value.size() > kMostVariableBytes) {

@@ -44,7 +44,7 @@ void LiveTable::refresh(const Pipe& pipe) {
   std::vector<RulesetCounters> rulesets = pipe.counters();
   const std::size_t most_rows = std::max(window.ws_row > 0 ? window.ws_row / 2 : 12, 1);
   if (rulesets.size() > most_rows) {
-    std::stable_partition(rulesets.begin(), rulesets.end(), [](const RulesetCounters& ruleset) {
+    std::ranges::stable_partition(rulesets, [](const RulesetCounters& ruleset) {
       return ruleset.in_flight + ruleset.waiting > 0;
     });
     rulesets.resize(most_rows);

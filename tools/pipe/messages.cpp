@@ -54,14 +54,15 @@ void MessageReader::refuse(std::string_view cause) const {
 const Record* MessageReader::next_record(bool may_read) {
   for (;;) {
     if (const Record* record = cursor_ ? cursor_->next() : nullptr) {
-      line_ += count_line_ends({counted_to_, record->text.data()});
-      counted_to_ = record->text.data();
+      const auto start = static_cast<std::size_t>(record->text.data() - block_.view().data());
+      line_ += count_line_ends(block_.view().substr(counted_to_, start - counted_to_));
+      counted_to_ = start;
       return record;
     }
     cursor_.reset();
     if (!may_read || !input_.wait()) return nullptr;
     line_ = input_.take(block_);
-    counted_to_ = block_.view().data();
+    counted_to_ = 0;
     cursor_ = is_csv() ? csv_cursor(input_.syntax().delimiter, block_.view())
                        : named_cursor(kPropertiesField, block_.view());
   }
@@ -113,17 +114,16 @@ void MessageReader::read_row(const Record& record, FiledMessage& filed) {
 }
 
 void MessageReader::read_object(const Record& record, FiledMessage& filed) {
-  const auto properties =
-      std::find_if(record.named.begin(), record.named.end(),
-                   [](const NamedCell& field) { return field.name == kPropertiesField; });
+  const auto properties = std::ranges::find_if(
+      record.named, [](const NamedCell& field) { return field.name == kPropertiesField; });
   const bool has_properties = properties != record.named.end();
   if (has_properties && properties->cell.type != Cell::kAbsent && properties->cell.text != "{}") {
     refuse("'properties' must be an object, not " + shown(properties->cell.text));
   }
-  const bool is_flat = !has_properties && !std::all_of(record.named.begin(), record.named.end(),
-                                                       [](const NamedCell& field) {
-                                                         return is_frame_field(field.name);
-                                                       });
+  const bool is_flat =
+      !has_properties && !std::ranges::all_of(record.named, [](const NamedCell& field) {
+        return is_frame_field(field.name);
+      });
   for (const auto& [name, cell, is_inner] : record.named) {
     if (cell.type == Cell::kAbsent) continue;
     if (!is_inner) read_special(name, cell.text, filed);

@@ -69,7 +69,7 @@ class MessageReader {
 
   Buffer block_;
   std::unique_ptr<Cursor> cursor_;
-  const char* counted_to_ = nullptr;
+  std::size_t counted_to_ = 0;
   std::uint64_t line_ = 0;  // Of counted_to_.
 };
 

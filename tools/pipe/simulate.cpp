@@ -160,7 +160,7 @@ class Simulation {
                                     "wait max ms", "peak backlog", "timed out", "dropped");
     for (const scheduling::Ruleset* ruleset : scheduler_.rules().by_index) {
       auto& [waits, peak_backlog, timed_out] = records_[ruleset];
-      std::sort(waits.begin(), waits.end());
+      std::ranges::sort(waits);
       const auto percentile = [&sorted = waits](std::size_t percent) {
         if (sorted.empty()) return std::string("-");
         return std::to_string(whole_ms(sorted[(sorted.size() * percent + 99) / 100 - 1]));
