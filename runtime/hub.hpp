@@ -7,9 +7,11 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 
+#include "operators/keyed/key_sampler.hpp"
 #include "operators/plan/compile.hpp"
 #include "operators/state/store.hpp"
 #include "runtime/lane.hpp"
@@ -51,7 +53,11 @@ class Hub {
         options(std::move(given)),
         sink(std::move(given_sink)),
         budget{program->limits(), options.on_new_key},
-        work(options.workers) {}
+        work(options.workers) {
+    if (!options.sample_keys) return;
+    sampler.emplace();
+    budget.probe = [this](const Binding& binding) { return sampler->kernel_for(binding); };
+  }
 
   [[nodiscard]] const Plan& plan() const noexcept { return program->plan; }
   [[nodiscard]] bool parks() const noexcept { return options.idle == Idle::kPark; }
@@ -116,6 +122,7 @@ class Hub {
   const RuntimeOptions options;
   const Sink sink;
   StoreBudget budget;
+  std::optional<KeySampler> sampler;
   Barrier barrier;
   std::vector<Bell> work;  ///< By worker: rung for a new parcel.
   /// For flush(), stop() and a push that sets results aside. poll() arms it for the descriptor.

@@ -135,6 +135,12 @@ class Runtime::Impl {
     return counters;
   }
 
+  [[nodiscard]] std::vector<HotKey> hot_keys(std::size_t count) {
+    if (!hub_.sampler)
+      throw Error(ErrorCode::kUsage, "hot_keys() needs RuntimeOptions::sample_keys");
+    return hub_.sampler->hottest(hub_.plan(), count);
+  }
+
  private:
   void require_no_sink(const char* call) const {
     if (hub_.sink)
@@ -227,5 +233,6 @@ std::span<const std::string> Runtime::started_afresh() const noexcept {
 void Runtime::stop() { impl_->stop(); }
 std::span<const Output> Runtime::outputs() const noexcept { return impl_->outputs(); }
 RuntimeCounters Runtime::counters() const { return impl_->counters(); }
+std::vector<HotKey> Runtime::hot_keys(std::size_t count) const { return impl_->hot_keys(count); }
 
 }  // namespace weir

@@ -77,6 +77,7 @@ add_executable(weir-cli
   command/formulas.cpp
   command/generate.cpp
   command/limits.cpp
+  command/metrics_file.cpp
   command/operators.cpp
   command/options.cpp
   command/replay.cpp

@@ -53,6 +53,8 @@ struct RuntimeOptions {
 
   /// If set, the run starts from a catalog's last snapshot and adds its own.
   std::optional<StateOptions> state;
+  /// For Runtime::hot_keys(). It takes half a megabyte, and a look at one row in 256.
+  bool sample_keys = false;
 };
 
 /// Takes results as they are ready. When ordered, it is called on one thread at a time, though not
@@ -95,6 +97,12 @@ struct RuntimeCounters : Counters {
   std::vector<WorkerCounters> workers;
   std::vector<LaneCounters> lanes;
   SnapshotCounters snapshots;
+};
+
+struct HotKey {
+  std::string operator_id;  ///< Of its KeyedPipeline.
+  std::string key;          ///< Its columns between commas, cut short if long.
+  double share = 0;         ///< Of that operator's recent rows, from 0 to 1; an estimate.
 };
 
 /// One producer's way into a Runtime.
@@ -198,6 +206,9 @@ class Runtime {
   [[nodiscard]] std::span<const Output> outputs() const noexcept;
   /// Read while the workers run, so the figures agree only after flush() or stop().
   [[nodiscard]] RuntimeCounters counters() const;
+  /// The keys with the most of the last million rows or so, hottest first, from a sample. No worker
+  /// waits for it. Throws an Error (kUsage) without RuntimeOptions::sample_keys.
+  [[nodiscard]] std::vector<HotKey> hot_keys(std::size_t count = 10) const;
 
  private:
   class Impl;

@@ -10,6 +10,7 @@
 #include "weir/engine.hpp"
 #include "weir/error.hpp"
 #include "weir/limits.hpp"
+#include "weir/metrics.hpp"
 #include "weir/pipe.hpp"
 #include "weir/program.hpp"
 #include "weir/results.hpp"

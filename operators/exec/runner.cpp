@@ -52,6 +52,9 @@ Runner::Runner(const Plan& plan, Range range, Store& store, FrameSink& sink, std
       segment.kernels.push_back(std::make_unique<BlankText>(std::move(texts)));
     }
     Binding binding(*this, node, segment.frame, target.frame, segment.expansion.get());
+    if (auto probe = store.budget().probe ? store.budget().probe(binding) : nullptr) {
+      segment.kernels.push_back(std::move(probe));
+    }
     Kernel& kernel = *segment.kernels.emplace_back(node.make(binding));
     if (node.scope != kNone) pools_[node.scope].add_owner(kernel, node.parts);
     if (KeyRecords* keys = kernel.detached_keys()) detached_keys_.push_back(keys);

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <unordered_map>
 #include <vector>
 
@@ -15,10 +16,15 @@
 
 namespace weir {
 
+class Binding;
+class Kernel;
+
 /// What all the threads of one Engine or Runtime share.
 struct StoreBudget {
   Limits limits;
   std::function<void(const NewKey&)> on_new_key;
+  /// If set, it may give a kernel to run just before a node's own.
+  std::function<std::unique_ptr<Kernel>(const Binding&)> probe;
   // Relaxed throughout: they are only compared with a limit, and publish nothing.
   std::atomic<std::size_t> keys{0};
   std::atomic<std::size_t> mapped_bytes{0};

@@ -2,8 +2,8 @@ add_library(weir-test-streams STATIC streams.cpp)
 target_link_libraries(weir-test-streams PUBLIC weir-runtime)
 
 weir_test(runtime
-  SOURCES archive_test.cpp failure_test.cpp format_test.cpp order_test.cpp queue_test.cpp
-          snapshot_test.cpp worker_test.cpp
+  SOURCES archive_test.cpp failure_test.cpp format_test.cpp metrics_test.cpp order_test.cpp
+          queue_test.cpp snapshot_test.cpp worker_test.cpp
   LIBRARIES weir-test-streams weir-test-scratch)
 
 # Long loops that look for rare interleavings.

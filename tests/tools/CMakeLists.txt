@@ -11,7 +11,7 @@ weir_test(load
 # These run the command itself.
 weir_test(command
   SOURCES commands_test.cpp formulas_test.cpp live_test.cpp merge_test.cpp process.cpp run_test.cpp
-    bench_test.cpp peer.cpp pipe_test.cpp replay_test.cpp
+    bench_test.cpp metrics_test.cpp peer.cpp pipe_test.cpp replay_test.cpp
     state_test.cpp
   LIBRARIES weir-test-scratch fmt::fmt)
 target_compile_definitions(test-command PRIVATE

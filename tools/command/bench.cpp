@@ -128,7 +128,7 @@ class Bench {
 
  private:
   [[nodiscard]] RuntimeOptions options_for(std::uint64_t workers) const {
-    return runtime_options(options_.workload, workers, rows_.schema());
+    return runtime_options(options_.workload, {.workers = workers}, rows_.schema());
   }
 
   /// Warming may be slow, so one is used for as long as it can be.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "tools/command/metrics_file.hpp"
 #include "tools/io/buffer.hpp"
 #include "tools/io/failure.hpp"
 #include "tools/read/syntax.hpp"
@@ -205,6 +206,7 @@ void add_execution(Command& command, Execution& execution) {
   command.count("--batch", fmt::format("Rows in one push (default: {})", execution.batch),
                 execution.batch, 1);
   command.text("--stats", "FILE", "Write counts and speed as JSON", execution.stats);
+  add_metrics_option(command, execution.metrics);
 }
 
 }  // namespace weir::tools

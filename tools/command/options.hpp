@@ -43,6 +43,7 @@ struct Execution {
   std::size_t workers = 0;
   std::size_t batch = 1024;
   std::optional<std::string> stats;
+  std::optional<std::string> metrics;
 };
 
 /// PROGRAM or formulas, INPUT, --limit and the reading options. Returns INPUT.

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "tools/bench/rig.hpp"
+#include "tools/command/metrics_file.hpp"
 #include "tools/command/replay_options.hpp"
 #include "tools/command/subcommands.hpp"
 #include "tools/command/workload.hpp"
@@ -60,7 +61,7 @@ class ProgramRun {
  public:
   ProgramRun(const ReplayOptions& options, const Program& program, const Layout& layout,
              FilesInUse& files)
-      : options_(runtime_options(options.workload, options.execution.workers, layout.schema())),
+      : options_(runtime_options(options.workload, options.execution, layout.schema())),
         runtime_(program, layout.schema(), options_, [this](const Results& some) { write(some); }),
         inlet_(runtime_.inlet()) {
     if (!options.output) return;
@@ -115,6 +116,8 @@ class Replay {
         meter_(findings_.paced.emplace(system_clock())) {
     findings_.sees_completion = program_ || options.replies;
     if (program_) run_.emplace(options, *program_, recording_.binding().layout, files_);
+    if (options.execution.metrics)
+      metrics_.emplace(*options.execution.metrics, files_, run_->runtime());
     look_ahead();
   }
 
@@ -133,6 +136,7 @@ class Replay {
     }
     if (run_ && options_.reporting.report && !error) add_costs();
     report(error != nullptr);
+    if (metrics_) metrics_->finish();
     if (error) std::rethrow_exception(error);
     reporter_.enforce();
   }
@@ -234,6 +238,7 @@ class Replay {
   Findings findings_;
   Meter& meter_;
   std::optional<ProgramRun> run_;
+  std::optional<MetricsFile> metrics_;
   double expected_rows_ = 0;  // Zero if there is no telling.
   bool quiet_ = false;
 };

@@ -1,5 +1,6 @@
 #include "tools/command/replay_options.hpp"
 
+#include "tools/command/metrics_file.hpp"
 #include "tools/io/failure.hpp"
 #include "tools/replay/driver.hpp"
 #include "tools/text/names.hpp"
@@ -16,8 +17,9 @@ void check_replay(const ReplayOptions& options) {
   refuse_if(!workload.columns.empty() || !workload.time_columns.empty(),
             "--time and --columns take no port here");
   refuse_if(options.replies && !options.address, "--reply needs --to tcp://... or udp://...");
-  refuse_if(!options.has_program() && (options.output || options.execution.workers > 0),
-            "--output and --workers are for a --program");
+  refuse_if(!options.has_program() &&
+                (options.output || options.execution.workers > 0 || options.execution.metrics),
+            "--output, --workers and --metrics are for a --program");
   refuse_if(!options.has_program() && !workload.read.columns.empty(),
             "--columns is for a --program; lines go out as they were recorded");
   refuse_if(options.has_program() && (options.header || options.retime),
@@ -101,6 +103,7 @@ void add_replay_options(Command& command, ReplayOptions& options) {
   add_target(command, options, add_formulas(command, options.workload.formulas));
   add_reading(command, options.workload);
   add_reporting(command, options.reporting);
+  add_metrics_option(command, options.execution.metrics);
   command.prepare([&] { check_replay(options); });
 }
 

@@ -2,6 +2,7 @@
 #include <exception>
 #include <optional>
 
+#include "tools/command/metrics_file.hpp"
 #include "tools/command/options.hpp"
 #include "tools/command/stats.hpp"
 #include "tools/command/subcommands.hpp"
@@ -47,6 +48,8 @@ class Run {
         pump_(start_pump()) {
     if (options.rejects) rejects_.emplace(*options.rejects, files_, kept_outputs());
     if (options.execution.stats) stats_.emplace(*options.execution.stats, files_);
+    if (options.execution.metrics)
+      metrics_.emplace(*options.execution.metrics, files_, pump_.runtime());
   }
 
   void to_end() {
@@ -70,6 +73,7 @@ class Run {
     progress_.erase();
     if (!quiet) report(error != nullptr);
     if (stats_) write_stats();
+    if (metrics_) metrics_->finish();
     if (error) std::rethrow_exception(error);
     output_.finish();
   }
@@ -93,7 +97,7 @@ class Run {
 
   Pump start_pump() {
     const Schema schema = inputs_.layout().schema();
-    RuntimeOptions runtime = runtime_options(options_.workload, options_.execution.workers, schema);
+    RuntimeOptions runtime = runtime_options(options_.workload, options_.execution, schema);
     Pump::Ends ends{*formatter_, output_,
                     [this](const Block& block, std::size_t rows) { observe(block, rows); }};
     if (keeper_) {
@@ -122,7 +126,7 @@ class Run {
   }
 
   void write_stats() {
-    const Counters counters = pump_.counters();
+    const Counters counters = pump_.runtime().counters();
     const Stats stats{
         .command = "run",
         .workload = options_.workload,
@@ -155,6 +159,7 @@ class Run {
   std::uint64_t bytes_done_ = 0;
   Progress progress_;
   Pump pump_;
+  std::optional<MetricsFile> metrics_;
 };
 
 void run(const RunOptions& options) {

@@ -105,9 +105,11 @@ Merger open_merged(const Workload& workload, const Program& program) {
   return {files, consumer};
 }
 
-RuntimeOptions runtime_options(const Workload& workload, std::size_t workers,
+RuntimeOptions runtime_options(const Workload& workload, const Execution& execution,
                                const Schema& schema) {
-  RuntimeOptions options{.workers = workers, .order = workload.order};
+  RuntimeOptions options{.workers = execution.workers,
+                         .order = workload.order,
+                         .sample_keys = execution.metrics.has_value()};
   if (workload.lateness) options.lateness = lateness_in_ticks(*workload.lateness, schema.tick);
   return options;
 }

@@ -23,7 +23,7 @@ namespace weir::tools {
 [[nodiscard]] Reader open_inputs(const Workload& workload, const Program& program);
 [[nodiscard]] Merger open_merged(const Workload& workload, const Program& program);
 
-[[nodiscard]] RuntimeOptions runtime_options(const Workload& workload, std::size_t workers,
+[[nodiscard]] RuntimeOptions runtime_options(const Workload& workload, const Execution& execution,
                                              const Schema& schema);
 
 [[nodiscard]] ResultShape shape_of_results(const Program& program, const Layout& layout,

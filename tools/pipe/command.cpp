@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "scheduler/config/node.hpp"
+#include "tools/command/metrics_file.hpp"
 #include "tools/command/options.hpp"
 #include "tools/command/subcommands.hpp"
 #include "tools/io/failure.hpp"
@@ -75,6 +76,7 @@ void add_pipe(Command& parent) {
            running.exec);
   run.text("--rejects", "FILE", "Write failed and undispatched messages here, to be read again",
            running.rejects);
+  add_metrics_option(run, running.metrics);
   run.note(
       "COMMAND gets the message as JSON on standard input, and each property in the variable\n"
       "WEIR_ plus its name. Ctrl-C waits only for messages in flight. SIGHUP reloads NODE.");

@@ -22,6 +22,7 @@ struct PipeArguments {
   // Only for `run`.
   std::optional<std::string> exec;
   std::optional<std::string> rejects;
+  std::optional<std::string> metrics;
 };
 
 /// Loads a configuration, and tells of its warnings.

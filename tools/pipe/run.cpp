@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "scheduler/config/node.hpp"
+#include "tools/command/metrics_file.hpp"
 #include "tools/io/failure.hpp"
 #include "tools/io/signals.hpp"
 #include "tools/io/source.hpp"
@@ -92,6 +93,7 @@ class PipeRun {
     times_ = pace.mode == Mode::kOriginalIntervals && !node_of(config)->timestamp
                  ? MessageReader::Times::kUsual
                  : MessageReader::Times::kOptional;
+    if (arguments.metrics) metrics_.emplace(*arguments.metrics, files, pipe_);
     if (!arguments.exec) return;
     jobs_.emplace(*arguments.exec, [this](const Ticket& ticket, const std::string& cause) {
       const Written& record = written(ticket.message());
@@ -115,6 +117,7 @@ class PipeRun {
     set_aside(cached, rejects_.has_file() || !trouble);
     while (jobs_ && !jobs_->wait(kSignalPatience)) table_.refresh(pipe_);
     rejects_.finish();
+    if (metrics_) metrics_->finish();
     if (trouble) std::rethrow_exception(trouble);
     output_.finish();
     conclude();
@@ -228,6 +231,7 @@ class PipeRun {
   Rejects rejects_;
   LiveTable table_;
   Pipe pipe_;
+  std::optional<MetricsFile> metrics_;
   MessageReader::Times times_;
 
   // The feeder's until it is joined. What the others read of `reader_` is set before its first

@@ -52,7 +52,7 @@ class Pump {
 
   [[nodiscard]] Runtime& runtime() noexcept { return feeder_.runtime(); }
 
-  [[nodiscard]] Counters counters() const { return feeder_.runtime().counters(); }
+  [[nodiscard]] const Runtime& runtime() const noexcept { return feeder_.runtime(); }
   [[nodiscard]] std::uint64_t rows_out() const noexcept { return rows_out_; }
 
  private:

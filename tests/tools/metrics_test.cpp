@@ -1,0 +1,43 @@
+#include <doctest/doctest.h>
+
+#include <chrono>
+#include <thread>
+
+#include "tests/tools/process.hpp"
+
+namespace weir::test {
+namespace {
+
+TEST_CASE_FIXTURE(Workspace, "--metrics is renewed while a run waits for input") {
+  Process run(*this, "run sum.json --workers 2 --metrics m.prom");
+  run.send("time,key,value\n1,a,1\n");
+  CHECK(run.receive_line() == "time,key,sum");
+  CHECK(run.receive_line() == "1,a,1");
+  run.send("2,b,1\n");
+  const Containing both{"\nweir_rows_processed_total 2\n"};
+  for (int tries = 0; read("m.prom") != both && tries < 3000; ++tries) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  CHECK(read("m.prom") == both);
+
+  run.send("1,b,1\n");
+  run.close_input();
+  CHECK(run.wait().status == 0);
+  CHECK(read("m.prom") == Containing{"\nweir_rows_skipped_total{reason=\"late\"} 1\n"});
+}
+
+TEST_CASE_FIXTURE(Workspace, "a replay and a pipe have metrics, which replace no input") {
+  write("in.csv", "time,key,value\n1,\"a\"\"b\",1\n");
+  CHECK(weir("replay in.csv --program sum.json --rate 1e9 --laps 3000 --metrics -").out ==
+        Containing{R"(weir_hot_key_share{operator="per_key",key="a\"b"} 1)"});
+
+  write("node.json", R"({"Name": "node", "OutLink": ["out"]})");
+  CHECK(weir("pipe run node.json in.csv --metrics m.prom").status == 0);
+  CHECK(read("m.prom") == Containing{R"(weir_pipe_completed_total{ruleset="nohit"} 1)"});
+
+  CHECK(weir("run sum.json in.csv --metrics in.csv").err == Containing{"will not overwrite"});
+  CHECK(weir("run sum.json in.csv --metrics /dev/full").status == 1);
+}
+
+}  // namespace
+}  // namespace weir::test
