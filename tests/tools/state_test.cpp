@@ -117,6 +117,16 @@ TEST_CASE_FIXTURE(Week, "a corrected file stops the run, and the ways out work")
   CHECK(read("out.csv") == std::string(kMonday) + "6,a,24\n7,a,34\n8,a,35\n");
 }
 
+TEST_CASE_FIXTURE(Week, "two days in one file are not taken for the first having grown") {
+  CHECK(day("monday.csv").status == 0);
+  CHECK(day("tuesday.csv").status == 0);
+  write("week.csv", read("monday.csv") + "3,a,4\n4,b,5\n5,b,5\n6,b,1\n");
+  CHECK(day("week.csv").err == Containing{"week.csv, line 6: this row is from before"});
+  CHECK(day("week.csv --overlap skip").status == 0);
+  CHECK(day("monday.csv").err == Containing{"has been read before"});
+  CHECK(read("out.csv") == both + "6,b,8\n");
+}
+
 TEST_CASE_FIXTURE(Week, "only a row before its own key's or port's time reaches back") {
   CHECK(day("monday.csv").status == 0);
   const Exit next = day("", "time,key,value\n2,c,1\n1,c,1\n2,b,1\n9,a,1\n8,a,1\n");

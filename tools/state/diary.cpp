@@ -16,8 +16,8 @@ constexpr std::uint64_t kDiaryFormat = 1;
 
 void fields(auto& io, InputRead& input) {
   Bookmark& end = input.end;
-  io(input.name, input.port, input.was_finished, end.bytes, end.lines, end.digest[0], end.digest[1],
-     end.head[0], end.head[1], end.mid_line);
+  io(input.name, input.port, input.was_finished, input.delivery, input.may_overlap, end.bytes,
+     end.lines, end.digest[0], end.digest[1], end.head[0], end.head[1], end.mid_line);
 }
 
 void fields(auto& io, OutputWritten& output) {

@@ -19,7 +19,9 @@ struct InputRead {
   std::string name;  ///< The last that it had, for people.
   std::size_t port = 0;
   Bookmark end;
-  bool was_finished = false;  ///< It has been read to its end, though it may have grown since.
+  bool was_finished = false;  ///< It was read to its end, though it may have grown since.
+  std::optional<std::uint64_t> delivery;  ///< The base of the last that took rows from it.
+  bool may_overlap = true;  ///< Whether those rows were checked against the stored times.
 };
 
 /// The rows that one command line brought, however often it was stopped and started again.

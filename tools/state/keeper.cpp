@@ -138,24 +138,40 @@ void Keeper::enter(std::unique_ptr<Input>& input, Binding& binding) {
   // A search that Ctrl-C cut short proves nothing, so no row may be read on the strength of it.
   if (interrupted()) return input->abandon();
   if (!std::exchange(entered_, true)) begin_delivery(*input, known.has_value());
-  if (!known) diary_.inputs.push_back({.port = binding.options.port.value_or(0)});
-  open_.push_back({input.get(), known.value_or(diary_.inputs.size() - 1)});
-
+  if (known && !input->has_more()) {
+    return tell(input->name() + " has been read before, and has no new rows");
+  }
+  if (known) {
+    tell(fmt::format("{}: going on after line {}", input->name(), diary_.inputs[*known].end.lines));
+  }
+  open_.push_back({input.get(), entry_for(known)});
   InputRead& read = diary_.inputs[open_.back().entry];
   read.name = input->name();
-  if (known) {
-    tell(input->has_more()
-             ? fmt::format("{}: going on after line {}", read.name, read.end.lines)
-             : fmt::format("{} has been read before, and has no new rows", read.name));
-  }
-  // What a finished file has gained is judged as if it had been there from the start.
-  if (read.was_finished || binding.options.any_order || !delivery_.base) return;
+  read.port = binding.options.port.value_or(0);
+  read.delivery = delivery_.base;
+
+  if (!read.may_overlap || binding.options.any_order || !delivery_.base) return;
   if (!overlap_) {
     overlap_ = find_overlap(
         {*options_.catalog, *delivery_.base, restored_->version, options_.skip_overlap},
         binding.layout, diary_);
   }
   binding.overlap = overlap_;
+}
+
+std::size_t Keeper::entry_for(std::optional<std::size_t> known) {
+  if (known) {
+    InputRead& read = diary_.inputs[*known];
+    if (read.delivery == delivery_.base) return *known;
+    // What the last run's file has gained is judged as if it had been there from the start. If
+    // other runs came between, it may be their rows: Monday's and Tuesday's in one file, say.
+    if (!diary_.deliveries.empty() && read.delivery == diary_.deliveries.back().base) {
+      read.may_overlap = read.may_overlap && !read.was_finished;
+      return *known;
+    }
+  }
+  diary_.inputs.emplace_back();
+  return diary_.inputs.size() - 1;
 }
 
 // A run that was stopped and is started again must judge its rows as it would have.
@@ -179,9 +195,8 @@ void Keeper::leave(const Input& input) {
 
 void Keeper::note_place(const OpenInput& open) {
   InputRead& read = diary_.inputs[open.entry];
-  // A growing file stays short of a last line that an earlier run took for a row.
-  if (const Bookmark now = open.input->bookmark(); now.bytes >= read.end.bytes) read.end = now;
-  read.was_finished = read.was_finished || open.input->exhausted();
+  read.end = open.input->bookmark();
+  read.was_finished = open.input->exhausted();
 }
 
 void Keeper::observe(const Block& block) {

@@ -79,6 +79,7 @@ class Keeper final : public History {
   };
 
   void begin_delivery(const Input& first, bool is_known);
+  [[nodiscard]] std::size_t entry_for(std::optional<std::size_t> known);
   void note_place(const OpenInput& open);
   void prepare();
 
