@@ -153,8 +153,8 @@ Schema narrowest_schema(const Program& program) {
     } catch (const Compilation::TooNarrow& need) {
       const std::size_t port = number_input_columns(schema.ports)[need.input_column].port;
       std::vector<Column>& columns = schema.ports[port];
-      const bool has_name = std::any_of(columns.begin(), columns.end(),
-                                        [&](const Column& c) { return c.name == need.name; });
+      const bool has_name =
+          std::ranges::any_of(columns, [&](const Column& c) { return c.name == need.name; });
       // Widening the input does not widen a vector that the program built: report that instead.
       if (has_name || !is_vector(program.inputs()[port]) ||
           need.more > graph_of(program).limits.width - columns.size()) {

@@ -23,7 +23,7 @@ Merger::Merger(Hub& hub)
   std::vector<Register> columns = cut_.columns;
   columns.insert(columns.end(), cut_.texts.begin(), cut_.texts.end());
   for (std::size_t i = 0; i < scope.due_order.size(); ++i) {
-    const auto found = std::find(columns.begin(), columns.end(), plan.at(scope.due_order[i]));
+    const auto found = std::ranges::find(columns, plan.at(scope.due_order[i]));
     due_order_.emplace_back(found - columns.begin(),
                             i == 0 ? Kind::kInt64 : scope.key_kinds[i - 1]);
   }
@@ -130,7 +130,7 @@ void Merger::merge_by_sorting() {
       }
     });
   }
-  std::sort(rows_.begin(), rows_.end(), [&](const RowAt& a, const RowAt& b) {
+  std::ranges::sort(rows_, [&](const RowAt& a, const RowAt& b) {
     if (by_due) return is_due_earlier(a, b);
     return std::tie(a.sequence, a.arrival) < std::tie(b.sequence, b.arrival);
   });

@@ -58,9 +58,9 @@ class Runtime::Impl {
 
   Producer& open(std::string_view name) {
     const std::scoped_lock lock(crew_.mutex);
-    const auto known = std::find_if(
-        crew_.producers.begin(), crew_.producers.end(),
-        [&](const auto& producer) { return producer->name() && *producer->name() == name; });
+    const auto known = std::ranges::find_if(crew_.producers, [&](const auto& producer) {
+      return producer->name() && *producer->name() == name;
+    });
     Producer& producer =
         known != crew_.producers.end() ? **known : name_producer(std::string(name));
     if (!producer.claim()) {

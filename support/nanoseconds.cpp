@@ -48,9 +48,8 @@ std::optional<std::chrono::nanoseconds> parse_nanoseconds(std::string_view text)
 }
 
 std::string spell_nanoseconds(std::chrono::nanoseconds length) {
-  const auto unit = std::find_if(kUnits.rbegin(), kUnits.rend(), [&](const auto& candidate) {
-    return length.count() % candidate.second == 0;
-  });
+  auto unit = kUnits.rbegin();
+  while (length.count() % unit->second != 0) ++unit;
   return std::to_string(length.count() / unit->second).append(unit->first);
 }
 

@@ -190,8 +190,8 @@ class Parser {
     std::size_t left = operand();
     for (bool compared = false;;) {
       const std::size_t position = at_;
-      const auto* infix = std::find_if(kInfixes.begin(), kInfixes.end(),
-                                       [&](const Infix& op) { return sees(op.spelling); });
+      const auto* infix =
+          std::ranges::find_if(kInfixes, [&](const Infix& op) { return sees(op.spelling); });
       if (infix == kInfixes.end() || infix->precedence < least_precedence) break;
       if (infix->precedence == kComparisonPrecedence && std::exchange(compared, true)) {
         fail(position, "comparisons do not chain; join them with 'and'");
@@ -231,12 +231,12 @@ class Parser {
   }
 
   std::size_t call(const std::string& callee, std::size_t position) {
-    const auto* statistic = std::find(kStatisticNames.begin(), kStatisticNames.end(), callee);
+    const auto* statistic = std::ranges::find(kStatisticNames, callee);
     if (statistic != kStatisticNames.end()) {
       return aggregate(static_cast<Statistic>(statistic - kStatisticNames.begin()), position);
     }
-    const auto* function = std::find_if(kFunctions.begin(), kFunctions.end(),
-                                        [&](const Function& f) { return f.name == callee; });
+    const auto* function =
+        std::ranges::find_if(kFunctions, [&](const Function& f) { return f.name == callee; });
     if (function == kFunctions.end()) {
       std::vector<std::string> known(kStatisticNames.begin(), kStatisticNames.end());
       for (const Function& other : kFunctions) known.emplace_back(other.name);
@@ -298,7 +298,7 @@ std::string ParsedFormula::point_at(std::size_t position) const {
   while (begin > 0 && !starts_character(text[begin])) --begin;
   while (end < text.size() && !starts_character(text[end])) ++end;
   std::string shown = text.substr(begin, end - begin);
-  std::replace_if(shown.begin(), shown.end(), [](unsigned char c) { return c < ' '; }, ' ');
+  std::ranges::replace_if(shown, [](unsigned char c) { return c < ' '; }, ' ');
   const auto characters = [&](std::size_t from) {
     return std::count_if(text.data() + from, text.data() + position, starts_character);
   };

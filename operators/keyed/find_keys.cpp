@@ -337,7 +337,7 @@ class FindKeys final : public KeyKernel {
       if (!bars.any && parents_ == nullptr && !mask_.test(row)) keys_.unlist(slot);
       slot = next;
     }
-    std::sort(due_.begin(), due_.end(), [&](const auto& a, const auto& b) {
+    std::ranges::sort(due_, [&](const auto& a, const auto& b) {
       std::weak_ordering order = a.first <=> b.first;
       for (std::size_t i = 0; order == 0 && i < due_key_.size(); ++i) {
         order = compare_key_cells(keys_.stored_key(a.second)[i], keys_.stored_key(b.second)[i],

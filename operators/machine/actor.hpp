@@ -155,7 +155,7 @@ struct ActorPlan {
 /// An ActorPlan's factory, for an actor whose constructor takes the Seat and then `settings`.
 template <class ActorType, class... Settings>
 auto cast(Settings... settings) {
-  return [=](const Seat& seat) -> std::unique_ptr<Actor> {
+  return [... settings = std::move(settings)](const Seat& seat) -> std::unique_ptr<Actor> {
     return std::make_unique<ActorType>(seat, settings...);
   };
 }

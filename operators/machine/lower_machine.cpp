@@ -69,8 +69,8 @@ bool is_silent(const Stream& stream) { return stream.silent(); }
 
 ActorPlan actor_of_operator(Lowering& lowering, Inputs inputs) {
   const Operator& op = *lowering.context.op;
-  if (op.intake == Intake::kMatched ? std::any_of(inputs.begin(), inputs.end(), is_silent)
-                                    : std::all_of(inputs.begin(), inputs.end(), is_silent)) {
+  if (op.intake == Intake::kMatched ? std::ranges::any_of(inputs, is_silent)
+                                    : std::ranges::all_of(inputs, is_silent)) {
     return {Streams(op.outputs.size()), std::vector<bool>(inputs.size()), cast<Drain>()};
   }
   if (op.intake == Intake::kThrough) return relay(inputs, false);
@@ -166,8 +166,7 @@ Streams add_machine(Lowering& lowering, MachinePlan plan, std::string label, boo
 }
 
 bool emits_several(const OperatorFlow& flow) {
-  return std::any_of(flow.output_paces.begin(), flow.output_paces.end(),
-                     [](Pace pace) { return pace != Pace::kSingle; });
+  return std::ranges::any_of(flow.output_paces, [](Pace pace) { return pace != Pace::kSingle; });
 }
 
 Streams lower_alone(Lowering& lowering, const OperatorFlow& flow, Inputs inputs, ActorPlan actor,

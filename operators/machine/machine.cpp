@@ -94,7 +94,7 @@ void Machine::seat_members() {
       outlet.inboxes.push_back(&members_[to.op].inboxes[to.port]);
       member.successors.emplace_back(&outlet, &members_[to.op]);
     }
-    std::reverse(member.successors.begin(), member.successors.end());
+    std::ranges::reverse(member.successors);
     for (Outlet& outlet : member.outlets) {
       outlet.cost *= std::max<std::size_t>(1, outlet.inboxes.size());
     }

@@ -31,10 +31,10 @@ class NumberSteps final : public Kernel {
 
 /// Tags matter only where queues hold two streams of one clock.
 bool needs_tags(const Flow& flow) {
-  return std::any_of(flow.operators.begin(), flow.operators.end(), [](const OperatorFlow& op) {
+  return std::ranges::any_of(flow.operators, [](const OperatorFlow& op) {
     std::set<std::size_t> seen;
     return op.mode != Mode::kColumns &&
-           std::any_of(op.input_clocks.begin(), op.input_clocks.end(), [&](std::size_t clock) {
+           std::ranges::any_of(op.input_clocks, [&](std::size_t clock) {
              return clock != kNoClock && !seen.insert(clock).second;
            });
   });
@@ -60,7 +60,7 @@ Streams lower_kernels(Lowering& lowering, Inputs inputs) {
 }
 
 bool any_silent(Inputs inputs) {
-  return std::any_of(inputs.begin(), inputs.end(), [](const Stream& s) { return s.silent(); });
+  return std::ranges::any_of(inputs, [](const Stream& s) { return s.silent(); });
 }
 
 }  // namespace
@@ -72,17 +72,16 @@ void enter_operator(Lowering& lowering, const Graph& graph, std::size_t op, bool
   lowering.context.key_order.clear();
   lowering.context.sources.clear();
   lowering.context.parts_of_kind.clear();
-  lowering.context.input_times =
-      input_times && std::all_of(clocks.begin(), clocks.end(), [&](std::size_t clock) {
-        return std::find(outside.begin(), outside.end(), clock) != outside.end();
-      });
+  lowering.context.input_times = input_times && std::ranges::all_of(clocks, [&](std::size_t clock) {
+                                   return std::ranges::find(outside, clock) != outside.end();
+                                 });
 }
 
 Streams lower_operator(Lowering& lowering, Streams inputs) {
   const Operator& op = *lowering.context.op;
   if (op.intake == Intake::kThrough) return inputs;
   if (op.intake == Intake::kSeparate) {
-    const bool idle = std::all_of(inputs.begin(), inputs.end(), [](auto& s) { return s.silent(); });
+    const bool idle = std::ranges::all_of(inputs, [](auto& s) { return s.silent(); });
     return idle ? Streams(op.outputs.size()) : lower_kernels(lowering, inputs);
   }
   if (any_silent(inputs)) return Streams(op.outputs.size());

@@ -79,9 +79,8 @@ std::string column_names(const Stream& vector) {
 }
 
 bool same_but_for_case(std::string_view a, std::string_view b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(), [](unsigned char x, unsigned char y) {
-    return std::tolower(x) == std::tolower(y);
-  });
+  return std::ranges::equal(
+      a, b, [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
 }
 
 void share(Part& part, const Owner& owner) {
@@ -288,9 +287,9 @@ const StreamColumn& Lowering::named_column(const Stream& vector, const std::stri
 }
 
 bool Lowering::is_input_mask(ValueId id) const {
-  return !inner_ && std::any_of(plan.inputs.begin(), plan.inputs.end(), [id](const Stream& input) {
-    return std::any_of(input.columns.begin(), input.columns.end(),
-                       [id](const StreamColumn& column) { return column.present == id; });
+  return !inner_ && std::ranges::any_of(plan.inputs, [id](const Stream& input) {
+    return std::ranges::any_of(input.columns,
+                               [id](const StreamColumn& column) { return column.present == id; });
   });
 }
 

@@ -79,7 +79,7 @@ class Lowering {
   };
 
   /// An `inner` plan runs inside another's node, so its root scope has many slots.
-  Lowering(Compilation& compilation, bool inner);
+  Lowering(Compilation& shared, bool inner);
 
   Compilation& compilation;
   Context context;
@@ -111,7 +111,9 @@ class Lowering {
     static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= sizeof(Cell));
     charge(sizeof(T) * count);
     std::vector<std::byte> image(sizeof(T) * count);
-    for (std::size_t i = 0; i < count; ++i) std::memcpy(&image[i * sizeof(T)], &first, sizeof(T));
+    const auto bytes = std::as_bytes(std::span(&first, 1));
+    for (std::size_t i = 0; i < count; ++i)
+      std::memcpy(&image[i * sizeof(T)], bytes.data(), bytes.size());
     return state(std::move(image), count > 4);
   }
   /// A new scope inside the current one.
@@ -218,7 +220,7 @@ std::string bytes_of(const std::vector<T>& items) {
 /// A node's factory, for a kernel whose constructor takes the Binding and then `settings`.
 template <class KernelType, class... Settings>
 auto make(Settings... settings) {
-  return [=](Binding& binding) -> std::unique_ptr<Kernel> {
+  return [... settings = std::move(settings)](Binding& binding) -> std::unique_ptr<Kernel> {
     return std::make_unique<KernelType>(binding, settings...);
   };
 }

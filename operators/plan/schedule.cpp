@@ -103,9 +103,9 @@ std::string obstacle_to_sharding(const Plan& plan, const PlanScope& scope) {
   const PlanScope& first = plan.scopes[plan.shard_scope];
   if (&scope == &first) return "";
   const auto in_key = [&](ValueId id) {
-    return std::find(scope.keys.begin(), scope.keys.end(), id) != scope.keys.end();
+    return std::ranges::find(scope.keys, id) != scope.keys.end();
   };
-  if (!std::all_of(first.keys.begin(), first.keys.end(), in_key)) {
+  if (!std::ranges::all_of(first.keys, in_key)) {
     return fmt::format("rows are sharded by the key of '{}', and its key is another",
                        first.operator_id);
   }
@@ -162,7 +162,7 @@ void split_into_stages(Plan& plan) {
   plan.shard_begin = stages[kBefore].size();
   plan.shard_end = plan.shard_begin + stages[kShards].size();
   plan.nodes.clear();
-  for (auto& stage : stages) std::move(stage.begin(), stage.end(), std::back_inserter(plan.nodes));
+  for (auto& stage : stages) std::ranges::move(stage, std::back_inserter(plan.nodes));
 }
 
 /// Puts each part inside that of its scope, and tells its plain fields where they are.

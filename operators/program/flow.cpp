@@ -143,7 +143,7 @@ class Analysis {
   }
   static bool never_in_one_step(const std::vector<Traits>& inputs) {
     std::set<std::size_t> causes;
-    return std::all_of(inputs.begin(), inputs.end(), [&](const Traits& input) {
+    return std::ranges::all_of(inputs, [&](const Traits& input) {
       return input.cause != kSeveralCauses && causes.insert(input.cause).second;
     });
   }
@@ -158,7 +158,7 @@ class Analysis {
     Traits out = inputs[op.clock_input.value_or(0)];
     const auto clockless = [](const Traits& input) { return input.clock == kNoClock; };
     if (op.shifts_time || (!op.clock_input && !on_one_clock(inputs))) {
-      out.clock = std::any_of(inputs.begin(), inputs.end(), clockless) ? kNoClock : fresh();
+      out.clock = std::ranges::any_of(inputs, clockless) ? kNoClock : fresh();
     }
     if (!same(inputs, &Traits::cause) || op.closes_bars) out.cause = kSeveralCauses;
     if (!op.total || mode != Mode::kColumns || !same(inputs, &Traits::support)) {
@@ -195,6 +195,7 @@ class Analysis {
     const Operator& op = graph_.operators[index];
     OperatorFlow& flow = flow_.operators[index];
     std::vector<Traits> inputs;
+    inputs.reserve(flow.sources.size());
     for (const auto& port : flow.sources) inputs.push_back(input_traits(port));
 
     if (index == Graph::kOutside) {
@@ -256,7 +257,7 @@ class Analysis {
 
   [[nodiscard]] bool has_fan_in(std::size_t op) const {
     const auto& sources = flow_.operators[op].sources;
-    return std::any_of(sources.begin(), sources.end(), [](auto& port) { return port.size() > 1; });
+    return std::ranges::any_of(sources, [](auto& port) { return port.size() > 1; });
   }
   [[nodiscard]] bool fed_only_from_outside(std::size_t op) const {
     bool outside = true;
@@ -272,13 +273,14 @@ class Analysis {
       return op;
     };
     // Backwards, so that an operator is marked before its turn; all of a cycle are observers.
-    for (auto op = flow_.order.rbegin(); op != flow_.order.rend(); ++op) {
-      if (!observer_[*op] && !in_machine_[*op]) continue;
-      in_machine_[*op] = true;
-      for_each_source(*op, [&](std::size_t source) {
+    for (std::size_t left = flow_.order.size(); left > 0; --left) {
+      const std::size_t op = flow_.order[left - 1];
+      if (!observer_[op] && !in_machine_[op]) continue;
+      in_machine_[op] = true;
+      for_each_source(op, [&](std::size_t source) {
         if (punctual_[source]) return;
         in_machine_[source] = true;
-        leader[find(source)] = find(*op);
+        leader[find(source)] = find(op);
       });
     }
 
@@ -321,7 +323,7 @@ class Analysis {
       const std::size_t depth = stack.size();
       for (const std::size_t connection : flow_.operators[op].targets) {
         const std::size_t port = source_of(connection).port;
-        if (ports != nullptr && std::find(ports->begin(), ports->end(), port) == ports->end()) {
+        if (ports != nullptr && std::ranges::find(*ports, port) == ports->end()) {
           continue;
         }
         waiting[target_of(connection).op].push_back(target_of(connection).port);

@@ -100,7 +100,7 @@ class Substitution {
     const std::string_view text = value.get_ref<const std::string&>();
     if (!text.starts_with("${") || !text.ends_with('}')) return nullptr;
     const std::string_view name = text.substr(2, text.size() - 3);
-    if (std::find(hidden_.begin(), hidden_.end(), name) != hidden_.end()) return nullptr;
+    if (std::ranges::find(hidden_, name) != hidden_.end()) return nullptr;
     const auto found = bindings_.find(name);
     if (found == bindings_.end()) {
       reject(fmt::format("{}: '{}' names no parameter of the prototype", place_, text));

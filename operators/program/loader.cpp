@@ -189,7 +189,7 @@ class Loader::Draft {
     Nested(Loader& loader, const std::string& name, const std::string& place)
         : stack_(loader.expanding_) {
       const std::size_t limit = loader.limits_.nesting;
-      if (!name.empty() && std::find(stack_.begin(), stack_.end(), name) != stack_.end()) {
+      if (!name.empty() && std::ranges::find(stack_, name) != stack_.end()) {
         reject(
             fmt::format("{}: field 'prototype': '{}' contains itself, so it would pass the limit "
                         "'nesting' of {}",
@@ -271,7 +271,7 @@ class Loader::Draft {
         fmt::format("{}, connection from '{}' to '{}'", around, from.id, to.id);
     const std::vector<std::string> allowed{"from", "to", "fromPort", "toPort"};
     for (const auto& field : item.items()) {
-      if (std::find(allowed.begin(), allowed.end(), field.key()) != allowed.end()) continue;
+      if (std::ranges::find(allowed, field.key()) != allowed.end()) continue;
       reject(fmt::format("{}: field '{}' is not allowed{}", where, field.key(),
                          suggest(field.key(), allowed)));
     }
@@ -305,7 +305,7 @@ class Loader::Draft {
 void Loader::warn(std::string warning) {
   constexpr std::size_t kMostWarnings = 100;
   if (warnings_.size() < kMostWarnings &&
-      std::find(warnings_.begin(), warnings_.end(), warning) == warnings_.end()) {
+      std::ranges::find(warnings_, warning) == warnings_.end()) {
     warnings_.push_back(std::move(warning));
   }
 }
@@ -373,7 +373,7 @@ std::shared_ptr<const Graph> Loader::load(std::string_view text, const Limits& l
                                        "prototypes", "title",       "description",   "author",
                                        "license",    "date",        "apiVersion"};
   for (const auto& item : program.items()) {
-    if (std::find(known.begin(), known.end(), item.key()) != known.end()) continue;
+    if (std::ranges::find(known, item.key()) != known.end()) continue;
     loader.warn(fmt::format("the program: field '{}' is ignored{}", item.key(),
                             suggest(item.key(), known)));
   }

@@ -284,7 +284,7 @@ void Settings::warn_of_unknown_fields() const {
     if (!field.alias.empty()) known.push_back(field.alias);
   }
   for (const auto& item : object_->items()) {
-    if (std::find(known.begin(), known.end(), item.key()) != known.end()) continue;
+    if (std::ranges::find(known, item.key()) != known.end()) continue;
     warn(item.key(), "is ignored" + suggest(item.key(), known));
   }
 }

@@ -80,7 +80,7 @@ struct Manifest {
 
   void write(RecordWriter& out) const;
   /// Throws an Error (kDamaged).
-  static Manifest read(RecordReader& in);
+  static Manifest read(RecordReader& whole);
 };
 
 /// Whether records that were written for one can be read by the other as they are.

@@ -108,7 +108,7 @@ class RecordReader {
   std::string_view block() { return bytes(fixed<std::uint32_t>()); }
   std::string_view bytes(std::size_t size) {
     if (size > rest_.size()) refuse_snapshot("it ends too soon");
-    const std::string_view taken(rest_.data(), size);
+    const std::string_view taken = rest_.substr(0, size);
     rest_.remove_prefix(size);
     return taken;
   }
@@ -123,7 +123,8 @@ class RecordReader {
   template <class T>
   T fixed() {
     T value;
-    std::memcpy(&value, bytes(sizeof value).data(), sizeof value);
+    const std::string_view stored = bytes(sizeof value);
+    std::memcpy(&value, stored.data(), stored.size());
     return value;
   }
 

@@ -38,7 +38,7 @@ Operator piecewise_linear(const Settings& settings) {
     if (point.size() != 2) settings.refuse("points");
     points.push_back({point[0], point[1]});
   }
-  std::sort(points.begin(), points.end());
+  std::ranges::sort(points);
   return mapping({kN}, kN, [points](Lowering& lowering, const Numbers& x) {
     return lowering.written(
         lowering.add({.label = "interpolate", .reads = x, .make = make<Interpolate>(points)},

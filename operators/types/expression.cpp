@@ -182,8 +182,8 @@ Operator expression(const Settings& settings) {
   std::vector<ParsedFormula> selected;
   for (const std::string& text : settings.texts("select")) {
     ParsedFormula formula = read_formula(settings, "select", text, true, op);
-    if (std::any_of(selected.begin(), selected.end(),
-                    [&](const auto& other) { return other.name == formula.name; })) {
+    if (std::ranges::any_of(selected,
+                            [&](const auto& other) { return other.name == formula.name; })) {
       settings.fail("select", "has two outputs named '" + formula.name + "'");
     }
     selected.push_back(std::move(formula));

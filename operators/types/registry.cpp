@@ -22,12 +22,12 @@ struct Registry {
     define_lookups(list);
     define_composites(list);
     define_fused(list);
-    std::move(list.types.begin(), list.types.end(), std::back_inserter(types));
+    std::ranges::move(list.types, std::back_inserter(types));
   }
 
   [[nodiscard]] const OperatorType* find(std::string_view name) const {
-    const auto found = std::find_if(types.begin(), types.end(),
-                                    [&](const OperatorType& type) { return type.name == name; });
+    const auto found =
+        std::ranges::find_if(types, [&](const OperatorType& type) { return type.name == name; });
     return found == types.end() ? nullptr : &*found;
   }
 

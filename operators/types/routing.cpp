@@ -51,7 +51,7 @@ class Multiplex final : public Actor {
       }
       std::optional<std::pair<std::int64_t, double>> picked;
       if (std::count_if(controls.begin(), controls.end(), is_on) == 1) {
-        Inbox& data = in(std::find_if(controls.begin(), controls.end(), is_on) - controls.begin());
+        Inbox& data = in(std::ranges::find_if(controls, is_on) - controls.begin());
         while (!data.empty() && now.compare(data) < 0) data.pop();
         if (data.empty()) return;
         if (now.compare(data) == 0)

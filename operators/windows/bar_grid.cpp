@@ -51,8 +51,8 @@ BarGrid::Span BarGrid::around(Time time) const {
   }
 
   const auto midnight = [&](Wide day) {
-    const Wide local =
-        std::clamp<Wide>(day * kSecondsPerDay, -2 * kCalendarSeconds, 2 * kCalendarSeconds);
+    constexpr Wide kFarthest = Wide{2} * kCalendarSeconds;
+    const Wide local = std::clamp<Wide>(day * kSecondsPerDay, -kFarthest, kFarthest);
     const date::local_seconds wall{std::chrono::seconds(static_cast<std::int64_t>(local))};
     return Wide{zone_->to_sys(wall, date::choose::earliest).time_since_epoch().count()} *
            ticks_per_second_;

@@ -21,7 +21,7 @@ Computed add_timed_kernel(Lowering& lowering, std::string label, Part part, Valu
                           ValueId time, ValueId x, std::vector<StateId> states,
                           Settings... settings) {
   return add_row_kernel<Op>(lowering, std::move(label), std::move(part), mask, Operands{x, time},
-                            std::move(states), "", settings...);
+                            std::move(states), "", std::move(settings)...);
 }
 
 template <Statistic kStatistic>

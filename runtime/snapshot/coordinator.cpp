@@ -43,7 +43,7 @@ const StoredInlet* Coordinator::restored_inlet(const std::string& name) const {
 std::shared_future<Snapshot> Coordinator::request() {
   const std::scoped_lock lock(mutex_);
   if (final_.valid()) return final_;
-  if (!waiting_) waiting_.emplace();
+  if (!waiting_) waiting_ = Request{};
   hub_.barrier.bell.ring();
   return waiting_->future;
 }
@@ -51,7 +51,7 @@ std::shared_future<Snapshot> Coordinator::request() {
 std::shared_future<Snapshot> Coordinator::request_final() {
   const std::scoped_lock lock(mutex_);
   if (final_.valid()) return final_;
-  if (!waiting_) waiting_.emplace();
+  if (!waiting_) waiting_ = Request{};
   waiting_->is_final = true;
   hub_.barrier.bell.ring();
   return final_ = waiting_->future;

@@ -5,18 +5,8 @@
 namespace weir::test {
 namespace {
 
-const char* const kVector = "vector_number";
-
-std::string keyed_sum() {
-  return single(per_key("'key_index':0", "'type':'CumulativeSum'"), kVector);
-}
-
 std::string fused(const std::string& code, const std::string& more = "") {
   return single("'type':'FusedExpressionVector','numOutputs':1,'bytecode':" + code + more, kVector);
-}
-
-std::string window(const std::string& type, int size) {
-  return single("'type':'" + type + "','window_size':" + std::to_string(size));
 }
 
 /// A Pipeline "op" with these inputs, around an Input "a" and an operator "b".

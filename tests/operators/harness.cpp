@@ -64,7 +64,7 @@ Value value_of(const std::string& cell) {
 }  // namespace
 
 std::string json(std::string text) {
-  std::replace(text.begin(), text.end(), '\'', '"');
+  std::ranges::replace(text, '\'', '"');
   return text;
 }
 
@@ -94,6 +94,14 @@ std::string per_key(const std::string& key, const std::string& fields, int index
       prototype(fmt::format("{{'id':'a','type':'VectorExtract','index':{}}},{{'id':'b',{}}}", index,
                             fields),
                 "a>b", "b"));
+}
+
+std::string keyed_sum(const std::string& key) {
+  return single(per_key(key, "'type':'CumulativeSum'"), kVector);
+}
+
+std::string window(const std::string& type, std::size_t size, const std::string& more) {
+  return single("'type':'" + type + "','window_size':" + std::to_string(size) + more);
 }
 
 std::string format(const Results& results, std::span<const Output> outputs) {
@@ -181,8 +189,9 @@ std::string load_error(const std::string& program) {
 }
 
 bool operator==(const std::string& text, const Mentions& mentions) {
-  return std::all_of(mentions.words.begin(), mentions.words.end(),
-                     [&](const std::string& word) { return text.find(word) != std::string::npos; });
+  return std::ranges::all_of(mentions.words, [&](const std::string& word) {
+    return text.find(word) != std::string::npos;
+  });
 }
 
 doctest::String toString(const Mentions& mentions) {  // NOLINT(readability-identifier-naming)

@@ -14,6 +14,8 @@
 
 namespace weir::test {
 
+inline constexpr const char* kVector = "vector_number";
+
 /// JSON, with ' for ".
 std::string json(std::string text);
 
@@ -28,6 +30,10 @@ std::string prototype(const std::string& operators, const std::string& links,
                       const std::string& output);
 /// A KeyedPipeline's fields: element `index` of each row, through one operator "b".
 std::string per_key(const std::string& key, const std::string& fields, int index = 1);
+/// A program that sums element 1 of each row, for each key.
+std::string keyed_sum(const std::string& key = "'key_index':0");
+/// A program of one operator with a window_size.
+std::string window(const std::string& type, std::size_t size, const std::string& more = "");
 
 /// Pushes messages such as "5", "3:5", "[1,NA]", "i2/3:[abc,2]", "@9" (an advance), "$"
 /// (finish) and "|" (collect, and restore into another Engine), and gives the results as

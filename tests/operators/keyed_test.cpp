@@ -8,12 +8,6 @@
 namespace weir::test {
 namespace {
 
-const char* const kVector = "vector_number";
-
-std::string keyed_sum(const std::string& key = "'key_index':0") {
-  return single(per_key(key, "'type':'CumulativeSum'"), kVector);
-}
-
 TEST_CASE("keys are exact") {
   CHECK(values(keyed_sum(), "[0,1] [-0,1] [0.5,1]") == "[0,1] [-0,2] [0.5,1]");
   CHECK(values(keyed_sum(), "[seven_7,1] [seven_78,1] [seven_79,1] [seven_78,1] [seven_7,1]") ==

@@ -10,10 +10,6 @@ namespace {
 
 using Exact = __int128_t;
 
-std::string window(const std::string& type, std::size_t size, const std::string& more = "") {
-  return single("'type':'" + type + "','window_size':" + std::to_string(size) + more);
-}
-
 std::string last(const std::string& results) { return results.substr(results.rfind(' ') + 1); }
 
 std::vector<double> outputs(const std::string& program, const std::vector<double>& inputs) {
@@ -110,7 +106,7 @@ TEST_CASE("a constant window has that mean and no deviation, whatever came befor
     const double constant = trial < 2 ? std::array{0.1, 1.7e308}[trial] : any_double();
     if (!std::isfinite(constant)) continue;
     std::vector<double> inputs(40);
-    std::generate(inputs.begin(), inputs.end(), any_double);
+    std::ranges::generate(inputs, any_double);
     inputs.resize(inputs.size() + size, constant);
     CHECK(outputs(window("MovingAverage", size), inputs).back() == constant);
     CHECK(outputs(window("StandardDeviation", size), inputs).back() == 0);
@@ -140,8 +136,8 @@ TEST_CASE("long windows, which lie outside the slot, agree with their values") {
         outputs(single("'type':'FiniteImpulseResponse','coeff':[" + ones + "]"), inputs);
     for (std::size_t i = 0; i + size <= inputs.size(); ++i) {
       const auto held = std::span(inputs).subspan(i, size);
-      REQUIRE(least[i] == *std::min_element(held.begin(), held.end()));
-      REQUIRE(most[i] == *std::max_element(held.begin(), held.end()));
+      REQUIRE(least[i] == *std::ranges::min_element(held));
+      REQUIRE(most[i] == *std::ranges::max_element(held));
       REQUIRE(equals[i + size - 1] ==
               static_cast<double>(std::count(held.begin(), held.end(), held.back())));
       REQUIRE(filtered[i] == exact_moments(held).sum);

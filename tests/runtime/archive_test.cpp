@@ -71,7 +71,7 @@ TEST_CASE("many snapshots of keys that change and expire stay small, and restore
       done +=
           inlet.push(table.batch().slice(done, snapshots == 0 ? 1500 : 1 + random() % 40)).accepted;
       const Snapshot snapshot = runtime.snapshot().get();
-      CHECK(snapshot.bytes < 2000 + 2 * 80 * std::max<std::size_t>(snapshot.keys, 2000));
+      CHECK(snapshot.bytes < 2000 + std::max<std::size_t>(snapshot.keys, 2000) * 2 * 80);
     }
     CHECK(StoredSnapshot::find(state.catalog, {})->manifest.chunks.size() <= 16 * 6);
     CHECK(Catalog(state.catalog).versions().size() == 2);

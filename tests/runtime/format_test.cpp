@@ -171,7 +171,8 @@ TEST_CASE("a snapshot that is cut short or has a bit changed is refused") {
   std::mt19937 random(1);
   for (int round = 0; round < 40; ++round) {
     std::string altered = sound;
-    altered[round < 20 ? round : random() % sound.size()] ^= static_cast<char>(1 << random() % 8);
+    char& byte = altered[round < 20 ? round : random() % sound.size()];
+    byte = static_cast<char>(byte ^ (1 << random() % 8));
     for (const std::string& bytes :
          {altered, sound.substr(0, random() % sound.size()), sound + '\0'}) {
       CHECK(is_error(error_of([&] { engine.restore(bytes); }), ErrorCode::kDamaged, "snapshot"));

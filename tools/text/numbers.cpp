@@ -33,7 +33,7 @@ bool spells_non_finite(std::string_view text) noexcept {
 constexpr std::uint64_t kEightDigits = 100'000'000;
 constexpr std::uint64_t kEightZeros = 0x3030303030303030;
 
-constexpr auto kPowersOfTen = [] {
+constexpr auto kPlaceValues = [] {
   std::array<std::uint64_t, 18> powers{1};
   for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = 10 * powers[i - 1];
   return powers;
@@ -88,10 +88,10 @@ char* write_plain_decimal(char* out, double value) noexcept {
   }
   // No integer lies between a double and its shortest digits, so they have the same whole part.
   const auto whole = static_cast<std::uint64_t>(static_cast<std::int64_t>(std::abs(value)));
-  if (exponent >= 0) return write_digits(out, significand * kPowersOfTen[exponent]);
+  if (exponent >= 0) return write_digits(out, significand * kPlaceValues[exponent]);
   char* const point = write_digits(out, whole);
   // A leading 1 keeps the fraction's zeros, and then gives its place to the point.
-  char* const end = write_digits(point, significand - (whole - 1) * kPowersOfTen[-exponent]);
+  char* const end = write_digits(point, significand - (whole - 1) * kPlaceValues[-exponent]);
   *point = '.';
   return end;
 }
