@@ -55,7 +55,7 @@ HeldRows generated_rows(const BenchOptions& options, const Program& program) {
           options.keys};
 }
 
-HeldRows rows_of(Reader reader, Ledger& ledger) {
+HeldRows rows_of(Reader&& reader, Ledger& ledger) {
   HeldRows held(reader.layout().schema());
   for (Block block; reader.wait();) {
     if (!reader.take(block)) continue;
@@ -72,7 +72,7 @@ HeldRows rows_of(Reader reader, Ledger& ledger) {
   return held;
 }
 
-HeldRows rows_of(Merger merger, Ledger& ledger) {
+HeldRows rows_of(Merger&& merger, Ledger& ledger) {
   HeldRows held(merger.layout().schema());
   const auto keep = [&](std::span<const Piece> pieces) {
     for (const Piece& piece : pieces) held.add(*piece.block, piece.rows);
