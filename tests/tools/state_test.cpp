@@ -242,6 +242,19 @@ TEST_CASE_FIXTURE(Week, "merged inputs go on from where each was") {
   CHECK((read("out.csv") == read("whole.csv")));
 }
 
+TEST_CASE_FIXTURE(Week, "an input is not remembered by its header alone") {
+  write("later.csv", "time,key,value\n9,z,1\n");
+  Process merge(*this, "run sum.json --state s.db --input 1=later.csv --input 1=-");
+  merge.send("time,key,value\n1,a,1\n");
+  CHECK(merge.receive_line() == "time,key,sum");
+  CHECK(merge.receive_line() == "1,a,1");
+  merge.interrupt();
+  CHECK(merge.wait().status == 0);
+  const Exit next = weir("run sum.json --state s.db tuesday.csv later.csv");
+  CHECK(next.out == "time,key,sum\n3,a,5\n5,b,5\n9,z,1\n");
+  CHECK(next.err.empty());
+}
+
 TEST_CASE_FIXTURE(Week, "state show") {
   CHECK(weir("state show s.db").status != 0);
   CHECK(day("monday.csv").status == 0);

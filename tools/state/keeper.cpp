@@ -134,6 +134,7 @@ StateOptions Keeper::state_options() {
 }
 
 void Keeper::enter(std::unique_ptr<Input>& input, Binding& binding) {
+  const std::uint64_t first_row_line = input->first_row_line();
   const std::optional<std::size_t> known = skip_known_text(input, binding.options, diary_.inputs);
   // A search that Ctrl-C cut short proves nothing, so no row may be read on the strength of it.
   if (interrupted()) return input->abandon();
@@ -144,7 +145,8 @@ void Keeper::enter(std::unique_ptr<Input>& input, Binding& binding) {
   if (known) {
     tell(fmt::format("{}: going on after line {}", input->name(), diary_.inputs[*known].end.lines));
   }
-  open_.push_back({input.get(), entry_for(known)});
+  had_rows_ = true;
+  open_.push_back({input.get(), entry_for(known), first_row_line});
   InputRead& read = diary_.inputs[open_.back().entry];
   read.name = input->name();
   read.port = binding.options.port.value_or(0);
@@ -160,7 +162,8 @@ void Keeper::enter(std::unique_ptr<Input>& input, Binding& binding) {
 }
 
 std::size_t Keeper::entry_for(std::optional<std::size_t> known) {
-  if (known) {
+  // Merged files may begin alike.
+  if (known && std::ranges::count(open_, *known, &OpenInput::entry) == 0) {
     InputRead& read = diary_.inputs[*known];
     if (read.delivery == delivery_.base) return *known;
     // What the last run's file has gained is judged as if it had been there from the start. If
@@ -195,7 +198,9 @@ void Keeper::leave(const Input& input) {
 
 void Keeper::note_place(const OpenInput& open) {
   InputRead& read = diary_.inputs[open.entry];
-  read.end = open.input->bookmark();
+  // A header alone would be taken for the start of every file that has it.
+  const Bookmark end = open.input->bookmark();
+  if (end.lines >= open.first_row_line) read.end = end;
   read.was_finished = open.input->exhausted();
 }
 
@@ -203,12 +208,12 @@ void Keeper::observe(const Block& block) {
   for (const PortRows& rows : block.ports) {
     for (const Time time : rows.times) delivery_.highest = std::max(delivery_.highest, time);
   }
-  had_rows_ = had_rows_ || !block.stretches.empty() || !block.rejected.empty();
 }
 
 void Keeper::prepare() {
   for (const OpenInput& open : open_) note_place(open);
   Diary diary = diary_;
+  std::erase_if(diary.inputs, [](const InputRead& read) { return read.end.bytes == 0; });
   diary.outputs = outputs_.written();
   if (had_rows_) diary.deliveries.push_back(delivery_);
   attachment_ = diary.encode();

@@ -76,6 +76,7 @@ class Keeper final : public History {
   struct OpenInput {
     const Input* input;
     std::size_t entry;  // Of Diary::inputs.
+    std::uint64_t first_row_line;
   };
 
   void begin_delivery(const Input& first, bool is_known);
@@ -94,7 +95,7 @@ class Keeper final : public History {
   std::vector<OpenInput> open_;
 
   bool entered_ = false;
-  bool had_rows_ = false;
+  bool had_rows_ = false;  // New ones, so that delivery_ belongs in the diary.
   Delivery delivery_;
   std::shared_ptr<const Overlap> overlap_;
 
