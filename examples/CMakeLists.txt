@@ -14,3 +14,5 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
     "p Cafe 111 0\n.*p Bar 999 1\nq Inn 222 0\nunchanged\nversion 2\np Cafe 999 2\nq Inn 222 0\n$")
 endif()
 weir_example(pipe pipe.cpp "^preview 8\nfull 7\nfull 7\nnohit: 0 done\npreview: 1 done\nfull: 52 done\n$")
+weir_example(exactly-once exactly_once.cpp
+  "row 0\n.*row 300\n.*row 600\n7783 bytes in one run, and 7783 in three\n$")
