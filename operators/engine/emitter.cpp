@@ -6,6 +6,13 @@
 
 namespace weir {
 
+namespace {
+
+/// Which NaN an operation gives depends on the order of its operands, and so on the code path.
+double with_one_nan(double number) noexcept { return number == number ? number : kNaN; }
+
+}  // namespace
+
 void Emitter::bind(Frame& frame) {
   for (std::uint32_t i = 0; i < plan_.outputs.size(); ++i) {
     const Stream& stream = plan_.outputs[i];
@@ -17,14 +24,11 @@ void Emitter::bind(Frame& frame) {
     }
     ports_.push_back(std::move(port));
   }
+  only_numbers_ = plan_.outputs.size() == 1 && !ports_.empty() &&
+                  std::ranges::all_of(ports_.front().columns, [](const Column& column) {
+                    return column.kind == Kind::kNumber && column.present == nullptr;
+                  });
 }
-
-namespace {
-
-/// Which NaN an operation gives depends on the order of its operands, and so on the code path.
-double with_one_nan(double number) noexcept { return number == number ? number : kNaN; }
-
-}  // namespace
 
 std::unique_ptr<ResultTable> make_result_table(const Plan& plan, std::size_t inlet) {
   std::size_t width = 0;
@@ -94,6 +98,20 @@ void Emitter::copy_columns(const Port& port, std::size_t rows) {
 }
 
 void Emitter::take(Frame& frame) {
+  if (frame.rows != 1 || !only_numbers_ || !table_->has_plain_room()) return take_any(frame);
+  const Port& port = ports_.front();
+  if (port.mask->words[0] == 0) return;
+  const std::size_t at = table_->add_plain_row(int_of(*port.time));
+  Cell* cell = table_->column(0) + at;
+  const std::size_t stride = table_->stride();
+  for (const Column& column : port.columns) {
+    *cell = with_one_nan(*column.cells);
+    cell += stride;
+  }
+  results_ += 1;
+}
+
+void Emitter::take_any(Frame& frame) {
   const std::size_t before = table_->size();
   if (ports_.size() == 1 && frame.rows > 4) {
     copy_columns(ports_.front(), frame.rows);

@@ -58,12 +58,14 @@ class Emitter final : public FrameSink {
   };
 
   static std::size_t rows_before_failure(const Chunk& chunk) noexcept;
+  [[gnu::noinline]] void take_any(Frame& frame);
   void copy_row(const Port& port, std::size_t row);
   void copy_columns(const Port& port, std::size_t rows);
   std::size_t report_skips(const Chunk& chunk);
 
   const Plan& plan_;
   std::vector<Port> ports_;
+  bool only_numbers_ = false;  // On one port, and never missing.
   ResultTable* table_ = nullptr;
   Counter processed_;
   Counter refused_;

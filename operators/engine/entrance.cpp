@@ -130,7 +130,15 @@ Entrance::Entrance(const CompiledProgram& program, Frame& frame, std::optional<T
   if (!advance.silent()) horizons_ = frame.column(plan.at(advance.columns.front().value));
   highest_times_ = frame.column(plan.at(program.highest_time()));
   shares_frame_ = ports_.size() > 1 || advances_ != nullptr;
-  watches_time_ = lateness || highest_times_ != nullptr || advances_ != nullptr;
+  plain_width_ = ports_.empty() ? 0 : ports_.front().columns.size();
+  if (!shares_frame_ && plain_width_ != 0 && ports_.front().order == KeyOrder::kUnchecked)
+    plain_port_ = &ports_.front();
+  if (lateness || highest_times_ != nullptr || advances_ != nullptr) watch_time();
+}
+
+void Entrance::watch_time() noexcept {
+  watches_time_ = true;
+  plain_port_ = nullptr;
 }
 
 void Entrance::check(const Batch& rows) { BatchReader(rows).check(); }
@@ -203,7 +211,7 @@ void Entrance::load(const Batch& rows, Chunk& chunk) {
   admit(*port, chunk);
 }
 
-void Entrance::load(const SingleRow& row, Chunk& chunk) {
+void Entrance::load_any(const SingleRow& row, Chunk& chunk) {
   InputPort* port = begin(row.port, row.values.size(), 1, chunk);
   if (port == nullptr) return;
   port->mask->words[0] = 1;
@@ -215,9 +223,7 @@ void Entrance::load(const SingleRow& row, Chunk& chunk) {
     Cell cell = 0;
     if (!given.missing()) [[likely]] {
       const Kind kind = given.kind();
-      cell = kind == Kind::kNumber ? given.number()
-             : kind == Kind::kText ? text_cell(given.text())
-                                   : to_cell(given.int64());
+      cell = cell_of(given);
       if (kind != column.kind && column.read && !convert(cell, kind, column.kind)) [[unlikely]] {
         return refuse(SkipReason::kWrongKind, chunk);
       }
@@ -265,7 +271,7 @@ bool Entrance::raise_floor(Time time) {
 }
 
 void Entrance::advance(Time time) {
-  watches_time_ = true;
+  watch_time();
   raise_floor(time);
 }
 
@@ -292,7 +298,7 @@ void Entrance::restore(const InputTimes& times) noexcept {
   floor_ = times.floor;
   horizon_ = times.horizon;
   advances_due_ = std::min<std::size_t>(times.advances_due, program_.grids.size());
-  watches_time_ |= floor_ != kEarliest;
+  if (floor_ != kEarliest) watch_time();
 }
 
 void Entrance::load_advance(Chunk& chunk) {

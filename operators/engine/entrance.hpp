@@ -32,7 +32,11 @@ class Entrance {
 
   /// Loads the first rows of a checked batch that is not empty; `chunk.rows` says how many.
   void load(const Batch& rows, Chunk& chunk);
-  void load(const SingleRow& row, Chunk& chunk);
+  void load(const SingleRow& row, Chunk& chunk) {
+    if (!load_plainly(row, chunk)) [[unlikely]] {
+      load_any(row, chunk);
+    }
+  }
 
   // Loading rows, and each of these two, may make advances due. They come before any more rows.
   void advance(Time time);
@@ -60,6 +64,29 @@ class Entrance {
     Time last = kEarliest;
   };
 
+  /// For a row that needs no check here: it has every value, each of its column's kind.
+  bool load_plainly(const SingleRow& row, Chunk& chunk) noexcept {
+    if (plain_port_ == nullptr || row.port != Port{} || row.values.size() != plain_width_)
+      return false;
+    const Value* value = row.values.data();
+    for (const Column& column : plain_port_->columns) {
+      if (value->missing() || value->kind() != column.kind) return false;
+      if (column.present != nullptr) column.present->words[0] = 1;
+      if (column.cells != nullptr) column.cells[0] = cell_of(*value);
+      ++value;
+    }
+    plain_port_->mask->words[0] = 1;
+    times_[0] = to_cell(row.time);
+    frame_.rows = 1;
+    chunk.start({accepted_++, 1});
+    return true;
+  }
+  static Cell cell_of(const Value& value) noexcept {
+    if (value.kind() == Kind::kText) return text_cell(value.text());
+    return value.kind() == Kind::kNumber ? value.number() : to_cell(value.int64());
+  }
+  void load_any(const SingleRow& row, Chunk& chunk);
+  void watch_time() noexcept;
   InputPort* begin(Port port, std::size_t width, std::size_t rows, Chunk& chunk);
   void refuse(SkipReason reason, Chunk& chunk) noexcept;
   void silence(const InputPort* except) noexcept;
@@ -78,7 +105,9 @@ class Entrance {
   Mask* advances_;
   Cell* horizons_ = nullptr;
   bool shares_frame_;  // With other ports, or advances.
-  bool watches_time_;
+  bool watches_time_ = false;
+  const InputPort* plain_port_ = nullptr;  // The only one, while no time is checked here.
+  std::size_t plain_width_ = 0;
 
   std::uint64_t accepted_ = 0;
   std::optional<Time> lateness_;

@@ -43,6 +43,16 @@ class ResultTable {
     return first;
   }
 
+  /// Whether add_plain_row() will do for extend(1): there is room, and no cell is missing.
+  [[nodiscard]] bool has_plain_room() const noexcept {
+    return size() < stride() && results_.present_ == nullptr;
+  }
+  std::size_t add_plain_row(Time time) noexcept {
+    times_[size()] = time;
+    return results_.size_++;
+  }
+
+  [[nodiscard]] std::size_t stride() const noexcept { return results_.stride_; }
   [[nodiscard]] Time* times() noexcept { return times_.data(); }
   [[nodiscard]] std::uint32_t* outputs() noexcept { return outputs_.data(); }
   [[nodiscard]] Cell* column(std::size_t index) noexcept {

@@ -21,6 +21,9 @@ namespace weir {
 static_assert(std::endian::native == std::endian::little && sizeof(void*) == 8);
 
 using Cell = double;
+/// A stateless node's work on one row.
+using CellFunction = Cell (*)(Cell, Cell, Cell);
+
 /// The state of one key, or of one segment, or of the whole program.
 using Slot = std::byte*;
 

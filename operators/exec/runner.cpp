@@ -75,33 +75,30 @@ Runner::Segment::Segment(const Plan& plan) : frame(plan.column_registers, plan.m
 Runner::Segment::~Segment() = default;
 
 void Runner::run_segment(Segment& segment) {
-  Frame& frame = segment.frame;
   Expansion* expansion = segment.expansion.get();
-  const std::size_t rows = frame.rows;
-  if (expansion != nullptr) {
-    expansion->start();
-    expansion->next_ = 0;
+  if (expansion == nullptr) {
+    if (run_kernels(segment)) sink_.take(segment.frame);
+    return;
   }
-
-  for (const auto& kernel : segment.kernels) {
-    try {
-      kernel->run(rows);
-    } catch (const RowFailure& failure) {
-      try {
-        std::rethrow_exception(failure.cause);
-      } catch (const Expansion::Halt&) {
-        return;
-      } catch (...) {
-        cancel(segment, failure);
-      }
-    }
-  }
-
-  if (expansion == nullptr) return sink_.take(frame);
+  const std::size_t rows = segment.frame.rows;
+  expansion->start();
+  expansion->next_ = 0;
+  if (!run_kernels(segment)) return;
   try {
     expansion->flush_before(rows);
   } catch (const Expansion::Halt&) {
     return;  // The failure is already noted in the chunk.
+  }
+}
+
+bool Runner::recover(Segment& segment, const RowFailure& failure) noexcept {
+  try {
+    std::rethrow_exception(failure.cause);
+  } catch (const Expansion::Halt&) {
+    return false;
+  } catch (...) {
+    cancel(segment, failure);
+    return true;
   }
 }
 

@@ -51,7 +51,8 @@ class Runner {
   void run(Chunk& chunk) noexcept {
     chunk_ = &chunk;
     try {
-      run_segment(*first_);
+      if (first_->expansion) return run_segment(*first_);
+      if (run_kernels(*first_)) sink_.take(first_->frame);
     } catch (...) {
       chunk.note().fail(0, std::current_exception());  // From the sink.
     }
@@ -75,6 +76,19 @@ class Runner {
   };
 
   void run_segment(Segment& segment);
+  /// Both return false if a later segment has failed, and this one must stop.
+  bool run_kernels(Segment& segment) {
+    const std::size_t rows = segment.frame.rows;
+    for (const auto& kernel : segment.kernels) {
+      try {
+        kernel->run(rows);
+      } catch (const RowFailure& failure) {
+        if (!recover(segment, failure)) return false;
+      }
+    }
+    return true;
+  }
+  bool recover(Segment& segment, const RowFailure& failure) noexcept;
   void cancel(Segment& segment, const RowFailure& failure) noexcept;
 
   const Plan& plan_;

@@ -120,6 +120,16 @@ HWY_INLINE V apply(D d, V a, V b, V c) {
   return a;
 }
 
+template <Math F>
+Cell apply_to_cells(Cell a, Cell b, Cell c) {
+  if constexpr (uses_c_library(F)) {
+    return from_c_library<F>(a, b);
+  } else {
+    const std::conditional_t<is_elementary(F), Wide, OneLane> d;
+    return hn::GetLane(apply<F>(d, hn::Set(d, a), hn::Set(d, b), hn::Set(d, c)));
+  }
+}
+
 /// A constant is a column of one vector, whose index is masked to 0.
 struct Source {
   const Cell* cells;
@@ -155,7 +165,6 @@ class MathKernel final : public MathKernelBase {
     const auto [a, b, c] = sources_;
     Cell* const out = out_;
     const Wide wide;
-    const OneLane lane;
     if constexpr (uses_c_library(F)) {
       for (std::size_t i = 0; i < rows; ++i) out[i] = from_c_library<F>(*a.at(i), *b.at(i));
     } else if (rows > 1) {
@@ -164,13 +173,9 @@ class MathKernel final : public MathKernelBase {
                            hn::LoadU(wide, c.at(i))),
                   wide, out + i);
       }
-    } else if constexpr (is_elementary(F)) {
-      const auto x = hn::Set(wide, *a.cells);
-      *out = hn::GetLane(apply<F>(wide, x, x, x));
     } else {
       // A wide load of a cell that was just stored would wait for the store to reach the cache.
-      *out = hn::GetLane(apply<F>(lane, hn::LoadU(lane, a.cells), hn::LoadU(lane, b.cells),
-                                  hn::LoadU(lane, c.cells)));
+      *out = apply_to_cells<F>(*a.cells, *b.cells, *c.cells);
     }
   }
 };
@@ -215,6 +220,13 @@ Kernel* new_math_kernel(Math function, const std::array<MathOperand, 3>& operand
   return nullptr;
 }
 
+CellFunction cell_function_address(Math function) {
+#undef WEIR_CASE
+#define WEIR_CASE(name) apply_to_cells<Math::k##name>,
+  constexpr CellFunction kFunctions[] = {WEIR_MATH_FUNCTIONS(WEIR_CASE)};
+  return kFunctions[static_cast<int>(function)];
+}
+
 Kernel* new_filter_kernel(const Mask* in, const Cell* condition, Mask* out) {
   return new FilterKernel(in, condition, out);
 }
@@ -251,6 +263,7 @@ HWY_AFTER_NAMESPACE();
 namespace weir {
 
 HWY_EXPORT(new_math_kernel);
+HWY_EXPORT(cell_function_address);
 HWY_EXPORT(new_filter_kernel);
 HWY_EXPORT(dot_product_address);
 
@@ -261,6 +274,10 @@ std::unique_ptr<Kernel> make_math_kernel(Math function, const std::array<MathOpe
 
 std::unique_ptr<Kernel> make_filter_kernel(const Mask* in, const Cell* condition, Mask* out) {
   return std::unique_ptr<Kernel>(HWY_DYNAMIC_DISPATCH(new_filter_kernel)(in, condition, out));
+}
+
+CellFunction cell_function(Math function) {
+  return HWY_DYNAMIC_DISPATCH(cell_function_address)(function);
 }
 
 DotProduct best_dot_product() { return HWY_DYNAMIC_DISPATCH(dot_product_address)(); }

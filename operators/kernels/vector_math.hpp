@@ -42,6 +42,9 @@ struct MathOperand {
 
 std::unique_ptr<Kernel> make_math_kernel(Math function, const std::array<MathOperand, 3>& operands,
                                          Cell* out);
+/// The same bits, for one row.
+CellFunction cell_function(Math function);
+
 /// Keeps the rows of `in` where `condition` is not 0.
 std::unique_ptr<Kernel> make_filter_kernel(const Mask* in, const Cell* condition, Mask* out);
 

@@ -157,36 +157,100 @@ class KeyKernel : public Kernel {
 };
 
 /// One key column and one input, no parent, and keys that stay.
-template <Kind kKind>
+template <Kind kKind, bool kTracked>
 class FindLastingKeys final : public KeyKernel {
  public:
-  FindLastingKeys(Binding& binding, const KeySettings& settings) : KeyKernel(binding, settings) {}
+  FindLastingKeys(Binding& binding, const KeySettings& settings)
+      : KeyKernel(binding, settings),
+        cells_(keys_.columns().front().cells),
+        checked_(!checks_.empty()) {
+    if (checked_) last_time_ = checks_.front().last;
+  }
 
-  [[gnu::flatten]] void run(std::size_t rows) override {
-    const Cell* cells = keys_.columns().front().cells;
-    prefetch(rows, [cells](std::size_t row) { return cell_word(cells[row], kKind); });
+  void run(std::size_t rows) override {
+    if (rows != 1 || mask_.words[0] == 0 || !usual().settle(0)) run_frame(rows);
+  }
 
-    KeyTable::View table = keys_.table().view();
-    const bool checked = !checks_.empty();
-    const OrderCheck check = checked ? checks_.front() : OrderCheck{};
-    const KeyRecords::Watch watch = records_.watch();
-    for_rows(mask_, rows, [&, times = times_, slots = slots_](std::size_t row) {
-      const std::uint64_t word = cell_word(cells[row], kKind);
-      Slot slot = kKind == Kind::kText && is_long_text(cells[row])
-                      ? keys_.find({keys_.columns().data(), row, nullptr, word})
-                      : table.find(word, table.home(word), [](Slot) { return true; });
-      if (slot == nullptr) [[unlikely]] {
-        slot = keys_.create({keys_.columns().data(), row, nullptr, word});
-        table = keys_.table().view();
-      }
-      if (watch.must_touch(slot)) [[unlikely]] {
-        records_.touch({word, slot});
+ private:
+  /// A known key with a later time. It calls nothing, so a loop can keep all of it in registers.
+  struct Usual {
+    [[nodiscard, gnu::always_inline]] bool settle(std::size_t row) const noexcept {
+      // -0 and most NaNs miss, as no word in the table is theirs.
+      const std::uint64_t word = bits_of(cells[row]);
+      if (kKind == Kind::kText && is_long_text(cells[row])) return false;
+      Slot slot = table.find(word, table.home(word), [](Slot) { return true; });
+      if (slot == nullptr || (kTracked && watch.mark(slot).list != watch.list)) [[unlikely]] {
+        return false;
       }
       slots[row] = to_cell(slot);
-      if (checked && !check.admit(slot, int_of(times[row]))) skip_late(row);
-    });
+      if (!checked) return true;
+      const Time time = int_of(times[row]);
+      if (time < last_time(slot) || (time == last_time(slot) && strict)) [[unlikely]] {
+        return false;
+      }
+      last_time(slot) = time;
+      return true;
+    }
+
+    KeyTable::View table;
+    const Cell* cells;
+    const Cell* times;
+    Cell* slots;
+    InSlot<Time> last_time;
+    bool checked;
+    bool strict;
+    KeyRecords::Watch watch;
+  };
+
+  [[nodiscard]] Usual usual() const noexcept {
+    return {keys_.table().view(), cells_,   times_,  slots_,
+            last_time_,           checked_, strict_, records_.watch()};
   }
+
+  /// Returns the first row from `row` on that is not usual.
+  [[gnu::noinline]] std::size_t settle_run(std::size_t row, std::size_t rows) const noexcept {
+    const Usual fast = usual();
+    while (row < rows && fast.settle(row)) ++row;
+    return row;
+  }
+
+  [[gnu::noinline]] void run_frame(std::size_t rows) {
+    prefetch(rows, [cells = cells_](std::size_t row) { return cell_word(cells[row], kKind); });
+    if (!mask_.all(rows)) {
+      return for_rows(mask_, rows, [&](std::size_t row) {
+        if (!usual().settle(row)) settle_any(row);
+      });
+    }
+    for (std::size_t row = 0; (row = settle_run(row, rows)) < rows; ++row) {
+      try {
+        settle_any(row);
+      } catch (...) {
+        throw RowFailure{row, std::current_exception()};
+      }
+    }
+  }
+
+  void settle_any(std::size_t row) {
+    const KeySlots::Key key{keys_.columns().data(), row, nullptr, cell_word(cells_[row], kKind)};
+    Slot slot = keys_.find(key);
+    if (slot == nullptr) slot = keys_.create(key);
+    if (records_.watch().must_touch(slot)) records_.touch({key.word, slot});
+    slots_[row] = to_cell(slot);
+    if (checked_ && !checks_.front().admit(slot, int_of(times_[row]))) skip_late(row);
+  }
+
+  const Cell* cells_;
+  bool checked_;
+  bool strict_ = checked_ && checks_.front().strict;
+  InSlot<Time> last_time_;
 };
+
+template <Kind kKind>
+std::unique_ptr<Kernel> make_lasting_keys(Binding& binding, const KeySettings& settings) {
+  if (binding.node().states[kMark] == kNone)
+    return std::make_unique<FindLastingKeys<kKind, false>>(binding, settings);
+  return std::make_unique<FindLastingKeys<kKind, true>>(binding, settings);
+}
 
 /// Any key: of several columns, nested, expiring, or with bars.
 class FindKeys final : public KeyKernel {
@@ -390,13 +454,13 @@ std::unique_ptr<Kernel> make_key_kernel(Binding& binding, const KeySettings& set
   }
   switch (request.key.front().kind) {
     case Kind::kNumber:
-      return std::make_unique<FindLastingKeys<Kind::kNumber>>(binding, settings);
+      return make_lasting_keys<Kind::kNumber>(binding, settings);
     case Kind::kInt64:
-      return std::make_unique<FindLastingKeys<Kind::kInt64>>(binding, settings);
+      return make_lasting_keys<Kind::kInt64>(binding, settings);
     case Kind::kText:
       break;
   }
-  return std::make_unique<FindLastingKeys<Kind::kText>>(binding, settings);
+  return make_lasting_keys<Kind::kText>(binding, settings);
 }
 
 std::vector<StateId> add_states(Lowering& lowering, const KeySettings& settings) {

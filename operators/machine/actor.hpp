@@ -42,19 +42,24 @@ class Inbox {
     ring().pop();
   }
 
+  // Quicker, where the shape is plain.
+  [[nodiscard]] const Cell* front_scalar() const noexcept {
+    return ring().cells + ring().head * kScalarCells;
+  }
+  void pop_number() noexcept { ring().pop(); }
+
  private:
   friend class Machine;
 
-  [[nodiscard]] MessageRing& ring() const noexcept {
-    return *reinterpret_cast<MessageRing*>(*base_ + offset_);
-  }
+  [[nodiscard]] MessageRing& ring() const noexcept { return *ring_; }
 
   MessageShape shape_;
   Kind kind_ = Kind::kNumber;
   std::size_t clock_ = kNoClock;
-  // The ring is in the running key's slot if the actor holds messages, and else in the machine.
-  const Slot* base_ = nullptr;
+  MessageRing* ring_ = nullptr;  // At `offset_` in the running key's state if it is held, or else:
+  MessageRing passing_{};
   std::size_t offset_ = 0;
+  std::uint32_t longest_ = UINT32_MAX;
   bool held_ = false;
   bool owns_text_ = false;
   Store* store_ = nullptr;
@@ -123,10 +128,7 @@ class Actor {
 
   /// `message` must not lie in an inbox, which this may move.
   void emit(std::size_t port, const Cell* message) const;
-  void emit_number(Time time, std::int64_t tag, double value) const {
-    const Cell message[] = {to_cell(time), to_cell(tag), value};
-    emit(0, message);
-  }
+  void emit_number(Time time, std::int64_t tag, double value) const;
 
  private:
   Seat seat_;
@@ -140,6 +142,7 @@ struct ActorPlan {
   std::vector<bool> holds;  ///< By input: whether messages may still wait there after run().
   Factory make;
   std::vector<std::byte> image;
+  bool needs_every_input = false;  ///< Then it is not run while its first or last is empty.
   bool reads_highest_time = false;
   Parts parts;  ///< Of the image.
 

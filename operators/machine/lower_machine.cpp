@@ -170,8 +170,9 @@ bool emits_several(const OperatorFlow& flow) {
 }
 
 Streams lower_alone(Lowering& lowering, const OperatorFlow& flow, Inputs inputs, ActorPlan actor,
-                    const std::vector<PortType>& output_types, std::string label) {
-  MachinePlan plan;
+                    const std::vector<PortType>& output_types, std::string label,
+                    bool only_matches = false) {
+  MachinePlan plan{.only_matches = only_matches};
   plan.members.push_back(seat(lowering, flow, inputs, std::move(actor)));
   bool tagged = false;
   for (std::size_t port = 0; port < inputs.size(); ++port) {
@@ -281,7 +282,7 @@ Streams lower_match(Lowering& lowering, const OperatorFlow& flow, Inputs inputs)
   OperatorFlow matching = flow;
   matching.output_paces = flow.input_paces;
   Streams rows = lower_alone(lowering, matching, inputs, relay(inputs, true),
-                             lowering.context.op->inputs, "match by time, through queues");
+                             lowering.context.op->inputs, "match by time, through queues", true);
   for (Stream& stream : rows) stream.mask = rows.front().mask;
   return rows;
 }

@@ -27,6 +27,10 @@ void Actor::emit(std::size_t port, const Cell* message) const {
   seat_.machine.emit(seat_.outlets[port], message);
 }
 
+void Actor::emit_number(Time time, std::int64_t tag, double value) const {
+  seat_.machine.emit_number(seat_.outlets[0], to_cell(time), to_cell(tag), value);
+}
+
 Machine::Machine(Binding& binding, std::shared_ptr<const MachinePlan> plan)
     : plan_(std::move(plan)),
       runner_(binding.runner()),
@@ -47,6 +51,8 @@ Machine::Machine(Binding& binding, std::shared_ptr<const MachinePlan> plan)
     outputs_.push_back({{port.stream, port.is_vector, binding.plan(), binding.out_frame()}});
   }
   seat_members();
+  pairs_plainly_ = plan_->only_matches && held_.size() == 2 && held_[0]->shape_.is_plain() &&
+                   held_[1]->shape_.is_plain();
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
     const Endpoint from = plan_->outputs[i].from;
     members_[from.op].outlets[from.port].output = &outputs_[i];
@@ -66,6 +72,7 @@ void Machine::seat_members() {
     const MachinePlan::Member& planned = plan_->members[index];
     Member& member = members_[index];
     member.state_offset = planned.state_offset;
+    member.needs_every_input = planned.actor.needs_every_input;
     for (std::size_t port = 0; port < planned.inputs.size(); ++port) {
       const MachinePlan::Input& input = planned.inputs[port];
       Inbox& inbox = member.inboxes.emplace_back();
@@ -75,9 +82,12 @@ void Machine::seat_members() {
       inbox.held_ = planned.actor.holds[port];
       inbox.owns_text_ = inbox.held_ && !inbox.shape_.texts.empty();
       inbox.store_ = &store_;
-      inbox.base_ = inbox.held_ ? &state_ : &passing_base_;
-      inbox.offset_ = inbox.held_ ? input.ring_offset : passing_.size() * sizeof(MessageRing);
-      if (!inbox.held_) passing_.emplace_back();
+      inbox.offset_ = input.ring_offset;
+      if (inbox.held_) inbox.longest_ = static_cast<std::uint32_t>(longest_queue_);
+    }
+    for (Inbox& inbox : member.inboxes) {
+      inbox.ring_ = &inbox.passing_;
+      if (inbox.held_) held_.push_back(&inbox);
     }
     for (const Stream& output : planned.actor.outputs) {
       // Wide messages count for more, so that the limit also bounds memory.
@@ -85,7 +95,6 @@ void Machine::seat_members() {
     }
     member.actor = planned.actor.make({*this, member.inboxes, member.outlets.data(), store_});
   }
-  passing_base_ = reinterpret_cast<Slot>(passing_.data());
 
   for (std::size_t index = 0; index < members_.size(); ++index) {
     Member& member = members_[index];
@@ -105,24 +114,43 @@ void Machine::run(std::size_t rows) {
   if (expansion_ == nullptr) {
     for (const Output& output : outputs_) output.access.clear(rows);
   }
-  for_rows(mask_, rows, [&](std::size_t row) { step(row); });
+  for_rows(mask_, rows, [&](std::size_t row) {
+    if (!pairs_plainly_ || !pass_pair(row)) step(row);
+  });
 }
 
-inline Cell* Machine::make_room(Inbox& inbox) {
-  MessageRing& ring = inbox.ring();
-  if (ring.size >= longest_queue_ && inbox.held_) refuse_queue(inbox);
-  return ring.push(inbox.shape_.cells, store_);
+// Streams that are on different clocks often keep step all the same.
+inline bool Machine::pass_pair(std::size_t row) {
+  const StreamAccess& a = inputs_[0];
+  const StreamAccess& b = inputs_[1];
+  Slot state = state_in_slot_.array(slot_of(slots_[row]));
+  const auto is_waiting = [&](const Inbox* inbox) {
+    return InSlot<MessageRing>{inbox->offset_}(state).size != 0;
+  };
+  if (!a.mask().test(row) || !b.mask().test(row) || is_waiting(held_[0]) || is_waiting(held_[1]))
+    return false;
+  Cell x[kScalarCells];
+  Cell y[kScalarCells];
+  a.read_scalar(row, x);
+  b.read_scalar(row, y);
+  if (time_of(x) != time_of(y) || tag_of(x) != tag_of(y)) return false;
+  const std::size_t at = expansion_ != nullptr ? expansion_->first_row(row) : row;
+  outputs_[0].access.write_scalar(x[kTimeCell], x[kTagCell], x[kValueCell], at);
+  outputs_[1].access.write_scalar(y[kTimeCell], y[kTagCell], y[kValueCell], at);
+  return true;
 }
 
 inline void Machine::cascade(Member& first) {
   for (Member* member = &first;;) {
-    ++runs_;
-    member->actor->run(state_ + member->state_offset);
     Member* next = nullptr;
-    for (const auto& [outlet, successor] : member->successors) {
-      if (outlet->emitted_in != runs_) continue;
-      if (next != nullptr) stack_.push_back(next);
-      next = successor;
+    if (!member->cannot_fire()) {
+      const std::uint64_t run = ++runs_;
+      member->actor->run(state_ + member->state_offset);
+      for (const auto& [outlet, successor] : member->successors) {
+        if (outlet->emitted_in != run) continue;
+        if (next != nullptr) stack_.push_back(next);
+        next = successor;
+      }
     }
     if (next == nullptr) {
       if (stack_.empty()) return;
@@ -137,7 +165,7 @@ inline void Machine::step(std::size_t row) {
   row_ = row;
   out_row_ = expansion_ != nullptr ? expansion_->first_row(row) : row;
   for (Output& output : outputs_) output.written = false;
-  state_ = state_in_slot_.array(slot_of(slots_[row]));
+  enter(slot_of(slots_[row]));
   if (messages_ == &own_messages_) {
     // An advance may close the bars of any number of keys, so each counts by itself.
     const Chunk& chunk = runner_.chunk();
@@ -151,7 +179,7 @@ inline void Machine::step(std::size_t row) {
       cascade(*event.member);
       continue;
     }
-    Cell* message = make_room(*event.inbox);
+    Cell* message = make_room(*event.inbox, event.inbox->shape_.cells);
     event.stream->read(row, message);
     if (event.inbox->owns_text_) event.inbox->shape_.keep_text(message, store_);
   }
@@ -159,12 +187,9 @@ inline void Machine::step(std::size_t row) {
 }
 
 void Machine::emit(Outlet& outlet, const Cell* message) {
-  outlet.emitted_in = runs_;
-  *messages_ += outlet.cost;
-  if (*messages_ > most_messages_) [[unlikely]]
-    refuse_messages(outlet);
+  count(outlet);
   for (Inbox* inbox : outlet.inboxes) {
-    Cell* copy = make_room(*inbox);
+    Cell* copy = make_room(*inbox, inbox->shape_.cells);
     inbox->shape_.copy(message, copy);
     if (inbox->owns_text_) [[unlikely]]
       inbox->shape_.keep_text(copy, store_);
@@ -212,7 +237,7 @@ void Machine::refuse_queue(const Inbox& inbox) const {
 }
 
 void Machine::release(Slot slot) noexcept {
-  state_ = state_in_slot_.array(slot);
+  enter(slot);
   for (Member& member : members_) {
     member.actor->release(state_ + member.state_offset);
     for (Inbox& inbox : member.inboxes) {
@@ -241,11 +266,11 @@ void Machine::save(std::size_t part, Slot slot, RecordWriter& out) const {
 void Machine::load(std::size_t part, Slot slot, RecordReader& in) {
   const auto [place, index, is_queue] = plan_->parts[part];
   Member& member = members_[place];
-  state_ = state_in_slot_.array(slot);
+  enter(slot);
   if (!is_queue) return member.actor->load(index, state_ + member.state_offset, in);
   Inbox& inbox = member.inboxes[index];
   for (std::size_t left = in.length(); left > 0; --left) {
-    Cell* message = make_room(inbox);
+    Cell* message = make_room(inbox, inbox.shape_.cells);
     message[kTimeCell] = in.cell();
     message[kTagCell] = in.cell();
     inbox.shape_.load(message, in, store_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <memory>
 #include <string>
@@ -57,6 +58,7 @@ struct MachinePlan {
   std::vector<Event> events;
   std::vector<Port> outputs;
   ValueId highest_time = kNone;
+  bool only_matches = false;  ///< Its one member passes on matched rows.
 };
 
 /// A port whose messages leave the machine.
@@ -90,6 +92,20 @@ class Machine final : public Kernel {
 
   // For actors.
   void emit(MachineOutlet& outlet, const Cell* message);
+  void emit_number(MachineOutlet& outlet, Cell time, Cell tag, Cell value) {
+    count(outlet);
+    for (Inbox* inbox : outlet.inboxes) {
+      Cell* message = make_room(*inbox, kScalarCells);
+      message[kTimeCell] = time;
+      message[kTagCell] = tag;
+      message[kValueCell] = value;
+    }
+    if (outlet.output == nullptr) return;
+    if (!std::exchange(outlet.output->written, true)) [[likely]] {
+      return outlet.output->access.write_scalar(time, tag, value, out_row_);
+    }
+    keep_for_later(*outlet.output, std::array{time, tag, value}.data());
+  }
   [[nodiscard]] std::size_t* message_count() const noexcept { return messages_; }
   [[nodiscard]] Cell highest_time() const noexcept { return highest_times_[row_]; }
 
@@ -99,10 +115,15 @@ class Machine final : public Kernel {
   struct Member {
     std::unique_ptr<Actor> actor;
     std::size_t state_offset;
+    bool needs_every_input;
     std::vector<Inbox> inboxes;
     std::vector<Outlet> outlets;
     /// Last first, as they go on the stack.
     std::vector<std::pair<const Outlet*, Member*>> successors;
+
+    [[nodiscard]] bool cannot_fire() const noexcept {
+      return needs_every_input && (inboxes.front().empty() || inboxes.back().empty());
+    }
   };
   struct Event {
     const Mask* rows;
@@ -113,7 +134,28 @@ class Machine final : public Kernel {
 
   void seat_members();
   void step(std::size_t row);
-  Cell* make_room(Inbox& inbox);
+  void enter(Slot slot) noexcept {
+    state_ = state_in_slot_.array(slot);
+    for (Inbox* inbox : held_)
+      inbox->ring_ = reinterpret_cast<MessageRing*>(state_ + inbox->offset_);
+  }
+  [[nodiscard]] bool pass_pair(std::size_t row);
+  void count(Outlet& outlet) {
+    outlet.emitted_in = runs_;
+    *messages_ += outlet.cost;
+    if (*messages_ > most_messages_) [[unlikely]] {
+      refuse_messages(outlet);
+    }
+  }
+  Cell* make_room(Inbox& inbox, std::size_t cells) {
+    MessageRing& ring = inbox.ring();
+    if (ring.size == 0 && ring.capacity != 0) [[likely]] {
+      ring.size = 1;
+      return ring.cells;
+    }
+    if (ring.size >= inbox.longest_) refuse_queue(inbox);
+    return ring.push(cells, store_);
+  }
   void cascade(Member& first);
   void write_later_messages(std::size_t row);
   [[gnu::noinline]] void keep_for_later(Output& output, const Cell* message);
@@ -134,8 +176,8 @@ class Machine final : public Kernel {
   std::vector<Output> outputs_;
   std::vector<Member> members_;
   std::vector<Event> events_;
-  std::vector<MessageRing> passing_;  // For the inboxes that are empty between steps.
-  Slot passing_base_ = nullptr;
+  std::vector<Inbox*> held_;
+  bool pairs_plainly_ = false;
   std::vector<Member*> stack_;
 
   Slot state_ = nullptr;  // The running key's.

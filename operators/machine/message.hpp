@@ -19,6 +19,8 @@ inline constexpr std::size_t kTimeCell = 0;
 inline constexpr std::size_t kTagCell = 1;
 inline constexpr std::size_t kValueCell = 2;
 
+inline constexpr std::size_t kScalarCells = 3;
+
 inline Time time_of(const Cell* message) noexcept { return int_of(message[kTimeCell]); }
 inline std::int64_t tag_of(const Cell* message) noexcept { return int_of(message[kTagCell]); }
 
@@ -53,6 +55,9 @@ struct MessageShape {
   /// Its text is kept in `store`.
   void load(Cell* message, RecordReader& in, Store& store) const;
 
+  /// Whether it is three cells, and owns no text.
+  [[nodiscard]] bool is_plain() const noexcept { return cells == kScalarCells && texts.empty(); }
+
   std::size_t width = 1;
   std::size_t cells = kValueCell + 1;
   std::vector<std::size_t> texts;  ///< The cells that are text.
@@ -70,19 +75,27 @@ class StreamAccess {
   [[nodiscard]] const Mask& mask() const noexcept { return *mask_; }
 
   void read(std::size_t row, Cell* message) const noexcept {
-    message[kTimeCell] = time_[row];
-    message[kTagCell] = tag_[row];
-    message[kValueCell] = first_[row];
+    read_scalar(row, message);
     if (shape_.cells > kValueCell + 1) read_vector(row, message);
   }
 
   /// The row's bits must be clear.
   void write(const Cell* message, std::size_t row) const noexcept {
-    mask_->set(row);
-    time_[row] = message[kTimeCell];
-    tag_[row] = message[kTagCell];
-    first_[row] = message[kValueCell];
+    write_scalar(message[kTimeCell], message[kTagCell], message[kValueCell], row);
     if (shape_.cells > kValueCell + 1) write_vector(message, row);
+  }
+
+  void read_scalar(std::size_t row, Cell* message) const noexcept {
+    message[kTimeCell] = time_[row];
+    message[kTagCell] = tag_[row];
+    message[kValueCell] = first_[row];
+  }
+
+  void write_scalar(Cell time, Cell tag, Cell value, std::size_t row) const noexcept {
+    mask_->set(row);
+    time_[row] = time;
+    tag_[row] = tag;
+    first_[row] = value;
   }
 
   /// For a frame of one row: clear(), then write().

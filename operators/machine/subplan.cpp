@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "operators/machine/arithmetic_actor.hpp"
 #include "operators/machine/machine.hpp"
 #include "operators/plan/lower_graph.hpp"
 #include "operators/plan/schedule.hpp"
@@ -131,7 +132,9 @@ ActorPlan kernels_as_actor(Lowering& lowering, Inputs shapes) {
   const std::size_t matched = op.intake == Intake::kMatched ? op.inputs.size() : 0;
   ActorPlan actor = subplan->actor_plan();
   if (matched > 1) std::fill_n(actor.holds.begin(), matched, true);
-  actor.make = cast<KernelsActor>(std::move(subplan), matched);
+  actor.needs_every_input = matched == actor.holds.size();
+  actor.make = arithmetic_actor(subplan, matched);
+  if (!actor.make) actor.make = cast<KernelsActor>(std::move(subplan), matched);
   return actor;
 }
 

@@ -151,6 +151,7 @@ ValueId Lowering::constant(double number) {
   node.make = [number](Binding& binding) {
     return make_math_kernel(Math::kCopy, {MathOperand{nullptr, number}}, binding.out(0));
   };
+  node.on_cells = {cell_function(Math::kCopy), {number}};
   const ValueId id = written(add(std::move(node), {ValueClass::kNumber}, ""));
   constants_[id] = number;
   return id;
@@ -170,6 +171,7 @@ ValueId Lowering::math(Math function, ValueId a, ValueId b, ValueId c) {
     const auto operand = [&](std::size_t i) { return MathOperand{binding.in(i), constants[i]}; };
     return make_math_kernel(function, {operand(0), operand(1), operand(2)}, binding.out(0));
   };
+  node.on_cells = {cell_function(function), {constants[0], constants[1], constants[2]}};
   return written(add(std::move(node), {ValueClass::kNumber}, bytes_of(constants)));
 }
 
@@ -201,6 +203,7 @@ ValueId Lowering::where(ValueId mask, ValueId condition) {
   node.make = [](Binding& binding) {
     return make_filter_kernel(binding.in_mask(0), binding.in(1), binding.out_mask(0));
   };
+  node.on_cells = {cell_function(Math::kAnd)};
   const ValueId kept = written(add(std::move(node), {ValueClass::kMask}, ""));
   declare_within(kept, mask);
   return kept;
@@ -223,10 +226,12 @@ ValueId Lowering::combine(ValueId a, ValueId b, bool intersect) {
   if (a == kNone || b == kNone) return std::min(a, b);
   if (is_within(a, b)) return intersect ? a : b;
   if (is_within(b, a)) return intersect ? b : a;
-  const ValueId result = written(add({.label = intersect ? "both" : "either",
-                                      .reads = {std::min(a, b), std::max(a, b)},
-                                      .make = make<CombineMasks>(intersect)},
-                                     {ValueClass::kMask}, ""));
+  const ValueId result =
+      written(add({.label = intersect ? "both" : "either",
+                   .reads = {std::min(a, b), std::max(a, b)},
+                   .make = make<CombineMasks>(intersect),
+                   .on_cells = {cell_function(intersect ? Math::kAnd : Math::kOr)}},
+                  {ValueClass::kMask}, ""));
   for (const ValueId operand : {a, b}) {
     declare_within(intersect ? result : operand, intersect ? operand : result);
   }

@@ -3,6 +3,7 @@
 // A plan is a list of nodes in single-assignment form. Each reads columns and masks that earlier
 // nodes wrote, and writes new ones. It is immutable; every thread makes its own kernels from it.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -76,6 +77,14 @@ struct Node {
   bool kept = false;      ///< Runs even if nothing reads what it writes.
   bool expands = false;   ///< May make several rows of one, in a new frame; see Expansion.
   std::function<std::unique_ptr<Kernel>(Binding&)> make;
+
+  /// Optionally, the same as a function of its reads, in which a mask is 1 or 0. A node that is
+  /// `kept` gives a negative integer where its kernel would fail.
+  struct OnCells {
+    CellFunction function = nullptr;
+    std::array<Cell, 3> constants{};  ///< Where it reads nothing.
+  };
+  OnCells on_cells;
 };
 
 /// The values that are live between two nodes, and so must be copied where a frame ends.

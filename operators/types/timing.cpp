@@ -22,12 +22,16 @@ class Shift final : public Kernel {
         shift_(shift),
         place_(std::move(place)) {}
 
+  /// Negative if there is no such time.
+  static Cell shifted(Cell /*mask*/, Cell time, Cell shift) noexcept {
+    Time sum = 0;
+    return to_cell(__builtin_add_overflow(int_of(time), int_of(shift), &sum) ? Time{-1} : sum);
+  }
+
   void run(std::size_t rows) override {
     for_rows(mask_, rows, [&](std::size_t row) {
-      Time shifted = 0;
-      if (__builtin_add_overflow(int_of(in_[row]), shift_, &shifted) || shifted < 0)
-        refuse(int_of(in_[row]));
-      out_[row] = to_cell(shifted);
+      out_[row] = shifted(1, in_[row], to_cell(shift_));
+      if (int_of(out_[row]) < 0) refuse(int_of(in_[row]));
     });
   }
 
@@ -51,13 +55,14 @@ Operator time_shift(const Settings& settings) {
           .shifts_time = true,
           .lower = [shift = settings.integer("shift")](Lowering& lowering, Inputs in) -> Streams {
             Stream out = in[0];
-            out.time =
-                lowering.written(lowering.add({.label = fmt::format("shift time by {}", shift),
-                                               .reads = {out.mask, out.time},
-                                               .kept = true,  // It may fail.
+            out.time = lowering.written(
+                lowering.add({.label = fmt::format("shift time by {}", shift),
+                              .reads = {out.mask, out.time},
+                              .kept = true,  // It may fail.
 
-                                               .make = make<Shift>(shift, lowering.place())},
-                                              {ValueClass::kBits}));
+                              .make = make<Shift>(shift, lowering.place()),
+                              .on_cells = {Shift::shifted, {0, 0, to_cell(shift)}}},
+                             {ValueClass::kBits}));
             return {out};
           }};
 }
