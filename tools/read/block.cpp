@@ -158,7 +158,7 @@ class BlockParser {
         number, values.size()));
   }
 
-  bool add_row(const Record& record) {
+  [[gnu::always_inline]] bool add_row(const Record& record) {
     const std::string_view written = trimmed(record.cells[binding_.time_field].text);
     Time time = 0;
     if (!time_cell_.is_literal() || times_.parse(written, time) != nullptr) [[unlikely]] {
@@ -191,13 +191,17 @@ class BlockParser {
       ++cells;
     }
     if (binding_.overlap && binding_.overlap->covers(time, port, rows)) [[unlikely]] {
-      truncate(rows, row);
-      fatal_ = !binding_.overlap->skips();
-      if (fatal_) return refuse(binding_.overlap->explain(time));
-      block_.rejected.push_back({extent_of(record), Reject::kOverlap});
-      return true;
+      return withhold(record, rows, time);
     }
     note_row(record, port, time);
+    return true;
+  }
+
+  [[gnu::noinline]] bool withhold(const Record& record, PortRows& rows, Time time) {
+    truncate(rows, rows.times.size());
+    fatal_ = !binding_.overlap->skips();
+    if (fatal_) return refuse(binding_.overlap->explain(time));
+    block_.rejected.push_back({extent_of(record), Reject::kOverlap});
     return true;
   }
 
@@ -241,7 +245,7 @@ class BlockParser {
   }
 
   /// The cell without its separators of thousands and with a decimal point, if it is a number.
-  std::string_view plain(std::string_view text, std::size_t field) {
+  [[gnu::noinline]] std::string_view plain(std::string_view text, std::size_t field) {
     if (std::ranges::all_of(text, is_digit)) return text;
     return respell(text, binding_.syntax.mark_of(field), plain_) ? plain_ : text;
   }
@@ -304,13 +308,13 @@ class BlockParser {
             static_cast<std::uint32_t>(record.text.size())};
   }
 
-  bool refuse(const std::string& cause) {
+  [[gnu::cold]] bool refuse(const std::string& cause) {
     cause_ = ": " + cause;
     return false;
   }
 
-  bool refuse_cell(const Record& record, std::size_t field, const char* cause,
-                   std::string_view text) {
+  [[gnu::cold]] bool refuse_cell(const Record& record, std::size_t field, const char* cause,
+                                 std::string_view text) {
     const Syntax& syntax = binding_.syntax;
     std::string where;
     if (syntax.kind == Syntax::kCsv) {
