@@ -123,6 +123,7 @@ class Hub {
   const Sink sink;
   StoreBudget budget;
   std::optional<KeySampler> sampler;
+  FrontPipe* pipe = nullptr;  ///< Set before any thread starts.
   Barrier barrier;
   std::vector<Bell> work;  ///< By worker: rung for a new parcel.
   /// For flush(), stop() and a push that sets results aside. poll() arms it for the descriptor.

@@ -1,9 +1,21 @@
 #include <utility>
 
+#include "runtime/pipe/front_pipe.hpp"
 #include "runtime/producer.hpp"
 #include "weir/runtime.hpp"
 
 namespace weir {
+namespace {
+
+/// Uses the pipe in front of the Producer, or the Producer itself if there is none.
+template <class Use>
+auto enter(Producer& producer, Use use) {
+  return producer.pipe() == nullptr ? use(producer) : use(*producer.pipe());
+}
+
+}  // namespace
+
+FrontPipe* front_pipe_of(const Inlet& inlet) noexcept { return inlet.producer_->pipe(); }
 
 Inlet::Inlet(Inlet&& other) noexcept : producer_(std::exchange(other.producer_, nullptr)) {}
 
@@ -18,26 +30,34 @@ Inlet::~Inlet() {
 }
 
 Offer Inlet::push(const Batch& rows, std::optional<std::uint64_t> mark) {
-  return producer_->push(rows, mark, true);
+  return enter(*producer_, [&](auto& way) { return way.push(rows, mark, true); });
 }
 
 Offer Inlet::try_push(const Batch& rows, std::optional<std::uint64_t> mark) {
-  return producer_->push(rows, mark, false);
+  return enter(*producer_, [&](auto& way) { return way.push(rows, mark, false); });
 }
 
 Offer Inlet::push(Port port, Time time, std::span<const Value> row,
                   std::optional<std::uint64_t> mark) {
-  return producer_->push(SingleRow{port, time, row}, mark, true);
+  return enter(*producer_,
+               [&](auto& way) { return way.push(SingleRow{port, time, row}, mark, true); });
 }
 
 Offer Inlet::try_push(Port port, Time time, std::span<const Value> row,
                       std::optional<std::uint64_t> mark) {
-  return producer_->push(SingleRow{port, time, row}, mark, false);
+  return enter(*producer_,
+               [&](auto& way) { return way.push(SingleRow{port, time, row}, mark, false); });
 }
 
-void Inlet::advance(Time time) { producer_->advance(time); }
-void Inlet::finish() { producer_->advance(std::nullopt); }
-Position Inlet::position() const noexcept { return producer_->position(); }
+void Inlet::advance(Time time) {
+  enter(*producer_, [&](auto& way) { way.advance(time); });
+}
+void Inlet::finish() {
+  enter(*producer_, [](auto& way) { way.advance(std::nullopt); });
+}
+Position Inlet::position() const noexcept {
+  return enter(*producer_, [](auto& way) { return way.position(); });
+}
 std::size_t Inlet::index() const noexcept { return producer_->index(); }
 
 }  // namespace weir

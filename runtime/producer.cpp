@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "operators/limit_error.hpp"
+#include "runtime/pipe/front_pipe.hpp"
 
 namespace weir {
 
@@ -60,6 +61,7 @@ void Producer::set_name(std::string name, const StoredInlet* restored) {
   named_.store(true, std::memory_order_release);
   if (restored == nullptr) return;
   position_ = restored->position;
+  if (pipe() != nullptr) pipe()->restore(*restored);
   entrance().restore(restored->times);
 }
 
@@ -70,11 +72,14 @@ void Producer::cut() noexcept {
   for (std::size_t worker = 0; worker < channel_.lanes.size(); ++worker) {
     channel_.sent_before_cut[worker] = channel_.lanes[worker]->sent();
   }
-  for (InletPosition& inlet : barrier.snapshot().inlets) {
-    if (name() != nullptr && inlet.inlet == name_) inlet.position = position_;
-  }
   hub_.guarded([&] {
-    if (name() != nullptr) at_cut_ = {name_, position_, entrance().times()};
+    if (name() != nullptr) {
+      at_cut_ = {name_, position_, entrance().times()};
+      if (pipe() != nullptr) pipe()->store(*at_cut_, offered_.get() - refused_.get());
+      for (InletPosition& inlet : barrier.snapshot().inlets) {
+        if (inlet.inlet == name_) inlet.position = at_cut_->position;
+      }
+    }
     if (!chunk_.failed()) state().begin();
   });
   if (!barrier.cut()) return;
@@ -216,6 +221,13 @@ Offer Producer::push(Batch rows, Mark mark, bool may_wait) {
 Offer Producer::push(const SingleRow& row, Mark mark, bool may_wait) {
   return offer(Admission(*this), 1, mark, may_wait,
                [&](std::size_t) { entrance().load(row, chunk_); });
+}
+
+void Producer::push_numbered(const SingleRow& row, std::uint64_t number) {
+  offer(Admission(*this), 1, {}, true, [&](std::size_t) {
+    entrance().number_next_row(number);
+    entrance().load(row, chunk_);
+  });
 }
 
 void Producer::advance(std::optional<Time> time) {

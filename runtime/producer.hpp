@@ -32,6 +32,11 @@ class Producer {
   using Mark = std::optional<std::uint64_t>;
   Offer push(Batch rows, Mark mark, bool may_wait);
   Offer push(const SingleRow& row, Mark mark, bool may_wait);
+  /// For the pipe: the row has this number, whatever came before it.
+  void push_numbered(const SingleRow& row, std::uint64_t number);
+  [[nodiscard]] FrontPipe* pipe() const noexcept { return hub_.pipe; }
+  /// Whether a push has met an error before the shards.
+  [[nodiscard]] bool has_failed() const noexcept { return chunk_.failed(); }
   /// Without a time, to the end.
   void advance(std::optional<Time> time);
   [[nodiscard]] Position position() const noexcept { return position_; }

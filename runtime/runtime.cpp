@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "runtime/crew.hpp"
+#include "runtime/pipe/front_pipe.hpp"
 #include "runtime/snapshot/coordinator.hpp"
 #include "weir/error.hpp"
 
@@ -31,6 +32,15 @@ RuntimeOptions checked(RuntimeOptions options, const Plan& plan) {
   return options;
 }
 
+void refuse_waiting_rows(const Archive& archive) {
+  if (!archive.last()) return;
+  for (const StoredInlet& inlet : archive.last()->manifest.inlets) {
+    if (inlet.waiting_rows.empty()) continue;
+    throw Error(ErrorCode::kUsage,
+                "the snapshot has rows that were waiting in a pipe; give this run a pipe too");
+  }
+}
+
 }  // namespace
 
 class Runtime::Impl {
@@ -39,7 +49,9 @@ class Runtime::Impl {
        RuntimeOptions options, Sink sink)
       : archive_(std::move(archive)),
         crew_(program, checked(std::move(options), program->plan), std::move(sink)) {
+    if (hub_.options.pipe) hub_.pipe = &pipe_.emplace(hub_);
     if (archive_) {
+      if (!pipe_) refuse_waiting_rows(*archive_);
       crew_
           .add_producer();  // To hold the state before the shards, whichever inlet is opened first.
       coordinator_.emplace(crew_, *archive_);
@@ -90,6 +102,7 @@ class Runtime::Impl {
   }
 
   void flush() {
+    if (pipe_) pipe_->flush();
     drain(true);
     hub_.throw_if_failed();
   }
@@ -132,6 +145,7 @@ class Runtime::Impl {
     }
     crew_.outlet.add_to(counters);
     for (const auto& producer : crew_.known_producers()) producer->add_to(counters);
+    if (pipe_) pipe_->add_to(counters);
     return counters;
   }
 
@@ -151,6 +165,7 @@ class Runtime::Impl {
   [[nodiscard]] std::string obstacle_to_another_inlet() const {
     if (crew_.producers.size() == kMostInlets) return fmt::format("the most is {}", kMostInlets);
     if (hub_.options.workers == 0) return "with no workers there is only one";
+    if (pipe_) return "with a pipe there is only one";
     if (hub_.options.lateness) return "with a lateness, one inlet would close the other's bars";
     for (const Node& node : std::span(hub_.plan().nodes).first(hub_.plan().shard_begin)) {
       if (!node.parts.empty())
@@ -166,10 +181,12 @@ class Runtime::Impl {
     }
     Producer& producer = is_first && coordinator_ ? *crew_.producers.front() : crew_.add_producer();
     producer.set_name(name, coordinator_ ? coordinator_->restored_inlet(name) : nullptr);
+    if (pipe_) pipe_->start(producer);
     return producer;
   }
 
   void close_inlets() noexcept {
+    if (pipe_) pipe_->stop();
     std::array<Producer*, kMostInlets> open{};
     {
       // Not held while waiting, since a snapshot may need it to let a push finish.
@@ -206,6 +223,7 @@ class Runtime::Impl {
   std::unique_ptr<Archive> archive_;
   Crew crew_;
   Hub& hub_ = crew_.hub;
+  std::optional<FrontPipe> pipe_;
   std::optional<Coordinator> coordinator_;
   std::mutex stop_mutex_;
 };

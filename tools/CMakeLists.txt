@@ -93,6 +93,7 @@ add_executable(weir-cli
   pipe/jobs.cpp
   pipe/live_table.cpp
   pipe/messages.cpp
+  pipe/piped_pump.cpp
   pipe/run.cpp
   pipe/simulate.cpp
   state/diary.cpp

@@ -15,6 +15,7 @@
 
 #include "weir/batch.hpp"
 #include "weir/engine.hpp"
+#include "weir/pipe.hpp"
 #include "weir/program.hpp"
 #include "weir/results.hpp"
 #include "weir/schema.hpp"
@@ -22,12 +23,34 @@
 
 namespace weir {
 
+class FrontPipe;
 class Producer;
 
 /// What a thread does when it has nothing to do.
 enum class Idle : std::uint8_t {
   kPark,  ///< Spins for some microseconds, then sleeps until woken.
   kSpin,  ///< Never sleeps: the lowest latency, for a core each.
+};
+
+/// A pipe between the Inlet, of which there is then one, and the workers; see docs/pipe.md.
+///
+/// A row's columns are its properties, and its feedback comes when its worker has finished it. A
+/// row also waits until its key's earlier rows are dispatched, so each key's results are those of a
+/// run without the pipe. A push waits at Capacity; flush(), advance() and finish() wait for the
+/// rows in the pipe. A snapshot stores them. stop() leaves them to its snapshot or, if there is no
+/// catalog, runs them at once.
+///
+/// The Runtime's constructor throws an Error (kUsage) unless the program's order is checked per
+/// key, or for a ttl, a lateness or `"Duplicates": "drop"`.
+struct PipeInFront {
+  /// Rows that a snapshot restores to the pipe are numbered from here, also in a Skip.
+  static constexpr std::uint64_t kFirstRestoredRow = std::uint64_t{1} << 63;
+
+  PipeConfig config;
+  PipeOptions options;
+  /// Told each row's number, as in Skip, once its results have reached the sink or are ready for
+  /// poll(). It is called on the pipe's own thread, and is bound as the sink is.
+  std::function<void(std::uint64_t)> on_done;
 };
 
 struct RuntimeOptions {
@@ -55,6 +78,7 @@ struct RuntimeOptions {
   std::optional<StateOptions> state;
   /// For Runtime::hot_keys(). It takes half a megabyte, and a look at one row in 256.
   bool sample_keys = false;
+  std::optional<PipeInFront> pipe;
 };
 
 /// Takes results as they are ready. When ordered, it is called on one thread at a time, though not
@@ -97,6 +121,7 @@ struct RuntimeCounters : Counters {
   std::vector<WorkerCounters> workers;
   std::vector<LaneCounters> lanes;
   SnapshotCounters snapshots;
+  std::vector<RulesetCounters> rulesets;  ///< Of RuntimeOptions::pipe.
 };
 
 struct HotKey {
@@ -150,6 +175,7 @@ class Inlet {
 
  private:
   friend class Runtime;
+  friend FrontPipe* front_pipe_of(const Inlet& inlet) noexcept;
   explicit Inlet(Producer* producer) noexcept : producer_(producer) {}
 
   Producer* producer_;

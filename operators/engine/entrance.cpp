@@ -54,6 +54,17 @@ class BatchReader {
                                    : batch_.columns_.size();
   }
 
+  [[nodiscard]] Value first_value(std::size_t column) const noexcept {
+    const std::size_t row = batch_.begin_;
+    if (batch_.columns_.empty()) return batch_.row_major_[row * width() + column];
+    const ColumnView& view = batch_.columns_[column];
+    if (view.values_ == nullptr || (!view.present_.empty() && view.present_[row] == 0))
+      return std::nullopt;
+    if (view.kind_ == Kind::kText) return static_cast<const std::string_view*>(view.values_)[row];
+    if (view.kind_ == Kind::kInt64) return static_cast<const std::int64_t*>(view.values_)[row];
+    return static_cast<const double*>(view.values_)[row];
+  }
+
   /// Returns false if the column is of another kind. Either destination may be null.
   bool copy(std::size_t column, std::size_t width, Kind kind, std::size_t rows, Cell* cells,
             Mask* present) const noexcept {
@@ -142,6 +153,13 @@ void Entrance::watch_time() noexcept {
 }
 
 void Entrance::check(const Batch& rows) { BatchReader(rows).check(); }
+
+SingleRow Entrance::first_row(const Batch& rows, std::vector<Value>& values) {
+  const BatchReader reader(rows);
+  values.clear();
+  for (std::size_t i = 0; i < reader.width(); ++i) values.push_back(reader.first_value(i));
+  return {reader.port(), *reader.times(), values};
+}
 
 void Entrance::silence(const InputPort* except) noexcept {
   if (advances_ != nullptr) advances_->clear();

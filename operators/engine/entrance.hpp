@@ -30,6 +30,10 @@ class Entrance {
   /// Throws an Error (kUsage) if the batch's arrays disagree in length.
   static void check(const Batch& rows);
 
+  /// The first row of a checked batch that is not empty. It refers to `values`.
+  [[nodiscard]] static SingleRow first_row(const Batch& rows, std::vector<Value>& values);
+
+  void number_next_row(std::uint64_t number) noexcept { accepted_ = number; }
   /// Loads the first rows of a checked batch that is not empty; `chunk.rows` says how many.
   void load(const Batch& rows, Chunk& chunk);
   void load(const SingleRow& row, Chunk& chunk) {

@@ -162,6 +162,9 @@ void Manifest::write(RecordWriter& out) const {
       out.cell(to_cell(chunk.checksum));
     });
     out.text(attachment);
+    // Left out unless a pipe holds rows.
+    if (std::ranges::all_of(inlets, &std::string::empty, &StoredInlet::waiting_rows)) return;
+    for (const StoredInlet& inlet : inlets) out.text(inlet.waiting_rows);
   });
   out.cell(to_cell(hash_bytes(out.view().substr(start))));
 }
@@ -183,6 +186,9 @@ Manifest Manifest::read(RecordReader& whole) {
     return chunk;
   });
   manifest.attachment = in.text();
+  if (!in.done()) {
+    for (StoredInlet& inlet : manifest.inlets) inlet.waiting_rows = in.text();
+  }
   in.finish();
   return manifest;
 }

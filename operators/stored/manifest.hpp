@@ -34,6 +34,7 @@ struct StoredInlet {
   std::string name;
   Position position;
   InputTimes times;
+  std::string waiting_rows;  ///< In the pipe in front of it, as that writes them.
 };
 
 /// Records of the keys of one detached part. A record is a block of the key and a block of its

@@ -3,7 +3,7 @@ target_link_libraries(weir-test-streams PUBLIC weir-runtime)
 
 weir_test(runtime
   SOURCES archive_test.cpp failure_test.cpp format_test.cpp metrics_test.cpp order_test.cpp
-          queue_test.cpp snapshot_test.cpp worker_test.cpp
+          pipe_test.cpp queue_test.cpp snapshot_test.cpp worker_test.cpp
   LIBRARIES weir-test-streams weir-test-scratch)
 
 # Long loops that look for rare interleavings.

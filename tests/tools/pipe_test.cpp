@@ -192,5 +192,48 @@ TEST_CASE_FIXTURE(PipeWorkspace, "SIGHUP reloads the configuration") {
   CHECK(process.wait().status == 0);
 }
 
+constexpr const char* kRunningTotals = "run --key id --select total=sum(x) --pipe node.json";
+
+TEST_CASE_FIXTURE(PipeWorkspace, "weir run --pipe goes by columns that the program does not read") {
+  node(
+      "'Ruleset':[{'Name':'gold','Priority':1,'JMSPropertyGroup':[{'tier':'^1[.]0$'}]},{'Name':'"
+      "rest'}]",
+      1);
+  write("in.csv", "time,id,x,tier\n5,a,1,2\n6,a,10,1.0\n7,b,5,1.0\n1,b,7,1.0\n");
+  for (const char* workers : {"0", "2"}) {
+    const Exit exit =
+        weir(fmt::format("{} in.csv --workers {} --rejects late.csv", kRunningTotals, workers));
+    CHECK(exit.out == "time,id,total\n7,b,5\n5,a,1\n6,a,11\n");
+    CHECK(exit.err == Containing{"in.csv, line 5"});
+    CHECK(read("late.csv") == "time,id,x,tier\n1,b,7,1.0\n");
+  }
+  const Exit unkeyed = weir("run --select total=sum(x) --pipe node.json in.csv");
+  CHECK(unkeyed.status == 2);
+  CHECK(unkeyed.err == Containing{"order is checked per key"});
+}
+
+TEST_CASE_FIXTURE(PipeWorkspace,
+                  "at Ctrl-C, weir run --pipe runs the rows that wait, or stores them") {
+  node(fmt::format("'Ruleset':[{{'Name':'held','JMSPropertyGroup':[{{'id':'a'}}],{}}}]",
+                   kPausedAllDay));
+  write("in.csv", "time,id,x\n1,a,1\n2,b,2\n3,a,3\n");
+  const auto interrupted_run = [&](const char* more) {
+    Process process(*this, fmt::format("{} in.csv {}", kRunningTotals, more));
+    CHECK(process.receive_line() == "time,id,total");
+    CHECK(process.receive_line() == "2,b,2");
+    process.interrupt();
+    return process.wait().out;
+  };
+  CHECK(interrupted_run("") == "1,a,1\n3,a,4\n");
+  CHECK(interrupted_run("--state s.db --snapshot-every 1ms").empty());
+
+  CHECK(weir("run --key id --select total=sum(x) in.csv --state s.db").err ==
+        Containing{"waiting in a pipe"});
+  node("'Ruleset':[]");
+  write("in.csv", "time,id,x\n1,a,1\n2,b,2\n3,a,3\n4,a,4\n");
+  CHECK(weir(fmt::format("{} in.csv --state s.db", kRunningTotals)).out ==
+        "time,id,total\n1,a,1\n3,a,4\n4,a,8\n");
+}
+
 }  // namespace
 }  // namespace weir::test

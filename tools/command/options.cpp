@@ -156,7 +156,7 @@ void add_reading(Command& command, Workload& workload) {
       "--time-unit", "A tick's length (default: ns for dates and decimals)",
       {{"s", 1s}, {"ms", 1ms}, {"us", 1us}, {"ns", 1ns}}, read.tick);
   command.option("--timezone", "ZONE", "For dates that name none (default: UTC)",
-                 [&](const std::string& name) { read.zone = Zone(name); });
+                 [&](const std::string& name) { read.zone = Zone(workload.time_zone = name); });
   command.choice<Order>(
       "--order", "Which rows are late (default: per-key)",
       {{"per-key", Order::kPerKey}, {"strict", Order::kStrict}, {"arrival", Order::kArrival}},

@@ -15,6 +15,7 @@
 #include "tools/command/limits.hpp"
 #include "tools/read/options.hpp"
 #include "weir/engine.hpp"
+#include "weir/pipe.hpp"
 
 namespace weir::tools {
 
@@ -34,6 +35,8 @@ struct Workload {
 
   Order order = Order::kPerKey;
   std::optional<Duration> lateness;
+  std::optional<PipeConfig> pipe;
+  std::string time_zone;  ///< As it was given, if it was.
   CommandLimits limits;
 };
 

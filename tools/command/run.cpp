@@ -9,6 +9,8 @@
 #include "tools/command/workload.hpp"
 #include "tools/io/failure.hpp"
 #include "tools/io/signals.hpp"
+#include "tools/pipe/command.hpp"
+#include "tools/pipe/piped_pump.hpp"
 #include "tools/state/keeper.hpp"
 #include "tools/stream/ledger.hpp"
 #include "tools/stream/progress.hpp"
@@ -25,11 +27,13 @@ struct RunOptions {
   std::optional<Format> output_format;
   bool raw_text = false;
   std::optional<std::string> rejects;
+  std::optional<std::string> pipe;
   KeepOptions keep;
 };
 
-/// One run, from its open files to its report. `Inputs` is Reader or Merger.
-template <class Inputs>
+/// One run, from its open files to its report. `Inputs` is Reader or Merger, and `Mover` is Pump or
+/// PipedPump.
+template <class Inputs, class Mover = Pump>
 class Run {
  public:
   Run(const RunOptions& options, Inputs (*open)(const Workload&, const Program&))
@@ -89,17 +93,23 @@ class Run {
 
   FilesInUse files_in_use() const {
     FilesInUse files = files_read(options_.workload);
+    if (options_.pipe) files.add_input(*options_.pipe, "the pipe's configuration");
     if (keeper_) files.add_input(*options_.keep.catalog, "the catalog");
     return files;
   }
 
   KeptOutputs& kept_outputs() { return keeper_ ? keeper_->outputs() : new_outputs_; }
 
-  Pump start_pump() {
+  Mover start_pump() {
     const Schema schema = inputs_.layout().schema();
     RuntimeOptions runtime = runtime_options(options_.workload, options_.execution, schema);
     Pump::Ends ends{*formatter_, output_,
                     [this](const Block& block, std::size_t rows) { observe(block, rows); }};
+    ends.skipped_later = [this](const Block& block) {
+      ledger_.add_rejected(block);
+      if (rejects_) rejects_->add(block);
+    };
+    if (runtime.pipe) warn_of_absent_columns(runtime.pipe->config, schema);
     if (keeper_) {
       runtime.state = keeper_->state_options();
       ends.pause = [this] { return keeper_->snapshot(pump_.runtime()); };
@@ -158,13 +168,15 @@ class Run {
   Ledger ledger_;
   std::uint64_t bytes_done_ = 0;
   Progress progress_;
-  Pump pump_;
+  Mover pump_;
   std::optional<MetricsFile> metrics_;
 };
 
 void run(const RunOptions& options) {
   drain_on_interrupt();
-  if (options.workload.merged.empty()) {
+  if (options.pipe) {
+    Run<Reader, PipedPump>(options, open_inputs).to_end();
+  } else if (options.workload.merged.empty()) {
     Run(options, open_inputs).to_end();
   } else {
     Run(options, open_merged).to_end();
@@ -183,7 +195,7 @@ void add_run(Command& parent) {
                         "  tail -f feed.jsonl | weir run bands.json --output-format jsonl");
   RunOptions& options = command.runs(run);
   add_workload(command, options.workload, "Files, read in turn; none, or -, is standard input");
-  add_merged_inputs(command, options.workload);
+  const Option merged = add_merged_inputs(command, options.workload);
   command.section("Writing");
   command.text("--output", "FILE", "Where results go (default: standard output)", options.output);
   command.choice("--output-format", "(default: as --output ends, or else csv)", format_choices(),
@@ -192,6 +204,13 @@ void add_run(Command& parent) {
   command.text("--rejects", "FILE", "Keep skipped rows, as they were written", options.rejects);
   add_keeping(command, options.keep, options.workload.read);
   add_execution(command, options.execution);
+  command
+      .text("--pipe", "NODE", "Let a PipeNode configuration decide which row runs next",
+            options.pipe)
+      .excludes(merged);
+  command.prepare([&] {
+    if (options.pipe) options.workload.pipe = load_node(*options.pipe, options.workload.limits);
+  });
 }
 
 }  // namespace weir::tools

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "operators/inspect.hpp"
+#include "scheduler/config/node.hpp"
 #include "tools/io/failure.hpp"
 #include "tools/text/names.hpp"
 #include "weir/error.hpp"
@@ -80,11 +81,30 @@ Consumer consumer_of(const Program& program, Order order) {
   return consumer;
 }
 
+Consumer consumer_of(const Program& program, const Workload& workload) {
+  Consumer consumer = consumer_of(program, workload.order);
+  if (!workload.pipe) return consumer;
+  consumer.uses = [by_program = consumer.uses,
+                   names = node_of(*workload.pipe)->properties_read()](const Schema& schema) {
+    std::vector<std::vector<Use>> uses = by_program(schema);
+    for (std::size_t port = 0; port < std::min(uses.size(), schema.ports.size()); ++port) {
+      for (std::size_t i = 0; i < schema.ports[port].size(); ++i) {
+        Use& use = uses[port][i];
+        if (use.key || use.computed || use.copied || !names.contains(schema.ports[port][i].name))
+          continue;
+        use.copied = use.as_written = true;
+      }
+    }
+    return uses;
+  };
+  return consumer;
+}
+
 Reader open_inputs(const Workload& workload, const Program& program) {
   ReadOptions options = workload.read;
   options.line_bytes = workload.limits.line_bytes;
   options.any_order = workload.order == Order::kArrival;
-  return {workload.inputs, std::move(options), consumer_of(program, workload.order)};
+  return {workload.inputs, std::move(options), consumer_of(program, workload)};
 }
 
 Merger open_merged(const Workload& workload, const Program& program) {
@@ -111,6 +131,7 @@ RuntimeOptions runtime_options(const Workload& workload, const Execution& execut
                          .order = workload.order,
                          .sample_keys = execution.metrics.has_value()};
   if (workload.lateness) options.lateness = lateness_in_ticks(*workload.lateness, schema.tick);
+  if (workload.pipe) options.pipe = PipeInFront{*workload.pipe, {.time_zone = workload.time_zone}};
   return options;
 }
 

@@ -18,6 +18,8 @@ namespace weir::tools {
 [[nodiscard]] FilesInUse files_read(const Workload& workload);
 
 [[nodiscard]] Consumer consumer_of(const Program& program, Order order);
+/// The same, with the columns that only its pipe reads.
+[[nodiscard]] Consumer consumer_of(const Program& program, const Workload& workload);
 
 /// Waits for the first row.
 [[nodiscard]] Reader open_inputs(const Workload& workload, const Program& program);

@@ -62,6 +62,14 @@ void warn_of_absent_columns(const PipeConfig& config, std::span<const std::strin
   }
 }
 
+void warn_of_absent_columns(const PipeConfig& config, const Schema& schema) {
+  std::vector<std::string> names;
+  for (const std::vector<Column>& port : schema.ports) {
+    for (const Column& column : port) names.push_back(column.name);
+  }
+  warn_of_absent_columns(config, names);
+}
+
 void add_pipe(Command& parent) {
   Command pipe =
       parent.subcommand("pipe", "Control the flow of messages by priority, thresholds and rates",

@@ -9,6 +9,7 @@
 #include "tools/command/limits.hpp"
 #include "tools/read/options.hpp"
 #include "weir/pipe.hpp"
+#include "weir/schema.hpp"
 
 namespace weir::tools {
 
@@ -30,6 +31,7 @@ struct PipeArguments {
 
 /// Tells of each property that the rules read and no column holds. Names must match exactly.
 void warn_of_absent_columns(const PipeConfig& config, std::span<const std::string> columns);
+void warn_of_absent_columns(const PipeConfig& config, const Schema& schema);
 
 void run_pipe(const PipeArguments& arguments);
 void explain_pipe(const PipeArguments& arguments);

@@ -49,6 +49,7 @@ void ColumnEvidence::add(const Cell& written, DecimalMark mark) {
 
 Form ColumnEvidence::form(Use use, PortType port) const {
   if (!use.key && !use.computed && !use.copied) return Form::kUnread;
+  if (use.as_written) return Form::kText;
   if (is_boolean(port)) return Form::kBoolean;
   const bool ids = long_integers_ && !beyond_int64_;
   if (use.computed) return ids && (use.key || use.copied) ? Form::kInt64 : Form::kNumber;

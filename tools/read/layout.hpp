@@ -19,8 +19,12 @@ struct Use {
   bool key = false;
   bool computed = false;
   bool copied = false;
+  bool as_written = false;  ///< Only a pipe reads it, so it stays text.
 
-  bool operator==(const Use&) const = default;
+  /// The last is left out: it only chooses a Form, which a snapshot stores in its place.
+  bool operator==(const Use& other) const noexcept {
+    return key == other.key && computed == other.computed && copied == other.copied;
+  }
 };
 
 enum class Form : std::uint8_t {

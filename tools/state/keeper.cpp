@@ -107,7 +107,7 @@ Keeper::Keeper(const KeepOptions& options, const Workload& workload, const Progr
       outputs_(diary_.outputs) {
   const std::string asked = layout_options_of(workload);
   if (std::exchange(diary_.layout_options, asked) == asked && !diary_.layouts.empty() &&
-      uses_alike(diary_.layouts[0], consumer_of(program, workload.order))) {
+      uses_alike(diary_.layouts[0], consumer_of(program, workload))) {
     inherited_layouts_ = diary_.layouts;
   }
 }

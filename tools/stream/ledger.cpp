@@ -20,6 +20,11 @@ std::string signature(const Binding& input) {
 
 void Ledger::add(const Block& block, std::size_t rows) {
   rows_ += rows;
+  add_rejected(block);
+  for (std::size_t port = 0; port < block.ports.size(); ++port) add_gaps(block, port, rows);
+}
+
+void Ledger::add_rejected(const Block& block) {
   for (const auto& [record, reason] : block.rejected) {
     const bool malformed = reason == Reject::kMalformed;
     if (reason != Reject::kLate && reason != Reject::kMissingKey) ++rows_;  // It was never offered.
@@ -28,7 +33,6 @@ void Ledger::add(const Block& block, std::size_t rows) {
       first_skipped_[index] = malformed ? block.first_malformed : block.place(record);
     }
   }
-  for (std::size_t port = 0; port < block.ports.size(); ++port) add_gaps(block, port, rows);
 }
 
 void Ledger::add_gaps(const Block& block, std::size_t port, std::size_t most_rows) {

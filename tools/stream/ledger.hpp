@@ -28,6 +28,8 @@ class Ledger {
   /// Blocks come in order. The first `rows` of its rows were offered to the program, and those that
   /// it skipped have been added to Block::rejected.
   void add(const Block& block, std::size_t rows);
+  /// The part of add() that counts Block::rejected.
+  void add_rejected(const Block& block);
 
   /// Says on standard error what was skipped or missing, and where it first happened.
   void report() const;

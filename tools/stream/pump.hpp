@@ -38,6 +38,8 @@ class Pump {
     /// while the input is silent. If it returns false, it is called again though no rows have come.
     std::function<bool()> pause;
     std::chrono::nanoseconds pause_every{0};
+    /// Only for a PipedPump: a block that was observed has new rows in Block::rejected.
+    std::function<void(const Block&)> skipped_later;
   };
 
   Pump(Ends ends, const Program& program, const Schema& schema, const RuntimeOptions& options,
