@@ -122,6 +122,7 @@ void Metrics::add(const RuntimeCounters& runtime, const Labels& labels) {
     one.add("lane_depth", "Batches in flight between the inlet and the worker.", lane.depth);
     one.add("lane_full_total", "Times that a push found the lane full.", lane.full);
   }
+  add(runtime.rulesets, labels);
   const SnapshotCounters& snapshots = runtime.snapshots;
   if (snapshots.age.count() == 0) return;  // It takes none.
   all.add("snapshots_total", "Snapshots committed.", snapshots.committed);
