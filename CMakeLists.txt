@@ -23,6 +23,17 @@ if(WEIR_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()
 
+# weir_optimise_less(file...) is for code that is seldom run and slow to build.
+function(weir_optimise_less)
+  # A file with options of its own would be left out of its target's unity batch.
+  if(NOT CMAKE_UNITY_BUILD)
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+  endif()
+endfunction()
+
+# Where there is a unity build, a target is one batch: names then clash, or not, whatever the order.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)

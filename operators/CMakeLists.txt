@@ -17,4 +17,7 @@ target_compile_options(weir-operators PRIVATE -fno-tree-slp-vectorize)
 file(GLOB loading program/*.cpp formula/*.cpp plan/compile.cpp plan/ownership.cpp plan/schedule.cpp inspect.cpp
    stored/describe.cpp stored/heritage.cpp stored/manifest.cpp
    types/comparisons.cpp types/expression.cpp types/fused.cpp types/registry.cpp)
-set_source_files_properties(${loading} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+weir_optimise_less(${loading})
+
+# Highway includes it once for each instruction set.
+set_source_files_properties(kernels/vector_math.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

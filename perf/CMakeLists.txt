@@ -9,9 +9,8 @@ add_executable(weir-perf
   snapshots.cpp throughput.cpp)
 target_include_directories(weir-perf SYSTEM PRIVATE ${CONCURRENTQUEUE_DIR} ${READERWRITERQUEUE_DIR})
 target_link_libraries(weir-perf PRIVATE weir-runtime weir-scheduler benchmark::benchmark TBB::tbb)
-set_source_files_properties(rows.cpp PROPERTIES
-  COMPILE_DEFINITIONS WEIR_WORKLOADS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/workloads")
 target_compile_definitions(weir-perf PRIVATE
+  WEIR_WORKLOADS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/workloads"
   WEIR_PIPE_EXAMPLE="${PROJECT_SOURCE_DIR}/tests/conformance/pipe/example-week/node.json")
 # The yardstick gets every advantage; weir is built as it is shipped.
 set_source_files_properties(baseline.cpp PROPERTIES COMPILE_OPTIONS -march=native)

@@ -20,4 +20,4 @@ target_compile_options(weir-scheduler PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan
 target_compile_options(weir-scheduler PRIVATE -fno-tree-slp-vectorize)
 
 # It runs only while a configuration is loaded, and builds much faster this way.
-set_source_files_properties(config/load.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+weir_optimise_less(config/load.cpp)

@@ -7,4 +7,4 @@ target_include_directories(weir-support SYSTEM PUBLIC ${XXHASH_INCLUDE_DIRS})
 target_link_libraries(weir-support PUBLIC fmt::fmt Threads::Threads PRIVATE nlohmann_json::nlohmann_json)
 
 # It runs only while something is loaded, and builds much faster this way.
-set_source_files_properties(json.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+weir_optimise_less(json.cpp)

@@ -1,8 +1,21 @@
 find_package(doctest REQUIRED)
 
-add_library(weir-test-main STATIC main.cpp)
-target_link_libraries(weir-test-main PUBLIC doctest::doctest)
-target_include_directories(weir-test-main PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+# Building the tests takes far longer than running them, so they are batched and barely optimised.
+# The debug preset builds them file by file.
+if(CMAKE_BUILD_TYPE STREQUAL "Release")
+  set(CMAKE_UNITY_BUILD ON)
+  add_compile_options(-Og)
+endif()
+
+# weir_test_library(NAME SOURCES file... LIBRARIES target...) makes weir-test-NAME.
+function(weir_test_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_library(weir-test-${name} STATIC ${arg_SOURCES})
+  target_include_directories(weir-test-${name} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(weir-test-${name} PUBLIC ${arg_LIBRARIES})
+endfunction()
+
+weir_test_library(main SOURCES main.cpp LIBRARIES doctest::doctest)
 target_compile_definitions(weir-test-main PUBLIC
   DOCTEST_CONFIG_SUPER_FAST_ASSERTS WEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
@@ -11,14 +24,11 @@ function(weir_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(test-${name} ${arg_SOURCES})
   target_link_libraries(test-${name} PRIVATE weir-test-main ${arg_LIBRARIES})
-  # Optimising test bodies costs more time than it saves.
-  target_compile_options(test-${name} PRIVATE -O1)
   add_test(NAME ${name} COMMAND test-${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 900)
 endfunction()
 
-add_library(weir-test-scratch STATIC tools/scratch.cpp)
-target_include_directories(weir-test-scratch PUBLIC ${PROJECT_SOURCE_DIR})
+weir_test_library(scratch SOURCES tools/scratch.cpp)
 
 add_subdirectory(catalog)
 add_subdirectory(operators)

@@ -68,7 +68,7 @@ target_link_libraries(weir-load PUBLIC weir-formats weir-runtime weir-scheduler)
 target_compile_definitions(weir-load PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
 # Reports are written once, and build much faster this way.
 file(GLOB reports report/*.cpp)
-set_source_files_properties(${reports} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+weir_optimise_less(${reports})
 
 add_executable(weir-cli
   command/bench.cpp

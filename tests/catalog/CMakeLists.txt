@@ -4,9 +4,6 @@ weir_test(catalog
   SOURCES failure_test.cpp store_test.cpp tiles_test.cpp
   LIBRARIES weir-catalog weir-test-scratch SQLite::SQLite3)
 
-# oneTBB is not instrumented, and gives ThreadSanitizer false reports.
-if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
-  weir_test(compilers
-    SOURCES format_test.cpp incremental_test.cpp job_test.cpp
-    LIBRARIES weir-compilers weir-test-scratch SQLite::SQLite3)
-endif()
+weir_test(compilers
+  SOURCES format_test.cpp incremental_test.cpp job_test.cpp
+  LIBRARIES weir-compilers weir-test-scratch SQLite::SQLite3)

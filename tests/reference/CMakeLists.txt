@@ -1,14 +1,13 @@
 find_package(nlohmann_json REQUIRED)
 
+# What the specification says, and random programs to try.
+file(GLOB sources CONFIGURE_DEPENDS interpreter/*.cpp)
+weir_test_library(interpreter
+  SOURCES json.cpp trace.cpp ${sources}
+  LIBRARIES weir-support nlohmann_json::nlohmann_json)
+file(GLOB sources CONFIGURE_DEPENDS generator/*.cpp)
+weir_test_library(generator SOURCES ${sources} LIBRARIES weir-test-interpreter)
+
 weir_test(reference
-  SOURCES
-    conformance_test.cpp json.cpp library.cpp property_test.cpp trace.cpp verdict.cpp
-    generator/bytecode_recipes.cpp generator/composite_recipes.cpp generator/one_clock_recipes.cpp
-    generator/scenario.cpp generator/sketch.cpp generator/stream_recipes.cpp
-    generator/timing_recipes.cpp
-    interpreter/arithmetic.cpp interpreter/bytecode.cpp interpreter/clocks.cpp
-    interpreter/composites.cpp interpreter/formulas.cpp interpreter/graph.cpp
-    interpreter/instance.cpp interpreter/interpreter.cpp interpreter/keyed.cpp
-    interpreter/queued.cpp interpreter/stateful.cpp interpreter/stateless.cpp
-    interpreter/timed.cpp
-  LIBRARIES weir-runtime weir-test-scratch nlohmann_json::nlohmann_json)
+  SOURCES conformance_test.cpp library.cpp property_test.cpp verdict.cpp
+  LIBRARIES weir-runtime weir-test-generator weir-test-scratch)

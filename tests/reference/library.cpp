@@ -198,7 +198,7 @@ Trace run_library(const weir::Program& program, const weir::Schema& schema, Orde
                                .lateness = lateness};
   std::optional<weir::test::Scratch> folder;
   if (driver.workers && driver.calls_per_restore != 0)
-    options.state = {folder.emplace().path("state")};
+    options.state = {folder.emplace(weir::test::Scratch::Place::kMemory).path("state")};
   const std::size_t most = driver.calls_per_restore == 0 ? rows.size() : driver.calls_per_restore;
 
   Trace trace;

@@ -18,7 +18,7 @@ namespace {
 
 /// Enough for the generator to cover everything.
 constexpr std::uint64_t kSeeds = 500;
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || !defined(NDEBUG)
+#ifndef NDEBUG
 constexpr std::uint64_t kDefaultSeeds = 60;
 #else
 constexpr std::uint64_t kDefaultSeeds = kSeeds;

@@ -1,5 +1,4 @@
-add_library(weir-test-streams STATIC streams.cpp)
-target_link_libraries(weir-test-streams PUBLIC weir-runtime)
+weir_test_library(streams SOURCES streams.cpp LIBRARIES weir-runtime)
 
 weir_test(runtime
   SOURCES archive_test.cpp failure_test.cpp format_test.cpp metrics_test.cpp order_test.cpp

@@ -114,7 +114,10 @@ TEST_CASE("a failed commit is reported, and the next is whole") {
     disk_is_full = true;
     for (const std::size_t keys : {30, 20}) {
       inlet.push(Table(one_for_each_key(keys, 1)).batch());
-      CHECK(is_error(error_of([&] { runtime.snapshot().get(); }), ErrorCode::kSystem, "no space"));
+      // Held while the error is read: ThreadSanitizer sees a future's count of references, but not
+      // an exception's.
+      const auto failed = runtime.snapshot();
+      CHECK(is_error(error_of([&] { failed.get(); }), ErrorCode::kSystem, "no space"));
     }
     disk_is_full = false;
     inlet.push(Table(one_for_each_key(10, 1)).batch());

@@ -45,7 +45,7 @@ TEST_CASE("the hottest keys are found among keys that come in turn, and follow a
 
     std::atomic<bool> done{false};
     std::thread scraper([&] {
-      while (!done) Metrics().add(runtime.hot_keys());
+      for (; !done; std::this_thread::yield()) Metrics().add(runtime.hot_keys());
     });
     push(1e6, 0.5, 1100);
     done = true;

@@ -10,9 +10,15 @@
 namespace weir::test {
 namespace {
 
-TEST_CASE("start, push one row and stop, 10,000 times") {
+#ifdef NDEBUG
+constexpr int kRounds = 10'000;
+#else
+constexpr int kRounds = 500;  // With a sanitizer, each takes far longer and shows far more.
+#endif
+
+TEST_CASE("start, push one row and stop, over and over") {
   const Program program = keyed_sum();
-  for (int round = 0; round < 10'000; ++round) {
+  for (int round = 0; round < kRounds; ++round) {
     const Row row{round, static_cast<double>(round), 1};
     Rows seen;
     const std::size_t workers = 1 + round % 2;
@@ -24,8 +30,8 @@ TEST_CASE("start, push one row and stop, 10,000 times") {
   }
 }
 
-TEST_CASE("a million single-row round trips lose no wake-up") {
-  constexpr Time kTrips = 1'000'000;
+TEST_CASE("single-row round trips lose no wake-up") {
+  constexpr Time kTrips = Time{100} * kRounds;
   double total = 0;
   Runtime runtime(keyed_sum(), key_and_value(), {.workers = 1, .idle = Idle::kPark},
                   [&](const Results& results) { total = results[0].number(1); });

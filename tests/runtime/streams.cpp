@@ -46,8 +46,7 @@ Rows first(const Rows& rows, std::size_t count) {
 }
 
 Rows by_key(Rows rows) {
-  std::stable_sort(rows.begin(), rows.end(),
-                   [](const Row& a, const Row& b) { return a.key < b.key; });
+  std::ranges::stable_sort(rows, [](const Row& a, const Row& b) { return a.key < b.key; });
   return rows;
 }
 

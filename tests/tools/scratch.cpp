@@ -8,7 +8,9 @@
 
 namespace weir::test {
 
-Scratch::Scratch() : folder_(std::filesystem::temp_directory_path() / "weir-XXXXXX") {
+Scratch::Scratch(Place place) : folder_("/dev/shm/weir-XXXXXX") {
+  if (place == Place::kMemory && mkdtemp(folder_.data()) != nullptr) return;
+  folder_ = std::filesystem::temp_directory_path() / "weir-XXXXXX";
   if (mkdtemp(folder_.data()) == nullptr) throw std::runtime_error("cannot make " + folder_);
 }
 

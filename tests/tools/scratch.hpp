@@ -9,7 +9,11 @@ namespace weir::test {
 /// A temporary folder of files, which goes when this does.
 class Scratch {
  public:
-  Scratch();
+  /// In memory, where the system has a place for that, a commit does not wait for the disk. There
+  /// may be little room.
+  enum class Place { kDisk, kMemory };
+
+  explicit Scratch(Place place = Place::kDisk);
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch();

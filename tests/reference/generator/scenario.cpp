@@ -3,15 +3,13 @@
 #include <limits>
 
 #include "tests/reference/generator/recipes.hpp"
+#include "tests/reference/interpreter/arithmetic.hpp"
 
 namespace reference {
 namespace {
 
 using weir::Kind;
 using weir::PortType;
-
-constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// What an input column holds.
 enum class Content { kNumberKey, kTextKey, kIdKey, kSmall, kSmallInt64, kPrice, kOffset, kFlag };

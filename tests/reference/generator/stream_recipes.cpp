@@ -63,7 +63,7 @@ void latest(Sketch& sketch, Type type) {
 
 /// A formula as its text, and as the tree that the interpreter reads.
 struct Formula {
-  enum Binding { kOr, kAnd, kNot, kComparison, kSum, kProduct, kSign, kPower, kAtom };
+  enum Binding { kEither, kBoth, kNegated, kComparison, kSum, kProduct, kSign, kRaised, kAtom };
 
   std::string text;
   Json tree;
@@ -108,9 +108,9 @@ class FormulaWriter {
     }
     if (choice == 16) return call("pow", {x, exact(0)});
     if (choice == 17) return call("if", {x, exact(depth - 1), exact(depth - 1)});
-    if (choice == 18) return {"-" + x.text_at(Formula::kPower), tree("neg", {x}), Formula::kSign};
+    if (choice == 18) return {"-" + x.text_at(Formula::kRaised), tree("neg", {x}), Formula::kSign};
     const std::string word = random_.one_of({"not ", "!"});
-    return {word + x.text_at(Formula::kAtom), tree("not", {x}), Formula::kNot};
+    return {word + x.text_at(Formula::kAtom), tree("not", {x}), Formula::kNegated};
   }
 
  private:
@@ -146,16 +146,16 @@ class FormulaWriter {
   Formula infix(const Formula& a, const Formula& b) {
     using enum Formula::Binding;
     const int binding = random_.one_of(
-        {kOr, kAnd, kComparison, kComparison, kSum, kSum, kSum, kProduct, kProduct, kPower});
-    const std::string op = binding == kOr        ? random_.one_of({"or", "||"})
-                           : binding == kAnd     ? random_.one_of({"and", "&&"})
+        {kEither, kBoth, kComparison, kComparison, kSum, kSum, kSum, kProduct, kProduct, kRaised});
+    const std::string op = binding == kEither    ? random_.one_of({"or", "||"})
+                           : binding == kBoth    ? random_.one_of({"and", "&&"})
                            : binding == kSum     ? random_.one_of({"+", "-"})
                            : binding == kProduct ? random_.one_of({"*", "/", "%"})
-                           : binding == kPower
+                           : binding == kRaised
                                ? "^"
                                : random_.one_of({"<", "<=", ">", ">=", "==", "!=", "<>"});
-    const int left = binding == kPower || binding == kComparison ? binding + 1 : binding;
-    const int right = binding == kPower ? binding : binding + 1;
+    const int left = binding == kRaised || binding == kComparison ? binding + 1 : binding;
+    const int right = binding == kRaised ? binding : binding + 1;
     return {a.text_at(left) + " " + op + " " + b.text_at(right), tree(op, {a, b}), binding};
   }
 

@@ -2,15 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "tests/reference/interpreter/instance.hpp"
 
 namespace reference {
 namespace {
-
-constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
 /// The rounded sum, and what the rounding lost.
 std::pair<double, double> two_sum(double a, double b) {

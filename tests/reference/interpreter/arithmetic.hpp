@@ -4,11 +4,15 @@
 
 #include <cstddef>
 #include <deque>
+#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
 
 namespace reference {
+
+inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 inline double truth(bool condition) { return condition ? 1 : 0; }
 inline double sign(double x) { return truth(x > 0) - truth(x < 0); }

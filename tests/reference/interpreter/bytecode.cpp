@@ -2,15 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 namespace reference {
 namespace {
 
 using enum Opcode;
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 bool uses_slots(Opcode opcode) {
   return (opcode >= kCumSum && opcode <= kStateLoad) || opcode == kDiff || opcode == kSignChange;

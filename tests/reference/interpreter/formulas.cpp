@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
 
 #include "tests/reference/interpreter/arithmetic.hpp"
@@ -16,10 +15,8 @@
 namespace reference {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
 using Result = std::optional<double>;
-using Series = std::function<Result(Time, double)>;
+using TimedSeries = std::function<Result(Time, double)>;
 
 Result summarize(const std::string& aggregate, std::span<const double> values) {
   Window window(values.size());
@@ -32,7 +29,7 @@ Result summarize(const std::string& aggregate, std::span<const double> values) {
   return values.size() > 1 ? Result(window.deviation()) : std::nullopt;
 }
 
-Series over_time(const std::string& aggregate, Time duration) {
+TimedSeries over_time(const std::string& aggregate, Time duration) {
   return [=, times = std::vector<Time>(), values = std::vector<double>()](Time time,
                                                                           double x) mutable {
     times.push_back(times.empty() ? time : std::max(time, times.back()));
@@ -43,7 +40,7 @@ Series over_time(const std::string& aggregate, Time duration) {
 }
 
 /// With no `rows`, over all.
-Series over_rows(const std::string& aggregate, std::size_t rows) {
+TimedSeries over_rows(const std::string& aggregate, std::size_t rows) {
   return [=, values = std::vector<double>()](Time /*time*/, double x) mutable -> Result {
     values.push_back(x);
     if (values.size() < rows) return std::nullopt;
@@ -52,7 +49,7 @@ Series over_rows(const std::string& aggregate, std::size_t rows) {
 }
 
 /// As CumulativeSum, MinTracker and MaxTracker.
-Series running(const std::string& aggregate) {
+TimedSeries running(const std::string& aggregate) {
   const double first = aggregate == "sum" ? 0 : aggregate == "min" ? kInfinity : -kInfinity;
   return [=, y = first, compensation = 0.0](Time /*time*/, double x) mutable {
     if (aggregate == "sum") add_compensated(y, compensation, x);
@@ -61,7 +58,7 @@ Series running(const std::string& aggregate) {
   };
 }
 
-Series exponential_mean(const Json& fields) {
+TimedSeries exponential_mean(const Json& fields) {
   return [&fields, mean = Result(), last = Time()](Time time, double x) mutable -> Result {
     if (!std::isfinite(x)) return x;
     if (!mean) {
@@ -76,7 +73,7 @@ Series exponential_mean(const Json& fields) {
   };
 }
 
-Series make_series(const Json& tree) {
+TimedSeries make_timed_series(const Json& tree) {
   const std::string op = tree["op"].text();
   if (op == "ema") return exponential_mean(tree);
   if (op == "diff" || op == "prev") {
@@ -143,14 +140,14 @@ class Expression {
       return x.size() == 1 ? apply(found->second, to_number(x[0]))
                            : apply(found->second, to_number(x[0]), to_number(x[1]));
     }
-    Series& series = series_[&tree];
-    if (!series) series = make_series(tree);
+    TimedSeries& series = series_[&tree];
+    if (!series) series = make_timed_series(tree);
     const Result y = series(time, op == "count" ? 0 : to_number(x[0]));
     return y ? Cell(*y) : Cell();
   }
 
   const Json& trees_;
-  std::map<const Json*, Series> series_;
+  std::map<const Json*, TimedSeries> series_;
 };
 
 }  // namespace
@@ -164,9 +161,9 @@ RowBehaviour make_formula(const Node& node) {
   const Json& fields = node.fields;
   if (node.type == "Expression") return Expression(node.hint());
   if (!node.is({"TimeWindow", "ExponentialMovingAverage"})) return {};
-  Series series = node.type == "TimeWindow"
-                      ? over_time(fields["aggregate"].text(), fields["duration"].integer())
-                      : exponential_mean(fields);
+  TimedSeries series = node.type == "TimeWindow"
+                           ? over_time(fields["aggregate"].text(), fields["duration"].integer())
+                           : exponential_mean(fields);
   return [series = std::move(series)](const Row& row, const Emitter& emit) {
     if (const Result y = series(row.time, row.number())) emit(*y);
   };

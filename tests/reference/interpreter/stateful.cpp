@@ -1,6 +1,5 @@
 // Class b: at most one output for each row, from the rows so far.
 
-#include <limits>
 #include <utility>
 
 #include "tests/reference/interpreter/arithmetic.hpp"
@@ -8,8 +7,6 @@
 
 namespace reference {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 using Result = std::optional<double>;
 using Series = std::function<Result(double)>;
