@@ -38,12 +38,9 @@ void Outlet::after_last_cut() noexcept {
 
 void Outlet::pass_barrier() noexcept {
   epoch_.store(hub_.barrier.published(), std::memory_order_relaxed);
-  hub_.guarded([&] {
-    if (!merger_ || hub_.failed()) return;
-    merger_->state().begin();
-    while (!merger_->state().copy_some()) {
-    }
-  });
+  if (merger_ && !hub_.failed()) hub_.guarded([&] { merger_->state().begin(); });
+  copy_slice();
+  if (is_copying()) hub_.sink ? hub_.work.front().ring() : hub_.barrier.bell.ring();
   if (hub_.sink || !hub_.tells_of_barriers()) return tell_of_barrier();
   hub_.guarded([&] {
     for (const Channel* channel : hub_.channels()) {
@@ -55,6 +52,23 @@ void Outlet::pass_barrier() noexcept {
   });
   barrier_awaits_poll_ = true;
   hub_.announce();
+}
+
+void Outlet::copy_slice() noexcept {
+  bool done = true;
+  hub_.guarded(
+      [&] { done = !merger_ || !merger_->state().copying() || merger_->state().copy_some(); });
+  copying_.store(!done, std::memory_order_relaxed);
+  if (done) hub_.barrier.finish();
+}
+
+void Outlet::copy_some() noexcept {
+  // As in deliver() and Turn, but it neither asks nor waits.
+  std::uint64_t none = 0;
+  if (!requests_.compare_exchange_strong(none, 1, std::memory_order_acq_rel)) return;
+  if (hub_.sink) return take_turn();
+  if (is_copying()) copy_slice();
+  requests_.store(0, std::memory_order_release);
 }
 
 void Outlet::tell_of_barrier() noexcept {
@@ -108,11 +122,17 @@ bool Outlet::step(Channel& channel) noexcept {
 void Outlet::deliver() noexcept {
   // Whoever raises the count from 0 has the turn, and keeps it until it has looked again after
   // every request. Acquire and release: hand on both the merger's state and the callers' answers.
-  if (requests_.fetch_add(1, std::memory_order_acq_rel) != 0) return;
+  if (requests_.fetch_add(1, std::memory_order_acq_rel) == 0) take_turn();
+}
+
+void Outlet::take_turn() noexcept {
   for (std::uint64_t seen = 1; seen != 0;
        seen = requests_.fetch_sub(seen, std::memory_order_acq_rel) - seen) {
     for (bool more = true; more;) {
       more = false;
+      if (is_copying()) [[unlikely]] {
+        copy_slice();
+      }
       for (Channel* channel : hub_.channels()) more |= step(*channel);
       if (more) hub_.announce();
     }

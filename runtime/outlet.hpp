@@ -41,6 +41,12 @@ class Outlet {
   // For snapshots; see Barrier.
   /// Where there is no merge, that is where the barrier falls.
   void after_last_cut() noexcept;
+  /// With a sink, the first worker calls copy_some() for as long as this holds.
+  [[nodiscard]] bool is_copying() const noexcept {
+    return copying_.load(std::memory_order_relaxed);
+  }
+  /// Copies a slice of the merge's own state, unless another thread has the turn and will do so.
+  void copy_some() noexcept;
   /// Without a sink, nobody else may run the merge. What it sets aside is bounded by the lanes.
   void merge_to_barrier();
   /// Null if there is no merge.
@@ -77,7 +83,9 @@ class Outlet {
   bool step(Channel& channel) noexcept;
   [[nodiscard]] Epoch epoch() const noexcept { return epoch_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool has_reached_barrier() const noexcept;
+  void take_turn() noexcept;
   void pass_barrier() noexcept;
+  void copy_slice() noexcept;
   void tell_of_barrier() noexcept;
   const Results* take_before_barrier();
   const Results* take_ready();
@@ -94,6 +102,7 @@ class Outlet {
   std::unique_ptr<ResultTable> shown_before_barrier_;
   // Relaxed: the turn hands it on, and any other reader only decides whether to take the turn.
   std::atomic<Epoch> epoch_{0};
+  std::atomic<bool> copying_{false};
 
   alignas(kCacheLineBytes) std::atomic<std::uint64_t> requests_{0};
   // Relaxed: these two only guide a push in choosing how to wait.

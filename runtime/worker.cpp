@@ -94,18 +94,24 @@ bool Worker::has_snapshot_work() const noexcept {
   return copying_ || hub_.barrier.published() != epoch_;
 }
 
+bool Worker::copies_for_merge() const noexcept {
+  return index_ == 0 && hub_.sink && outlet_.is_copying();
+}
+
 void Worker::run() noexcept {
   for (;;) {
     bool stopping = false;
     wait_until(
         hub_.work[index_], hub_.parks(),
         [&] {
-          return has_requests() || has_snapshot_work() ||
+          return has_requests() || has_snapshot_work() || copies_for_merge() ||
                  (stopping = stopping_.load(std::memory_order_acquire));
         },
         [&] { parks_ += 1; });
     if (has_snapshot_work()) [[unlikely]] {
       serve_and_copy();
+    } else if (copies_for_merge()) [[unlikely]] {
+      if (!serve_lanes()) outlet_.copy_some();
     } else if (!serve_lanes() && stopping) {
       return;
     }

@@ -41,6 +41,7 @@ class Worker final : private FrameSink {
   [[nodiscard]] const Parcel* next_request(ParcelLane& lane) const noexcept;
   [[nodiscard]] bool has_requests() const noexcept;
   [[nodiscard]] bool has_snapshot_work() const noexcept;
+  [[nodiscard]] bool copies_for_merge() const noexcept;
   bool serve_lanes() noexcept;
   void serve_and_copy() noexcept;
   void serve(Channel& channel, ParcelLane& lane, const Parcel& request) noexcept;

@@ -23,6 +23,8 @@ struct Limits {
   std::size_t messages_per_row = 1'000'000;
   /// Messages that wait, for one key, on one input of an operator.
   std::size_t queue = 1'000'000;
+  /// Memory for the queues of all keys together, but those of a few messages.
+  std::size_t queue_bytes = std::size_t{256} << 20;
   /// Keys of one Engine or Runtime. Workers share this limit and the next, so one that is behind
   /// the others may meet them at an earlier row than an Engine would.
   std::size_t keys = 1'000'000'000;

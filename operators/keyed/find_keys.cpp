@@ -482,8 +482,9 @@ std::vector<StateId> add_states(Lowering& lowering, const KeySettings& settings)
 std::shared_ptr<Part> keys_part(Lowering& lowering, const KeyRequest& request, bool nested) {
   std::vector<Field> key;
   key.reserve(request.key.size());
-  for (const StreamColumn& column : request.key)
-    key.push_back({stored_name(column.name), field_type(column.kind)});
+  for (std::string& name : stored_names(request.key)) {
+    key.push_back({std::move(name), field_type(request.key[key.size()].kind)});
+  }
   auto part =
       std::make_shared<Part>(KeyRecords::describe(std::move(key), nested, request.ttl != 0));
   if (request.guarded_port) {

@@ -224,7 +224,24 @@ void Machine::refuse_messages(const Outlet& outlet) const {
                     most_messages_);
 }
 
-void Machine::refuse_queue(const Inbox& inbox) const {
+std::size_t Machine::counted_bytes(const Inbox& inbox) noexcept {
+  constexpr std::size_t kFewMessages = 10;  // Every key of a sound join may have these.
+  const std::size_t capacity = inbox.ring().capacity;
+  return inbox.held_ && capacity > kFewMessages ? capacity * inbox.shape_.cells * sizeof(Cell) : 0;
+}
+
+Cell* Machine::grow(Inbox& inbox) {
+  if (inbox.size() >= inbox.longest_) refuse_queue(inbox, "queue", longest_queue_);
+  const std::size_t before = counted_bytes(inbox);
+  Cell* message = inbox.ring().push(inbox.shape_.cells, store_);
+  if (!store_.resize_queue(before, counted_bytes(inbox))) {
+    --inbox.ring().size;
+    refuse_queue(inbox, "queue_bytes", store_.limits().queue_bytes);
+  }
+  return message;
+}
+
+void Machine::refuse_queue(const Inbox& inbox, const char* limit, std::size_t value) const {
   std::string what;
   for (std::size_t index = 0; index < members_.size(); ++index) {
     const MachinePlan::Member& member = plan_->members[index];
@@ -233,7 +250,7 @@ void Machine::refuse_queue(const Inbox& inbox) const {
       what = member.place + ": too many messages wait on " + member.inputs[port].name;
     }
   }
-  throw limit_error(what + " for its other inputs", "queue", longest_queue_);
+  throw limit_error(what + " for its other inputs", limit, value);
 }
 
 void Machine::release(Slot slot) noexcept {
@@ -243,6 +260,7 @@ void Machine::release(Slot slot) noexcept {
     for (Inbox& inbox : member.inboxes) {
       if (!inbox.held_) continue;
       while (inbox.owns_text_ && !inbox.empty()) inbox.pop();
+      store_.resize_queue(counted_bytes(inbox), 0);
       inbox.ring().free(inbox.shape_.cells, store_);
     }
   }

@@ -153,14 +153,19 @@ class Machine final : public Kernel {
       ring.size = 1;
       return ring.cells;
     }
-    if (ring.size >= inbox.longest_) refuse_queue(inbox);
-    return ring.push(cells, store_);
+    if (ring.size >= inbox.longest_ || ring.size == ring.capacity) [[unlikely]] {
+      return grow(inbox);
+    }
+    return ring.at(ring.size++, cells);
   }
+  [[gnu::noinline]] Cell* grow(Inbox& inbox);
+  [[nodiscard]] static std::size_t counted_bytes(const Inbox& inbox) noexcept;
   void cascade(Member& first);
   void write_later_messages(std::size_t row);
   [[gnu::noinline]] void keep_for_later(Output& output, const Cell* message);
   [[noreturn, gnu::noinline]] void refuse_messages(const Outlet& outlet) const;
-  [[noreturn, gnu::noinline]] void refuse_queue(const Inbox& inbox) const;
+  [[noreturn, gnu::noinline]] void refuse_queue(const Inbox& inbox, const char* limit,
+                                                std::size_t value) const;
 
   std::shared_ptr<const MachinePlan> plan_;
   Runner& runner_;

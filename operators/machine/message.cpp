@@ -18,8 +18,9 @@ std::vector<Field> MessageShape::fields(const Stream& stream, bool is_vector) {
   if (!is_vector) return {{"value", field_type(stream.columns.front().kind)}};
   std::vector<Field> fields;
   fields.reserve(stream.columns.size());
-  for (const StreamColumn& column : stream.columns) {
-    fields.push_back(optional_of(stored_name(column.name), {{"value", field_type(column.kind)}}));
+  for (std::string& name : stored_names(stream.columns)) {
+    const Kind kind = stream.columns[fields.size()].kind;
+    fields.push_back(optional_of(std::move(name), {{"value", field_type(kind)}}));
   }
   return fields;
 }

@@ -61,9 +61,11 @@ Stream input_stream(Lowering& lowering, const std::vector<Column>& columns, Port
                               number,
                               false,
                               {number}});
-    lowering.compilation.column_names.push_back(column.name);
+
     lowering.compilation.uses.emplace_back();
   }
+  for (std::string& name : stored_names(stream.columns))
+    lowering.compilation.column_names.push_back(std::move(name));
   lowering.plan.inputs.push_back(stream);
   // A missing scalar is a message that was not sent.
   if (!is_vector(type)) stream.mask = std::exchange(stream.columns.front().present, kNone);

@@ -42,7 +42,7 @@ struct Compilation {
   bool exploring = false;
   bool tracks_changes = false;
   const Heritage* heritage = nullptr;
-  std::vector<std::string> column_names;  ///< As `uses`: across all ports.
+  std::vector<std::string> column_names;  ///< As stored; across all ports, like `uses`.
 
   std::vector<ColumnUse> uses;
   /// Input columns that meet in one stream, and so must be of one kind.
@@ -205,8 +205,8 @@ class SavedContext {
 };
 
 void add_sources(Sources& to, const Sources& more);
-/// A column's name as a snapshot has it, in which case does not matter.
-std::string stored_name(std::string_view column);
+/// The names of a vector's columns as a snapshot has them. Case matters only if two differ in it.
+std::vector<std::string> stored_names(std::span<const StreamColumn> columns);
 
 /// Appends all the values that a stream refers to.
 void list_values(const Stream& stream, std::vector<ValueId>& values);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 
 #include "operators/plan/lowering.hpp"
 #include "operators/program/lineage.hpp"
@@ -12,6 +13,23 @@
 
 namespace weir {
 
+namespace {
+
+/// So that no name reads as a number, a formula or a list of names.
+std::string quoted_unless_plain(const std::string& name) {
+  const auto in_word = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || c >= 0x80;
+  };
+  if (!name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
+      std::ranges::all_of(name, in_word))
+    return name;
+  std::string quoted = "`";
+  for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
+  return quoted + '`';
+}
+
+}  // namespace
+
 void add_sources(Sources& to, const Sources& more) {
   constexpr std::size_t kMostSources = 64;  // Bounds the cost of very wide programs.
   for (const std::uint32_t column : more) {
@@ -19,10 +37,20 @@ void add_sources(Sources& to, const Sources& more) {
   }
 }
 
-std::string stored_name(std::string_view column) {
-  std::string name;
-  for (const unsigned char c : column) name += static_cast<char>(std::tolower(c));
-  return name;
+std::vector<std::string> stored_names(std::span<const StreamColumn> columns) {
+  std::vector<std::string> names;
+  std::map<std::string, std::string_view> spellings;
+  std::set<std::string> in_two_cases;
+  for (const StreamColumn& column : columns) {
+    std::string& name = names.emplace_back();
+    for (const unsigned char c : column.name) name += static_cast<char>(std::tolower(c));
+    if (spellings.emplace(name, column.name).first->second != column.name)
+      in_two_cases.insert(name);
+  }
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    names[i] = quoted_unless_plain(in_two_cases.contains(names[i]) ? columns[i].name : names[i]);
+  }
+  return names;
 }
 
 std::string Lowering::stored_id() const {
@@ -61,8 +89,7 @@ void Lowering::note_outputs(Streams& outputs, const Sources& scalar_inputs) {
 
 void Lowering::claim(Part& part, Owner owner, const Sources& sources) {
   for (const std::uint32_t column : sources) {
-    owner.columns +=
-        (owner.columns.empty() ? "" : ", ") + stored_name(compilation.column_names[column]);
+    owner.columns += (owner.columns.empty() ? "" : ", ") + compilation.column_names[column];
   }
   charge(512 + 64 * part.fields.size() + owner.operator_id.size() + owner.item.size() +
          owner.parameters.size() + owner.columns.size());

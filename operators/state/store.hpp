@@ -28,6 +28,7 @@ struct StoreBudget {
   // Relaxed throughout: they are only compared with a limit, and publish nothing.
   std::atomic<std::size_t> keys{0};
   std::atomic<std::size_t> mapped_bytes{0};
+  std::atomic<std::size_t> queue_bytes{0};
 };
 
 /// The memory of one thread's state. It maps ever larger slabs, hands them out in order and reuses
@@ -67,6 +68,13 @@ class Store {
   /// Counts a key, or throws an Error past the limit.
   void add_key();
   void remove_key() noexcept;
+  /// Notes that a queue's memory has changed, and returns whether all are still within the limit.
+  bool resize_queue(std::size_t from_bytes, std::size_t to_bytes) noexcept {
+    const std::size_t change = to_bytes - from_bytes;
+    return change == 0 ||
+           budget_.queue_bytes.fetch_add(change, std::memory_order_relaxed) + change <=
+               limits().queue_bytes;
+  }
 
   [[nodiscard]] const StoreBudget& budget() const noexcept { return budget_; }
   [[nodiscard]] const Limits& limits() const noexcept { return budget_.limits; }

@@ -51,7 +51,8 @@ class FormulaLowering {
     visible.columns.insert(visible.columns.end(), input_.columns.begin(), input_.columns.end());
     const StreamColumn& found = lowering_.named_column(visible, name, "a formula");
     const auto place = static_cast<std::size_t>(&found - visible.columns.data());
-    texts_.push_back(place < outputs.size() ? output_texts_[place] : stored_name(found.name));
+    texts_.push_back(place < outputs.size() ? output_texts_[place]
+                                            : input_texts_[place - outputs.size()]);
     StreamColumn column = found;
     column.present = lowering_.both(input_.mask, column.present);
     return column;
@@ -159,6 +160,7 @@ class FormulaLowering {
   const Stream& input_;
   std::vector<std::string> texts_;  // Of the terms so far, with earlier outputs written out.
   std::vector<std::string> output_texts_;
+  std::vector<std::string> input_texts_ = stored_names(input_.columns);
 };
 
 ParsedFormula read_formula(const Settings& settings, const char* field_name,

@@ -147,9 +147,9 @@ std::vector<Producer*> Coordinator::open_barrier() {
   }
   Snapshot snapshot;
   for (const auto& [name, position] : positions) snapshot.inlets.push_back({name, position});
-  // Each producer, each worker and the outlet finish.
+  // Each producer and worker finishes; the outlet does so for its state, and for its output.
   hub_.barrier.open(std::move(snapshot), producers.size(),
-                    producers.size() + crew_.workers.size() + 1);
+                    producers.size() + crew_.workers.size() + 2);
   for (Producer* producer : producers) producer->request_cut();
   return producers;
 }
@@ -166,7 +166,10 @@ void Coordinator::await_copies(std::span<Producer* const> producers) {
       }
       offered[i] = producers[i]->offered();
     }
-    if (!hub_.sink) crew_.outlet.merge_to_barrier();
+    if (!hub_.sink) {
+      crew_.outlet.merge_to_barrier();
+      for (; crew_.outlet.is_copying(); std::this_thread::yield()) crew_.outlet.copy_some();
+    }
     const std::uint32_t ticket = hub_.barrier.bell.arm();
     const bool finished = hub_.barrier.finished();
     throw_if_ended();

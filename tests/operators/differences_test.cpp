@@ -153,6 +153,23 @@ TEST_CASE("D18: endless work ends at a limit") {
         }) == limit);
 }
 
+TEST_CASE("D19: so do the one-sided joins of many keys together, but not their short queues") {
+  const std::string join = prototype(
+      "{'id':'a','type':'VectorExtract','index':1},{'id':'later','type':'TimeShift','shift':1000},{"
+      "'id':'op','type':'Addition'}",
+      "a>later a>op later>op.i2", "op");
+  const std::string program =
+      single("'type':'KeyedPipeline','key_index':0,'prototype':" + join, "vector_number");
+  const auto rows = [](int each) {
+    std::string messages;
+    for (int i = 0; i < 20 * each; ++i) messages += " [" + std::to_string(i % 20) + ",1]";
+    return messages.substr(1);
+  };
+  CHECK(run(program, rows(10), {}, {.queue_bytes = 2000}).empty());
+  CHECK(error_of(ErrorCode::kLimit, [&] { run(program, rows(11), {}, {.queue_bytes = 2000}); }) ==
+        Mentions{{"'op/op'", "'queue_bytes' is 2000"}});
+}
+
 TEST_CASE("D19: a one-sided join ends at a limit") {
   for (const auto& [type, port] : {std::pair("Addition", "i2"), std::pair("Variable", "c1")}) {
     const std::string program =

@@ -84,6 +84,22 @@ TEST_CASE("a formula's state follows its text, whatever its name, spelling or ne
                   "mean(price, 4) in operator 'k/a' is gone"}});
 }
 
+TEST_CASE("columns whose names are alike keep states of their own") {
+  const auto goes_on = [](const std::string& select, const Schema& schema) {
+    const Program program = formulas_of(select);
+    Engine engine(program, schema);
+    engine.restore(state_of(program, schema));
+    return next_row(engine, 4);
+  };
+  CHECK(goes_on("'sum(b)', 'sum(B)'", {text("symbol"), number("b"), number("B")}) ==
+        "2:[a long symbol,10,100]");
+  CHECK(goes_on("'sum(a * 2)', 'sum(a * `2`)'", {text("symbol"), number("a"), number("2")}) ==
+        "2:[a long symbol,20,300]");
+
+  Engine engine(formulas_of("'sum(price)'"), {text("Symbol"), number("PRICE"), number("size")});
+  CHECK(engine.restore(state_of(formulas_of("'sum(price)'"))).empty());
+}
+
 TEST_CASE("a window that starts afresh does not share the ring of one that goes on") {
   const Program both = formulas_of("'mean(price, 2)', 'sum(price, 2)'");
   Engine engine(both, kQuotes);

@@ -114,6 +114,39 @@ TEST_CASE("a key that changes while it waits to be copied is stored as it was at
   }
 }
 
+TEST_CASE("the keys of a KeyedPipeline after the merge are copied while rows go on") {
+  ProgramBuilder series = keyed(value().then("sum", "CumulativeSum"));
+  series.prototype("counted", value().then("count", "CountNumber"));
+  const Program program =
+      series.then("per_total", "KeyedPipeline", {{"key_index", 1}, {"prototype", "counted"}})
+          .build();
+  const Rows rows = random_rows(30'000, 10);
+  Engine engine(program, key_and_value());
+  Rows expected;
+  append(expected, engine.push(Table(rows).batch()));
+
+  for (const bool polled : {false, true}) {
+    const Scratch scratch;
+    const RuntimeOptions options{.workers = 2, .state = StateOptions{scratch.path("state")}};
+    {
+      Runtime runtime(program, key_and_value(), options, polled ? Sink() : [](const Results&) {});
+      Inlet inlet = runtime.inlet();
+      push_rest(inlet, first(rows, 20'000), 500);
+      const auto snapshot = runtime.snapshot();
+      push_rest(inlet, rows, 500);
+      REQUIRE(snapshot.get().keys > 1000);
+    }
+    Runtime runtime(program, key_and_value(), options);
+    Inlet inlet = runtime.inlet();
+    const std::size_t start = inlet.position().mark;
+    push_rest(inlet, rows, 500);
+    runtime.stop();
+    Rows seen;
+    drain(runtime, seen);
+    CHECK(difference(seen, rows_from(expected, start)) == "");
+  }
+}
+
 TEST_CASE("a snapshot completes with one producer busy, one silent and one closed") {
   const Scratch scratch;
   Runtime runtime(keyed_sum(), key_and_value(),

@@ -30,6 +30,7 @@ constexpr auto kLimits = std::to_array<Limit>({
     {"plan_bytes", &Limits::plan_bytes, "memory for the compiled plan, on one thread"},
     {"messages_per_row", &Limits::messages_per_row, "messages that one row may cause"},
     {"queue", &Limits::queue, "messages that wait on one input, for one key"},
+    {"queue_bytes", &Limits::queue_bytes, "memory for the long queues of all keys"},
     {"keys", &Limits::keys, "keys"},
     {"state_bytes", &Limits::state_bytes, "memory for the keys' state"},
     {"backlog_bytes", &Limits::backlog_bytes, "results that wait to be taken"},
