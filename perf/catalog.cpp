@@ -22,7 +22,8 @@ constexpr std::size_t kTiles = 10'000;
 constexpr std::size_t kPoisATile = 100;
 constexpr std::size_t kTilesChanged = kTiles / 100;
 
-/// A layer of tiles of points of interest. Each version renames all those of 1% of the tiles.
+/// A layer of tiles of points of interest. Each version renames all those of 1% of the tiles, and
+/// replaces one in ten of them with a new id.
 class PoiMap {
  public:
   explicit PoiMap(const std::string& path) : catalog(path) {
@@ -55,10 +56,10 @@ class PoiMap {
   static std::string pois(std::size_t tile, VersionNumber version) {
     std::string lines;
     for (std::size_t id = tile * kPoisATile; id < (tile + 1) * kPoisATile; ++id) {
-      lines += fmt::format(R"({{"id":"p{0}","type":"cafe","lat":"52.{0}","lon":"13.{0}",)"
+      lines += fmt::format(R"({{"id":"p{0}-{2}","type":"cafe","lat":"52.{0}","lon":"13.{0}",)"
                            R"("name":"Place {0}/{1}","phone":"+49 30 {0:07}"}})"
                            "\n",
-                           id, version);
+                           id, version, id % 10 == 0 ? version : 0);
     }
     return lines;
   }

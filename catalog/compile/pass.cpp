@@ -174,6 +174,7 @@ JobResult Pass::finish(const std::function<void(Commit&)>& keep_books) {
       for (const PartitionInfo& old : run_.base.partitions(layer)) commit_.erase(layer, old.name);
     }
   }
+  if (run_.options.before_commit) run_.options.before_commit(commit_);
   if (keep_books) keep_books(commit_);
   commit_.put(kJobsLayer, run_.name, encode(record_));
   result_.version = commit_.finish(run_.options.note, dependencies_of(run_));

@@ -10,6 +10,7 @@
 #include <system_error>
 #include <thread>
 
+#include "catalog/store/empty_file.hpp"
 #include "catalog/store/format.hpp"
 #include "weir/error.hpp"
 
@@ -123,6 +124,7 @@ void File::lay_out(Connection& connection) const {
   const bool ready = is_laid_out(connection);
   connection.run("COMMIT");
   if (ready) return;
+  if (!options_.create) throw EmptyFile(path_);
 
   start_log(connection);
   connection.run("BEGIN IMMEDIATE");

@@ -118,6 +118,9 @@ struct JobOptions {
   std::string note;  ///< For the version.
   /// Called on one thread at a time. It may throw to give up the run.
   std::function<void(std::size_t done, std::size_t total)> on_progress;
+  /// Called once all is compiled, if there is to be a version. It may throw to give up the run, or
+  /// write to layers other than the job's.
+  std::function<void(Commit&)> before_commit;
 };
 
 struct JobResult {

@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "catalog/store/empty_file.hpp"
 #include "weir/error.hpp"
 
 namespace weir {
@@ -38,7 +39,12 @@ std::optional<StoredSnapshot> StoredSnapshot::find(const Catalog& catalog,
 std::optional<StoredSnapshot> StoredSnapshot::find(const std::string& path,
                                                    std::optional<std::uint64_t> version) {
   if (!version && access(path.c_str(), F_OK) != 0 && errno == ENOENT) return std::nullopt;
-  return find(Catalog(path, {.create = false}), version);
+  try {
+    return find(Catalog(path, {.create = false}), version);
+  } catch (const store::EmptyFile&) {
+    if (version) throw;
+    return std::nullopt;
+  }
 }
 
 KeyChunk StoredSnapshot::read(const ChunkInfo& chunk) const {

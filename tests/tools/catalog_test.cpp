@@ -21,6 +21,36 @@ TEST_CASE_FIXTURE(Workspace, "every catalog and compile --help has an example") 
   }
 }
 
+TEST_CASE_FIXTURE(Workspace, "an empty file is no catalog to read, but a run may start on it") {
+  // The second is what a kill leaves between SQLite's first page and the tables.
+  std::string first_page("SQLite format 3\0\x40\0\2\2\0\x40\x20\x20\0\0\0\1\0\0\0\1", 32);
+  first_page.resize(16384);
+  first_page[100] = '\x0D';
+  first_page[105] = '\x40';
+  for (const std::string& bytes : {std::string(), first_page}) {
+    write("c", bytes);
+    for (const char* command : {"catalog verify c", "catalog log c", "catalog ls c"}) {
+      const Exit exit = weir(command);
+      CHECK(exit.status != 0);
+      CHECK(exit.err == Containing{"c is not a catalog: it is empty"});
+    }
+    CHECK((read("c") == bytes));
+    CHECK(weir("run sum.json --state c", "time,key,value\n1,a,2\n").out == "time,key,sum\n1,a,2\n");
+    CHECK(weir("catalog verify c").status == 0);
+  }
+}
+
+TEST_CASE_FIXTURE(Workspace, "a header may be a comment, and rows may end in a delimiter") {
+  for (const char* saved :
+       {"# id,name\na,Cafe\nb,Inn", "# by hand\n# id, name\na,Cafe\nb,Inn\n",
+        "# Source: north, south\nid,name\na,Cafe\nb,Inn", "id,name\na,Cafe,\nb,Inn,,\n"}) {
+    CAPTURE(saved);
+    CHECK(weir("catalog publish c pois -", saved).status == 0);
+    CHECK(weir("catalog get c pois").out ==
+          "{\"id\":\"a\",\"name\":\"Cafe\"}\n{\"id\":\"b\",\"name\":\"Inn\"}\n");
+  }
+}
+
 TEST_CASE_FIXTURE(Workspace, "CSV is published by tile, as strings, however it was saved") {
   const std::string wanted =
       R"({"id":"q","lat":"52.5146484375","lon":"13.359375","name":"NA"})"

@@ -47,9 +47,9 @@ struct Counting : Workspace {
     return lines;
   }
 
-  void check_refused(const std::string& cause) {
+  void check_refused(const std::string& cause, const std::string& options = "--watch name,phone") {
     const auto before = version();
-    const Exit exit = count();
+    const Exit exit = count(options);
     CHECK(exit.status == 1);
     CHECK(exit.err == Containing{cause});
     CHECK(version() == before);
@@ -118,7 +118,79 @@ TEST_CASE_FIXTURE(Counting, "a newly watched field is stored without counting") 
         "{'id':'r','name':'Pub','phone':'444','counter':1}\n");
   publish_pois({"q,Inn,666"});
   CHECK(counts() == Containing{"'phone':'666','counter':1}"});
-  CHECK(count("--watch name,fone").err == Containing{"no record had 'fone'"});
+}
+
+TEST_CASE_FIXTURE(Counting, "a misspelt field is refused before it drops what is stored") {
+  publish_pois({"p,Cafe,111"});
+  CHECK(count("--watch phone,nmae").err == Containing{"no record had 'nmae'"});
+  const std::string before = counts();
+  for (const std::vector<std::string>& rows : {std::vector<std::string>{"p,Cafe,111"}, {}}) {
+    publish_pois(rows);
+    check_refused("no record has 'phoen', which is newly watched", "--watch name,phoen");
+  }
+  CHECK(counts("--watch name,phone,fax --allow-absent") == before);
+}
+
+TEST_CASE_FIXTURE(Counting, "a watched field in other letters is the same field") {
+  publish_pois({"p,Cafe,111"});
+  counts("--watch name");
+  publish_pois({"p,Bar,111"});
+  CHECK(counts("--watch Name") == "{'id':'p','Name':'Bar','counter':1}\n");
+}
+
+TEST_CASE_FIXTURE(Counting, "a field that all records lose is refused, or if they are few, told") {
+  const auto records = [](int many, const std::string& field) {
+    std::string lines;
+    for (int i = 0; i < many; ++i) {
+      lines += "{'id':" + std::to_string(i) + ",'name':'n','" + field + "':'1'}\n";
+    }
+    return lines;
+  };
+  const std::string other = "{'id':'q','name':'n','phone':'2'}";
+  publish_json({{"a", records(10, "phone")}, {"b", other}});
+  counts();
+  SUBCASE("many") {
+    publish_json({{"a", records(10, "tel")}});
+    check_refused("no record has 'phone', which would count as a change in 10 records");
+    check_refused("no record has 'phone'", "--watch name,phone --full");
+    CHECK(counts("--watch name,phone --allow-absent") == Containing{"'n','counter':1}"});
+  }
+  SUBCASE("few") {
+    publish_json({{"a", records(2, "tel")}});
+    CHECK(count().err == Containing{"no record has 'phone' any longer"});
+    CHECK(version() == 1);
+  }
+  SUBCASE("not all") {
+    publish_json({{"a", records(10, "tel")}, {"b", other}});
+    CHECK(count().err.find("no record") == std::string::npos);
+    CHECK(version() == 1);
+  }
+}
+
+TEST_CASE_FIXTURE(Counting, "an id that an unchanged partition has is refused, but may move") {
+  std::string crowd;  // It fills a segment of the index.
+  for (int i = 0; i < 9000; ++i) crowd += "{'id':" + std::to_string(i) + "}\n";
+  const auto place = [&](const std::string& b, const std::string& c) {
+    publish_json({{"a", crowd}, {"b", b}, {"c", c}});
+  };
+  place("{'id':'p'}", "{'id':'7'}");
+  counts();
+  place("{'id':'p'}", "{'id':7}");
+  check_refused("the id '7' is repeated, in partitions 'a' and 'c'");
+  place("{'id':'p'}", "{'id':'p'}");
+  check_refused("the id 'p' is repeated, in partitions 'b' and 'c'");
+  place("", "{'id':'7'}");
+  counts();
+  place("", "{'id':'p'}");
+  CHECK(count().err == Containing{"an incremental run"});
+  place("{'id':'p'}", "{'id':'p'}");
+  check_refused("the id 'p' is repeated, in partitions 'b' and 'c'");
+
+  // The bytes of the index are a format: one name, and the FNV-1a of "a".
+  publish_json({{"x", "{'id':'a'}"}});
+  weir("compile changes in small --layer pois --id id --watch name");
+  CHECK(Catalog(path("small")).latest().get("weir.ids/pois", "0") ==
+        std::string("\1\0\0\0\0\0\0\0x\1\0\0\0\0\0\0\0\x8C\xEC\x01\x86\x4C\xDC\x63\xAF", 25));
 }
 
 TEST_CASE_FIXTURE(Counting, "--each-version counts what a run would skip") {

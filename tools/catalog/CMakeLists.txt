@@ -1,5 +1,5 @@
 # A library of its own, so that the benchmarks can run it.
-add_library(weir-change-counter STATIC change_counter.cpp json_records.cpp tiling.cpp)
+add_library(weir-change-counter STATIC change_counter.cpp id_index.cpp json_records.cpp tiling.cpp)
 target_link_libraries(weir-change-counter
   PUBLIC weir-compilers
   PRIVATE weir-formats simdjson::simdjson)

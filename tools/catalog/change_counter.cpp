@@ -5,10 +5,9 @@
 #include <algorithm>
 #include <cmath>
 #include <mutex>
-#include <set>
 #include <tuple>
 
-#include "support/hash.hpp"
+#include "tools/catalog/id_index.hpp"
 #include "tools/catalog/json_records.hpp"
 #include "tools/catalog/tiling.hpp"
 #include "tools/io/failure.hpp"
@@ -21,6 +20,8 @@ namespace {
 
 constexpr std::string_view kCounterField = "counter";
 constexpr std::string_view kCounterFingerprint = "changes 1";
+/// If so many records lose a field at once and none keeps it, that is no chance.
+constexpr std::size_t kManyLosses = 10;
 
 struct Tally {
   JsonValue id;
@@ -42,6 +43,13 @@ bool id_before(const Tally& a, const Tally& b) {
     return std::tuple(ordered ? value : 0, std::string_view(text));
   };
   return rank(a.id.text) < rank(b.id.text);
+}
+
+IdIndex::Hashes hashes_of(const Tallies& tallies) {
+  IdIndex::Hashes hashes;
+  hashes.reserve(tallies.size());
+  for (const Tally& tally : tallies) hashes.push_back(IdIndex::hash(tally.id.text));
+  return hashes;
 }
 
 const Tally* find_id(const Tallies& tallies, const Tally& wanted) {
@@ -80,7 +88,9 @@ class ChangeCounter {
         unknowns_layer_(counter_layers(layer_).back()),
         fields_(fields),
         newly_watched_(fields.watched.size()),
-        seen_(fields.watched.size()) {
+        seen_(fields.watched.size()),
+        losses_(fields.watched.size()),
+        ids_(layer_) {
     names_.push_back(fields.id);
     names_.insert(names_.end(), fields.watched.begin(), fields.watched.end());
     for (const std::string& name : names_) {
@@ -94,10 +104,14 @@ class ChangeCounter {
   CounterResult run(const Catalog& output, JobOptions options) {
     options.fingerprint = fingerprint_of(fields_);
     options.converges = true;
+    options.full = options.full || !ids_.is_in(output.latest());
     std::optional<Job> job;
-    options.on_progress = [&, show = options.on_progress](std::size_t done, std::size_t total) {
-      if (show) show(done, total);
-      if (done == total) refuse_ids_in_two_partitions(job->input(input_.name));
+    options.before_commit = [&](Commit& commit) {
+      const CatalogVersion& input = job->input(input_.name);
+      ids_.update(job->feedback(), commit,
+                  [&](const std::string& partition) { return hashes_of(read(input, partition)); });
+      refuse_ids_in_two_partitions(input);
+      refuse_absent_fields(input);
     };
     job.emplace(std::vector{input_},
                 JobOutput{output, counter_layers(layer_), counter_layers(layer_)}, options);
@@ -108,8 +122,13 @@ class ChangeCounter {
     if (const auto before = fields_in(job->previous_fingerprint().value_or(""))) compare(*before);
 
     CounterResult result{job->run(compiler())};
-    for (std::size_t i = 0; i < seen_.size() && result.full && !ids_.empty(); ++i) {
-      if (!seen_[i]) result.never_seen.push_back(fields_.watched[i]);
+    for (std::size_t i = 0; i < seen_.size(); ++i) {
+      if (seen_[i]) continue;
+      if (losses_[i] > 0) {
+        result.vanished.push_back(fields_.watched[i]);
+      } else if (result.full && has_records_) {
+        result.never_seen.push_back(fields_.watched[i]);
+      }
     }
     return result;
   }
@@ -123,7 +142,11 @@ class ChangeCounter {
                                       shown(fields_.id)));
     }
     for (std::size_t i = 0; i < newly_watched_.size(); ++i) {
-      newly_watched_[i] = std::ranges::count(before.watched, fields_.watched[i]) == 0;
+      const std::string& name = fields_.watched[i];
+      // As FieldPicker reads what is stored: by another spelling, unless that is watched itself.
+      newly_watched_[i] = std::ranges::none_of(before.watched, [&](const std::string& old) {
+        return old == name || (same_name(old, name) && std::ranges::count(names_, old) == 0);
+      });
     }
   }
 
@@ -215,7 +238,7 @@ class ChangeCounter {
     return newly_watched_[field] || (unknown != nullptr && !unknown->values[field].absent());
   }
 
-  [[nodiscard]] Buffer counts(const Partition& partition) const {
+  [[nodiscard]] Buffer counts(const Partition& partition) {
     Buffer text;
     auto stored = partition.stored->begin();
     const auto end = partition.stored->end();
@@ -230,7 +253,9 @@ class ChangeCounter {
       const Tally* const unknown = find_id(*partition.unknown, now);
       bool changed = false;
       for (std::size_t i = 0; i < now.values.size(); ++i) {
-        changed = changed || (now.values[i] != stored->values[i] && !is_unknown(unknown, i));
+        if (now.values[i] == stored->values[i] || is_unknown(unknown, i)) continue;
+        changed = true;
+        if (now.values[i].absent()) note_loss(i);
       }
       write(text, now, stored->counter + (changed ? 1 : 0));
       ++stored;
@@ -275,32 +300,59 @@ class ChangeCounter {
   }
 
   void take_note(const std::string& partition, const Tallies& tallies) {
+    const IdIndex::Hashes hashes = hashes_of(tallies);
     const std::scoped_lock lock(notes_mutex_);
-    for (const Tally& tally : tallies) {
-      ids_.emplace_back(hash_bytes(tally.id.text), partitions_.size());
-      for (std::size_t i = 0; i < seen_.size(); ++i) {
-        if (!tally.values[i].absent()) seen_[i] = true;
-      }
+    ids_.add(partition, hashes);
+    note_fields(tallies);
+  }
+
+  void note_fields(const Tallies& tallies) {
+    has_records_ = has_records_ || !tallies.empty();
+    for (std::size_t i = 0; i < seen_.size(); ++i) {
+      const auto has_it = [i](const Tally& tally) { return !tally.values[i].absent(); };
+      seen_[i] = seen_[i] || std::ranges::any_of(tallies, has_it);
     }
-    partitions_.push_back(partition);
+  }
+
+  void note_loss(std::size_t field) {
+    const std::scoped_lock lock(notes_mutex_);
+    ++losses_[field];
+  }
+
+  [[nodiscard]] Tallies read(const CatalogVersion& source, const std::string& partition) const {
+    return parse({InputRole::kInput, input_.name, layer_, partition},
+                 source.get(layer_, partition).value_or(""));
+  }
+
+  /// A misspelt --watch would drop what is stored, and a renamed column would raise every counter.
+  void refuse_absent_fields(const CatalogVersion& source) {
+    for (std::size_t i = 0; i < seen_.size(); ++i) {
+      if (losses_[i] > 0 && !seen_[i]) look_for_field(source, i);
+      if (seen_[i] || fields_.allow_absent) continue;
+      if (!newly_watched_[i] && losses_[i] < kManyLosses) continue;
+      const std::string cause =
+          newly_watched_[i] ? "which is newly watched; is it misspelt?"
+                            : fmt::format("which would count as a change in {}; was it renamed?",
+                                          counted(losses_[i], "record"));
+      throw run_failure(fmt::format(
+          "{}, version {}: no record has {}, {} Nothing was committed (--allow-absent goes on)",
+          input_.name, source.info().number, shown(fields_.watched[i]), cause));
+    }
+  }
+
+  /// The partitions that did not change may have it.
+  void look_for_field(const CatalogVersion& source, std::size_t field) {
+    for (const PartitionInfo& partition : source.partitions(layer_)) {
+      note_fields(read(source, partition.name));
+      if (seen_[field]) return;
+    }
   }
 
   /// Equal hashes only show where to look.
-  void refuse_ids_in_two_partitions(const CatalogVersion& source) {
-    const auto read = [&](const std::string& partition) {
-      return parse({InputRole::kInput, input_.name, layer_, partition},
-                   source.get(layer_, partition).value());
-    };
-    const std::scoped_lock lock(notes_mutex_);
-    std::ranges::sort(ids_);
-    std::set<std::pair<std::string, std::string>> suspects;
-    for (std::size_t i = 1; i < ids_.size(); ++i) {
-      if (ids_[i].first != ids_[i - 1].first || ids_[i].second == ids_[i - 1].second) continue;
-      suspects.insert(std::minmax(partitions_[ids_[i].second], partitions_[ids_[i - 1].second]));
-    }
-    for (const auto& [first, second] : suspects) {
-      const Tallies others = read(second);
-      for (const Tally& tally : read(first)) {
+  void refuse_ids_in_two_partitions(const CatalogVersion& source) const {
+    for (const auto& [first, second] : ids_.suspects()) {
+      const Tallies others = read(source, second);
+      for (const Tally& tally : read(source, first)) {
         if (find_id(others, tally) == nullptr) continue;
         throw run_failure(
             fmt::format("{}, layer {}: the id {} is repeated, in partitions {} and {}", input_.name,
@@ -319,8 +371,9 @@ class ChangeCounter {
   /// What the input partitions of this run held.
   std::mutex notes_mutex_;
   std::vector<bool> seen_;
-  std::vector<std::string> partitions_;
-  std::vector<std::pair<std::uint64_t, std::size_t>> ids_;  ///< A hash, and its partition.
+  std::vector<std::size_t> losses_;  ///< How many records had each field, and now lack it.
+  bool has_records_ = false;
+  IdIndex ids_;
 };
 
 }  // namespace

@@ -13,11 +13,14 @@ namespace weir::tools {
 struct WatchedFields {
   std::string id;
   std::vector<std::string> watched;
+  bool allow_absent = false;  ///< A watched field that no record has is never refused.
 };
 
 struct CounterResult : JobResult {
   /// After a full run, the watched fields that no record has. They may be misspelt.
   std::vector<std::string> never_seen;
+  /// The watched fields that some records have just lost, and none has any longer.
+  std::vector<std::string> vanished;
 };
 
 /// `input` has one layer, of JSON Lines, and the counts go to the layer of that name in `output`.

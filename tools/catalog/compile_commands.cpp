@@ -75,9 +75,9 @@ void compile_versions(const CompileOptions& options, const std::vector<std::stri
       if (interrupted()) throw run_failure("interrupted; this run committed nothing");
       if (!progress) progress.emplace(total, false);
       progress->show(done, done);
+      if (done == total) progress.reset();
     };
     const JobResult result = run_once(input, output, job);
-    progress.reset();
 
     const CatalogVersion before =
         result.committed ? output.find(*result.version.number() - 1).value_or(CatalogVersion())
@@ -91,12 +91,17 @@ void compile_versions(const CompileOptions& options, const std::vector<std::stri
 void compile_changes(CompileOptions& options) {
   options.job.note = "compile changes " + shown(options.layer);
   std::vector<std::string> never_seen;
-  compile_versions(options, counter_layers(options.layer),
-                   [&](const JobInput& input, const Catalog& output, const JobOptions& job) {
-                     const CounterResult result = count_changes(input, output, options.fields, job);
-                     if (result.full) never_seen = result.never_seen;
-                     return JobResult(result);
-                   });
+  compile_versions(
+      options, counter_layers(options.layer),
+      [&](const JobInput& input, const Catalog& output, const JobOptions& job) {
+        const CounterResult result = count_changes(input, output, options.fields, job);
+        if (result.full) never_seen = result.never_seen;
+        for (const std::string& name : result.vanished) {
+          tell(fmt::format("no record has {} any longer, which counts as a change; was it renamed?",
+                           shown(name)));
+        }
+        return JobResult(result);
+      });
   if (!never_seen.empty()) tell("no record had " + listed(never_seen) + "; is --watch misspelt?");
 }
 
@@ -138,6 +143,8 @@ void add_changes(Command& parent) {
                   }
                 })
       .required();
+  command.flag("--allow-absent", "Go on though a watched field is in no record",
+               options.fields.allow_absent);
 }
 
 void add_exec(Command& parent) {
