@@ -104,8 +104,25 @@ TEST_CASE("titles and comments above the table are passed by") {
 TEST_CASE("a row is never taken for a title") {
   CHECK(read("1,,\n2,b,2\n") == "1 ? ?;2 'b' 2;");
   CHECK(read("time,k,v\n1,a\n2,b,2\n3,c,3\n") == Containing{"line 2: the row has 2 cells"});
-  CHECK(read("time,k,v\n1,a,1,\n2,b,2,\n") == Containing{"line 2: the row has 4 cells"});
+  CHECK(read("time,k,v\n1,a,1,x\n2,b,2,\n") == Containing{"line 2: the row has 4 cells"});
   CHECK(read("time,k,v\n1,a,1\nw,x,y,z\n") == Containing{"1 'a' 1;!1, line 3"});
+}
+
+TEST_CASE("a delimiter may end the rows alone, or the header alone") {
+  for (const std::string file :
+       {"time,k,v\n1,a,1,\n2,b,2,\n", "time;k;v\r\n1;a;1;;\r\n2;b;2", "time,k,v,\n1,a,1\n2,b,2\n",
+        "Sales\ntime,k,v\n1,a,1,\n2,b,2,\n"}) {
+    CAPTURE(file);
+    CHECK(read(file) == "1 'a' 1;2 'b' 2;");
+  }
+}
+
+TEST_CASE("decimals too large to be seconds are ticks of the given unit") {
+  const std::string file = "time,v\n1706693400000.0,1\n1706693400001,1\n1.706693400002e+12,1\n";
+  CHECK(read(file, {{}, {.tick = 1ms}}) == "1706693400000 _;1706693400001 _;1706693400002 _;");
+  CHECK(read(file, {{}}) == Containing{"is too large to be seconds since 1970; give --time-unit"});
+  CHECK(read("time,v\n1706693400.5,1\n", {{}, {.tick = 1ms}}) == "1706693400500 _;");
+  CHECK(read("time,v\n1.5,1\n1706693400000.0,1\n", {{}, {.tick = 1ms}}) == Containing{"line 2"});
 }
 
 TEST_CASE("a row of units does not make its columns text") {

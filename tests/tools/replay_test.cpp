@@ -1,6 +1,8 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
+#include <array>
+
 #include "tests/tools/peer.hpp"
 #include "tests/tools/process.hpp"
 
@@ -34,6 +36,59 @@ TEST_CASE_FIXTURE(Recorded, "--retime rewrites only the time, and only in later 
              R"({"a":"2024-01-01 00:00:00","time": "2024-01-01 00:00:00"})")
             .out.ends_with(R"({"a":"2024-01-01 00:00:00","time": "2024-01-01T00:00:01Z"})"
                            "\n"));
+}
+
+TEST_CASE_FIXTURE(Recorded, "what --retime writes, weir reads") {
+  const std::array<std::string, 3> cases[] = {
+      {"", "date,time,v\n2024-01-01,23:59:59.8,1\n2024-01-01,23:59:59.9,2\n",
+       "2024-01-02,00:00:00,1\n2024-01-02,00:00:00.100,2\n"},
+      {" --timezone Europe/Berlin", "time,v,date\n10:00:00,1,31/01/2024\n10:00:01,2,31/01/2024\n",
+       "09:00:03Z,2,2024-01-31\n"},
+      {"", "time;v\n1,5;1\n1,625;2\n", "1,875;2\n"},
+      {"", "time,v\n\"1,5\",1\n2,2\n", "\"2,5\",1\n\"3,0\",2\n"},
+      {" --dates serial", "{\"time\":45322,\"v\":1}\n{\"time\":45323,\"v\":2}\n",
+       "{\"time\":\"2024-02-03T00:00:00Z\",\"v\":2}\n"},
+  };
+  for (const auto& test : cases) {
+    CAPTURE(test[1]);
+    const std::string out =
+        weir("replay - --rate 1e6 --laps 2 --retime --header" + test[0], test[1]).out;
+    CAPTURE(out);
+    CHECK(out.ends_with(test[2]));
+    CHECK(weir("run copy.json --stats s.json" + test[0], out).status == 0);
+    CHECK(read("s.json") == Containing{R"("rows_out":4,)"});
+  }
+}
+
+TEST_CASE_FIXTURE(Recorded, "a line taken as the header is told, and any text can be sent") {
+  CHECK(weir("replay - --rate 1e6", "foo:1|c\nbar:2|c\n").err ==
+        Containing{"line 1, 'foo:1|c', is taken as the header"});
+  CHECK(weir("replay - --rate 1e6", "GET /a\nGET /b\n").err == Containing{"--input-format lines"});
+  for (const std::string text : {"foo:1|c\nbar:2|c\n", "GET /a\n\n# b\n\"open,\n,,\n", "[[1]]\n"}) {
+    CHECK(weir("replay - --rate 1e6 --input-format lines --laps 2", text).out == text + text);
+  }
+  CHECK(weir("replay - --rate 1e6 --input-format lines", "a\r\n\r\nb").out == "a\n\nb\n");
+  CHECK(weir("replay in.csv --input-format lines").status == 2);
+  CHECK(weir("run sum.json in.csv --input-format lines").status == 2);
+}
+
+TEST_CASE_FIXTURE(Recorded, "a replay that ends early misses its checks, and is no baseline") {
+  const std::string replay = "replay in.csv --rate 1000 --loop --duration 1h ";
+  Process looping(*this, replay + "--stats s.json --require rows_sent>=0");
+  CHECK(!looping.receive_line().empty());
+  SUBCASE("Ctrl-C") { looping.interrupt(); }
+  SUBCASE("a closed pipe") { looping.close_output(); }
+  const Exit exit = looping.wait();
+  CHECK(exit.status == 3);
+  CHECK(exit.err == Containing{"MISSED: rows_sent>=0"});
+  CHECK(weir(replay + "--compare s.json").err == Containing{"s.json is of a run that ended early"});
+
+  for (const std::string command : {"replay - --time-unit us", "run sum.json"}) {
+    weir(command + " --stats s.json", "time,k,v\n1,a,1\n");
+    CHECK(read("s.json") == Containing{R"("complete":true)"});
+    weir(command + " --stats s.json", "time,k,v\n1,a,1\n2\n");
+    CHECK(read("s.json") == Containing{R"("complete":false)"});
+  }
 }
 
 TEST_CASE_FIXTURE(Recorded, "the options make the schedule") {

@@ -116,7 +116,10 @@ void add_limits(Command& command, CommandLimits& limits) {
 }
 
 void add_syntax(Command& command, ReadOptions& read) {
-  command.choice("--input-format", "(default: as the input begins)", format_choices(), read.format);
+  Command::Choices<Format> formats = format_choices();
+  formats.emplace_back("lines", Format::kLines);
+  command.choice("--input-format", "lines is for replay --rate (default: as the input begins)",
+                 formats, read.format);
   command.choice<char>("--delimiter", "(default: as the input begins)",
                        {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"bar", '|'}},
                        read.delimiter);

@@ -30,6 +30,7 @@ Recording::Open opener(const ReplayOptions& options, const std::optional<Program
     copy.read.line_bytes = copy.limits.line_bytes;
     copy.read.depth = options.rate && !options.retime ? Depth::kRecords : Depth::kTimes;
     copy.read.any_order = options.rate || copy.order == Order::kArrival;
+    copy.read.header_remark = !options.header;
   }
   return [workload = std::move(copy), program](bool first_lap) mutable {
     workload.read.remarks = first_lap;
@@ -202,6 +203,7 @@ class Replay {
     RuntimeCounters counters{{.offered = sent, .results = sent}};
     if (run_) counters = run_->runtime().counters();
     stats_.take_counts(recording_.ledger(), counters);
+    stats_.complete = !failed && !quiet_ && !interrupted();
     findings_.workers = counters.workers;
 
     std::vector<std::string> warnings;

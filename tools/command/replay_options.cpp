@@ -110,6 +110,7 @@ void add_replay_options(Command& command, ReplayOptions& options) {
 JsonObject replay_settings(const ReplayOptions& options) {
   JsonObject json;
   options.rate ? json.number("rate", *options.rate) : json.number("speed", options.speed);
+  if (options.workload.read.format == Format::kLines) json.text("input_format", "lines");
   if (options.ramp_to) json.number("ramp_to", *options.ramp_to);
   if (options.poisson) json.count("poisson_seed", options.seed);
   if (options.max_gap) json.count("max_gap_ns", options.max_gap->count());

@@ -89,6 +89,9 @@ void Reporter::publish(Stats stats, const Findings& findings, const Program* pro
   const std::string json = stats.json();
   const Figures figures = Figures::parse(json);
   judge(figures, findings);
+  if (!stats.complete) {
+    for (Verdict& verdict : verdicts_) verdict = {false, verdict.text + "; the run ended early"};
+  }
 
   for (std::string& warning : findings.warnings()) warnings.push_back(std::move(warning));
   if (baseline_ && !baseline_->is_same_machine(figures)) {

@@ -76,7 +76,7 @@ class Run {
     }
     progress_.erase();
     if (!quiet) report(error != nullptr);
-    if (stats_) write_stats();
+    if (stats_) write_stats(!error && !quiet && !interrupted());
     if (metrics_) metrics_->finish();
     if (error) std::rethrow_exception(error);
     output_.finish();
@@ -135,12 +135,13 @@ class Run {
     }
   }
 
-  void write_stats() {
+  void write_stats(bool complete) {
     const Counters counters = pump_.runtime().counters();
     const Stats stats{
         .command = "run",
         .workload = options_.workload,
         .settings = settings_of(options_.execution),
+        .complete = complete,
         .rows_in = ledger_.rows(),
         .rows_out = pump_.rows_out(),
         .skipped = ledger_.skipped(),

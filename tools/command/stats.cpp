@@ -99,6 +99,7 @@ std::string Stats::json() const {
   json.count("format_version", kFormatVersion)
       .object("workload", describe_workload(*this))
       .object("machine", describe_machine())
+      .boolean("complete", complete)
       .count("rows_in", rows_in)
       .count("rows_out", rows_out)
       .count("rows_skipped", total(skipped))

@@ -17,6 +17,7 @@ struct Stats {
   const Workload& workload;
   JsonObject settings;  ///< The command's own part of the workload.
 
+  bool complete = true;  ///< False after Ctrl-C, an error or a closed output.
   std::uint64_t rows_in = 0;
   std::uint64_t rows_out = 0;
   SkipCounts skipped{};

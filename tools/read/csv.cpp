@@ -16,13 +16,19 @@ namespace {
 
 class CsvCursor final : public Cursor {
  public:
-  CsvCursor(char delimiter, std::string_view text)
-      : at_(text.data()), end_(at_ + text.size()), delimiter_(delimiter), ends_(text, delimiter) {}
+  CsvCursor(char delimiter, std::string_view text, std::span<const std::string> names = {})
+      : at_(text.data()),
+        end_(at_ + text.size()),
+        delimiter_(delimiter),
+        ends_(text, delimiter),
+        width_(names.size()),
+        named_width_(width_) {
+    while (named_width_ > 0 && names[named_width_ - 1].empty()) --named_width_;
+  }
 
   const Record* next() override {
     while (at_ != end_) {
       split_record();
-      const auto is_empty = [](const Cell& cell) { return cell.text.empty(); };
       if (!record_.fault.empty() || !std::ranges::all_of(cells_, is_empty)) {
         return &record_;
       }
@@ -31,6 +37,8 @@ class CsvCursor final : public Cursor {
   }
 
  private:
+  static bool is_empty(const Cell& cell) { return cell.text.empty(); }
+
   void split_record() {
     const char* const begin = at_;
     cells_.clear();
@@ -44,9 +52,20 @@ class CsvCursor final : public Cursor {
         cells_.pop_back();
       }
     }
+    if (cells_.size() != width_) [[unlikely]] {
+      fit_width();
+    }
     record_.text = {begin, at_};
     record_.cells = cells_;
     while (at_ != end_ && is_line_end(*at_)) ++at_;
+  }
+
+  /// Drops empty cells beyond the last column, and adds them for last columns that have no name.
+  void fit_width() {
+    if (width_ == 0 || cells_.size() < named_width_) return;
+    if (std::ranges::all_of(std::span(cells_).subspan(std::min(width_, cells_.size())), is_empty)) {
+      cells_.resize(width_, {"", Cell::kPlain});
+    }
   }
 
   std::string_view cell() {
@@ -102,6 +121,8 @@ class CsvCursor final : public Cursor {
   const char* end_;
   char delimiter_;
   CellEnds ends_;
+  std::size_t width_;  // Zero if it is not known.
+  std::size_t named_width_;
 
   std::vector<Cell> cells_;
   std::deque<std::string> unescaped_;
@@ -112,6 +133,10 @@ class CsvCursor final : public Cursor {
 
 std::unique_ptr<Cursor> csv_cursor(char delimiter, std::string_view text) {
   return std::make_unique<CsvCursor>(delimiter, text);
+}
+
+std::unique_ptr<Cursor> csv_cursor(const Syntax& syntax, std::string_view text) {
+  return std::make_unique<CsvCursor>(syntax.delimiter, text, syntax.names);
 }
 
 }  // namespace weir::tools

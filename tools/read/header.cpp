@@ -34,9 +34,16 @@ struct Outline {
   std::size_t offset = 0;
   std::size_t width = 0;
   std::size_t filled = 0;
-  bool has_value = false;  ///< A number or a time.
-  bool is_title = false;   ///< A comment, or words in its first cell alone.
+  std::size_t used = 0;      ///< The width without empty cells at the end.
+  bool has_value = false;    ///< A number or a time.
+  bool is_title = false;     ///< A comment, or words in its first cell alone.
+  bool lists_names = false;  ///< A comment that reads as a header, and not as a sentence.
 };
+
+bool is_like_a_name(const Cell& cell) {
+  const std::string_view name = trimmed(cell.text.substr(cell.text.starts_with('#') ? 1 : 0));
+  return std::ranges::count(name, ' ') < 2 && name.find(':') == std::string_view::npos;
+}
 
 Outline outline_of(const Record& record, std::string_view text) {
   Outline outline{static_cast<std::size_t>(record.text.data() - text.data()),
@@ -44,12 +51,29 @@ Outline outline_of(const Record& record, std::string_view text) {
   for (const Cell& cell : record.cells) {
     if (cell.text.empty()) continue;
     ++outline.filled;
+    outline.used = static_cast<std::size_t>(&cell - record.cells.data()) + 1;
     outline.has_value = outline.has_value || time_form(cell.text) || is_written_number(cell.text);
   }
   const bool words_alone =
       outline.filled == 1 && !record.cells[0].text.empty() && !outline.has_value;
   outline.is_title = record.fault.empty() && (words_alone || record.text.starts_with("# "));
+  outline.lists_names = outline.is_title && outline.filled > 1 && !outline.has_value &&
+                        std::ranges::all_of(record.cells, is_like_a_name);
   return outline;
+}
+
+/// Where only the rows end in a delimiter, the header counts as being as wide as they are.
+void widen_header(std::span<Outline> records, std::size_t width) {
+  const auto first_row = std::ranges::find(records, width, &Outline::width);
+  if (first_row == records.begin() || !first_row->has_value) return;
+  Outline& header = first_row[-1];
+  const auto fits = [&](const Outline& row) {
+    return row.width != width || row.used <= header.width;
+  };
+  if (!header.has_value && header.width > 1 && header.width < width &&
+      std::ranges::all_of(records, fits)) {
+    header.width = width;
+  }
 }
 
 /// The table that one delimiter makes of a text; greater is better.
@@ -79,7 +103,10 @@ const Outline& table_start(std::span<const Outline> records, std::size_t width) 
   }
   if (header != nullptr && first_row != records.end()) return *header;
   const auto untitled = std::ranges::find(records, false, &Outline::is_title);
-  return untitled != records.end() && untitled->width == width ? *untitled : records[0];
+  if (untitled == records.end() || untitled->width != width) return records[0];
+  const bool has_comment_header =
+      untitled != records.begin() && untitled[-1].lists_names && untitled[-1].width == width;
+  return has_comment_header ? untitled[-1] : *untitled;
 }
 
 Fit fit_of(char delimiter, std::string_view text) {
@@ -96,6 +123,7 @@ Fit fit_of(char delimiter, std::string_view text) {
     }
   }
   if (fit.width == 0) return fit;
+  widen_header(records, fit.width);
   const Outline& start = table_start(records, fit.width);
   fit.starts_as_wide = start.width == fit.width;
   fit.offset = &start == records.data() ? 0 : start.offset;

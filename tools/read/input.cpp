@@ -32,6 +32,11 @@ std::string_view after_comments(std::string_view text) {
   return text;
 }
 
+const char* lines_hint(const ReadOptions& options) {
+  return options.depth == Depth::kRecords ? " (--input-format lines sends every line as it is)"
+                                          : "";
+}
+
 }  // namespace
 
 std::string line_too_long(std::size_t line_bytes) {
@@ -47,6 +52,11 @@ Input::Input(const std::string& path, const ReadOptions& options, Syntax::Kind b
       line_bytes_(options.line_bytes),
       growing_(options.growing),
       remarks_(options.remarks) {
+  if (options.format == Format::kLines && options.depth != Depth::kRecords) {
+    throw usage_failure(
+        "--input-format lines gives no times or columns; it is for `weir replay --rate` without a "
+        "program or --retime");
+  }
   Opening opening;
   for (;;) {
     gather(std::max(kBlockBytes, 2 * pending_.size()));
@@ -55,7 +65,7 @@ Input::Input(const std::string& path, const ReadOptions& options, Syntax::Kind b
     if (!opening.fault.empty()) {
       line_ +=
           count_line_ends(pending_.view().substr(0, pending_.view().find_first_not_of(kBlank)));
-      refuse(opening.fault);
+      refuse(opening.fault + lines_hint(options));
     }
     const bool is_csv = opening.syntax.kind == Syntax::kCsv;
     cutter_ = RecordCutter(is_csv ? std::string(1, opening.syntax.delimiter) : "");
@@ -73,10 +83,7 @@ Input::Input(const std::string& path, const ReadOptions& options, Syntax::Kind b
     }
   }
   syntax_ = std::move(opening.syntax);
-  if (remarks_ && opening.title_bytes > 0) {
-    tell(fmt::format("{}: the table begins at line {}; what is above it is passed by", name(),
-                     1 + count_line_ends(pending_.view().substr(0, opening.title_bytes))));
-  }
+  if (remarks_) remark_on(opening, options);
   if (options.history != nullptr) trail_.emplace();
   pass(pending_.view().substr(0, opening.preamble_bytes));
   pending_.drop_front(opening.preamble_bytes);
@@ -88,6 +95,20 @@ Input::Input(const std::string& path, const ReadOptions& options, Syntax::Kind b
       whole_ = pending_.size();
   }
   learn_marks(syntax_, sample(), options);
+}
+
+void Input::remark_on(const Opening& opening, const ReadOptions& options) const {
+  const std::string_view text = pending_.view();
+  const auto line_at = [&](std::size_t at) { return 1 + count_line_ends(text.substr(0, at)); };
+  if (opening.title_bytes > 0) {
+    tell(fmt::format("{}: the table begins at line {}; what is above it is passed by{}", name(),
+                     line_at(opening.title_bytes), lines_hint(options)));
+  }
+  if (options.header_remark && !syntax_.header.empty()) {
+    tell(fmt::format("{}: line {}, {}, is taken as the header, and only --header sends it{}",
+                     name(), line_at(opening.preamble_bytes - syntax_.header.size()),
+                     shown(syntax_.header), lines_hint(options)));
+  }
 }
 
 // A moment's patience lets `cat file |` give the same sample as the file itself.
@@ -119,6 +140,7 @@ std::size_t Input::mend(std::size_t size) {
 }
 
 Opening Input::recognise(const ReadOptions& options, Syntax::Kind bare_value) const {
+  if (options.format == Format::kLines) return {.syntax = {.kind = Syntax::kLines}};
   const std::string_view text = pending_.view();
   const std::string_view start = after_comments(text);
   if (!options.format && start.starts_with('[') &&

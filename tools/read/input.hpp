@@ -75,6 +75,7 @@ class Input {
   /// Whether what follows the last line end is a row too.
   [[nodiscard]] bool ends_whole() const noexcept { return ended() && !growing_ && !damaged(); }
 
+  void remark_on(const Opening& opening, const ReadOptions& options) const;
   void gather(std::size_t size);
   std::size_t mend(std::size_t size);
   [[nodiscard]] Opening recognise(const ReadOptions& options, Syntax::Kind bare_value) const;

@@ -63,12 +63,16 @@ bool TimeEvidence::add(std::string_view text) {
   const std::optional<TimeForm> form = time_form(text);
   // Whole seconds are often written without their point.
   if (!form_ || (form_ == TimeForm::kTicks && form == TimeForm::kSeconds)) form_ = form;
+  beyond_seconds_ = beyond_seconds_ || is_beyond_seconds(text);
   return form.has_value();
 }
 
 TimeStyle TimeEvidence::style(std::chrono::nanoseconds tick, DateOrder dates) const {
   const bool numbers_are_dates = dates == DateOrder::kSerial || dates == DateOrder::kYearFirst;
-  const TimeForm form = numbers_are_dates ? TimeForm::kDate : form_.value_or(TimeForm::kTicks);
+  TimeForm form = numbers_are_dates ? TimeForm::kDate : form_.value_or(TimeForm::kTicks);
+  if (form == TimeForm::kSeconds && beyond_seconds_ && tick != std::chrono::seconds(1)) {
+    form = TimeForm::kTicks;
+  }
   const bool needs_unit = form != TimeForm::kTicks && tick.count() == 0;
   return {form, needs_unit ? std::chrono::nanoseconds(1) : tick, dates};
 }

@@ -99,6 +99,7 @@ class TimeEvidence {
 
  private:
   std::optional<TimeForm> form_;
+  bool beyond_seconds_ = false;
 };
 
 /// Finds a record's time, which may be in two cells or have a decimal comma.

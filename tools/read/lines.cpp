@@ -3,7 +3,34 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "tools/read/syntax.hpp"
+
 namespace weir::tools {
+namespace {
+
+class LineCursor final : public Cursor {
+ public:
+  explicit LineCursor(std::string_view text) : rest_(text) {}
+
+  const Record* next() override {
+    if (rest_.empty()) return nullptr;
+    record_.text = {rest_.begin(), std::ranges::find_if(rest_, is_line_end)};
+    rest_.remove_prefix(record_.text.size());
+    if (rest_.starts_with('\r')) rest_.remove_prefix(1);
+    if (rest_.starts_with('\n')) rest_.remove_prefix(1);
+    return &record_;
+  }
+
+ private:
+  std::string_view rest_;
+  Record record_;
+};
+
+}  // namespace
+
+std::unique_ptr<Cursor> line_cursor(std::string_view text) {
+  return std::make_unique<LineCursor>(text);
+}
 
 std::size_t count_line_ends(std::string_view text) noexcept {
   if (text.empty()) return 0;

@@ -16,7 +16,11 @@ namespace weir::tools {
 
 class History;
 
-enum class Format : std::uint8_t { kCsv, kJsonLines };
+enum class Format : std::uint8_t {
+  kCsv,
+  kJsonLines,
+  kLines,  ///< Any text. Only for Depth::kRecords.
+};
 
 /// How much of each row is read. Short of its values, a row's cells may hold anything.
 enum class Depth : std::uint8_t {
@@ -49,6 +53,7 @@ struct ReadOptions {
   bool any_order = false;  ///< An input may be sorted newest first.
   bool growing = false;    ///< A last line without its end is still being written, and is no row.
   bool remarks = true;     ///< Standard error is told what was passed by or taken for granted.
+  bool header_remark = false;  ///< It is also told which line is the header.
   History* history = nullptr;  ///< If set, the run goes on from earlier ones.
 };
 

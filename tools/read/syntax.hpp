@@ -21,6 +21,7 @@ struct Syntax {
     kCsv,
     kObjects,   ///< JSON Lines of flat objects.
     kMessages,  ///< JSON Lines of {"time", "port", "value"}.
+    kLines,     ///< Any text, blank lines too. A record has no cells.
   };
 
   Kind kind = kCsv;
@@ -90,14 +91,17 @@ class Cursor {
 
 /// In all that follows, `text` is part of a Buffer, so that a little may be read past its end.
 [[nodiscard]] std::unique_ptr<Cursor> csv_cursor(char delimiter, std::string_view text);
+/// A delimiter at the end of only the rows, or only the header, makes no difference in width.
+[[nodiscard]] std::unique_ptr<Cursor> csv_cursor(const Syntax& syntax, std::string_view text);
+[[nodiscard]] std::unique_ptr<Cursor> line_cursor(std::string_view text);
 [[nodiscard]] std::unique_ptr<Cursor> json_cursor(const Syntax& syntax, std::string_view text);
 /// For JSON Lines whose objects need not agree. If the field `inner` holds an object, its fields
 /// follow it; any other nested value has its JSON as its text.
 [[nodiscard]] std::unique_ptr<Cursor> named_cursor(std::string_view inner, std::string_view text);
 
 [[nodiscard]] inline std::unique_ptr<Cursor> cursor(const Syntax& syntax, std::string_view text) {
-  return syntax.kind == Syntax::kCsv ? csv_cursor(syntax.delimiter, text)
-                                     : json_cursor(syntax, text);
+  if (syntax.kind == Syntax::kLines) return line_cursor(text);
+  return syntax.kind == Syntax::kCsv ? csv_cursor(syntax, text) : json_cursor(syntax, text);
 }
 
 /// What the first records of an input show.

@@ -1,5 +1,9 @@
 #include "tools/replay/lines.hpp"
 
+#include <algorithm>
+#include <array>
+#include <utility>
+
 #include "tools/io/failure.hpp"
 #include "tools/replay/waiting.hpp"
 #include "tools/text/names.hpp"
@@ -8,21 +12,63 @@
 namespace weir::tools {
 namespace {
 
-/// Where a record spells its time, or npos.
-std::size_t place_of_time(const Binding& binding, std::string_view record, std::string_view time) {
-  const Syntax& syntax = binding.syntax;
+/// Where a record spells the time that is in one of its fields, or npos.
+std::size_t place_of_time(const Syntax& syntax, std::size_t field, std::string_view record,
+                          std::string_view time) {
   if (syntax.kind == Syntax::kCsv) {
     const bool in_place = std::less_equal()(record.data(), time.data()) &&
                           std::less_equal()(&time.back(), &record.back());
     return in_place ? static_cast<std::size_t>(time.data() - record.data()) : record.find(time);
   }
   const std::string name =
-      json_text(syntax.kind == Syntax::kMessages ? "time" : syntax.names[binding.time_field]);
+      json_text(syntax.kind == Syntax::kMessages ? "time" : syntax.names[field]);
   for (std::size_t at = record.find(name); at != record.npos; at = record.find(name, at + 1)) {
     const std::size_t value = record.find_first_not_of(" \t:\"", at + name.size());
     if (value != record.npos && record.substr(value).starts_with(time)) return value;
   }
   return record.npos;
+}
+
+struct Rewrite {
+  std::size_t at = 0;
+  std::size_t old_size = 0;
+  std::string text;
+};
+
+/// Puts `text` in a field, in quotes if it needs them there.
+Rewrite rewrite(const Syntax& syntax, const Record& row, std::size_t field, std::string text) {
+  const Cell& cell = row.cells[field];
+  const std::string_view old = trimmed(cell.text);
+  const std::size_t at = place_of_time(syntax, field, row.text, old);
+  if (at == old.npos) throw run_failure("--retime cannot find the time in " + shown(row.text));
+  const bool needs_quotes = syntax.kind == Syntax::kCsv
+                                ? text.find(syntax.delimiter) != text.npos &&
+                                      !trimmed(row.text.substr(0, at)).ends_with('"')
+                                : cell.type == Cell::kPlain && time_form(text) == TimeForm::kDate;
+  return {at, old.size(), needs_quotes ? '"' + text + '"' : std::move(text)};
+}
+
+std::string spell_time(const Binding& binding, Time time) {
+  std::array<char, TimeWriter::kMostBytes> bytes;
+  std::string text(bytes.data(), TimeWriter(binding.layout.time).write(bytes.data(), time));
+  if (binding.layout.time.form == TimeForm::kSeconds &&
+      binding.syntax.mark_of(binding.time_field) == DecimalMark::kComma) {
+    std::ranges::replace(text, '.', ',');
+  }
+  return text;
+}
+
+/// The day and the time of day. The latter keeps its Z only where --timezone would mislead.
+std::pair<std::string, std::string> split_date(const Binding& binding, std::string date,
+                                               Time time) {
+  const std::string_view bare = std::string_view(date).substr(0, date.size() - 1);
+  Time local = 0;
+  if (TimeParser(binding.layout.time, binding.options.zone).parse(bare, local) == nullptr &&
+      local == time) {
+    date.pop_back();
+  }
+  const std::size_t middle = date.find('T');
+  return {date.substr(0, middle), date.substr(middle + 1)};
 }
 
 }  // namespace
@@ -53,12 +99,24 @@ void Lines::assign(std::string_view line) {
 
 void Lines::append_retimed(const Binding& binding, std::string_view record, Time time) {
   const auto cells = cursor(binding.syntax, record);
-  const std::string_view old = trimmed(cells->next()->cells[binding.time_field].text);
-  const std::size_t at = place_of_time(binding, record, old);
-  if (at == record.npos) throw run_failure("--retime cannot find the time in " + shown(record));
-  text_.append(record.substr(0, at));
-  text_.end_at(TimeWriter(binding.layout.time).write(text_.room(TimeWriter::kMostBytes), time));
-  text_.append(record.substr(at + old.size()));
+  const Record& row = *cells->next();
+  std::size_t copied = 0;
+  const auto apply = [&](const Rewrite& change) {
+    text_.append(record.substr(copied, change.at - copied));
+    text_.append(change.text);
+    copied = change.at + change.old_size;
+  };
+  if (binding.day_field) {
+    const auto [day, clock] = split_date(binding, spell_time(binding, time), time);
+    Rewrite first = rewrite(binding.syntax, row, *binding.day_field, day);
+    Rewrite second = rewrite(binding.syntax, row, binding.time_field, clock);
+    if (second.at < first.at) std::swap(first, second);
+    apply(first);
+    apply(second);
+  } else {
+    apply(rewrite(binding.syntax, row, binding.time_field, spell_time(binding, time)));
+  }
+  text_.append(record.substr(copied));
 }
 
 void Lines::end_row() {

@@ -107,6 +107,7 @@ Figures Figures::parse(std::string_view json) {
   Figures figures;
   collect_numbers(stats, "", figures);
   if (const Json* machine = member(stats, "machine")) figures.machine = machine->dump();
+  if (const Json* complete = member(stats, "complete")) figures.complete = *complete == true;
   if (const Json* workload = member(stats, "workload")) {
     for (const auto& item : workload->items()) {
       // 5.0 is 5, whichever tool has rewritten the file.
@@ -161,6 +162,9 @@ Baseline::Baseline(std::string path) : path_(std::move(path)) {
     old_ = Figures::parse(read_file(path_, kMostStatsBytes));
   } catch (const Error& error) {
     throw usage_failure(with_remark(wrong, error.what()));
+  }
+  if (!old_.complete) {
+    throw usage_failure(fmt::format("--compare: {} is of a run that ended early", path_));
   }
   if (!old_.workload.contains("command") || comparable_figures(old_).empty()) {
     throw usage_failure(with_remark(wrong, "it has no workload, or nothing to compare"));

@@ -18,6 +18,7 @@ struct Figures {
   std::map<std::string, double> numbers;
   std::map<std::string, std::string> workload;  ///< Each as JSON.
   std::string machine;
+  bool complete = true;
 };
 
 struct Verdict {
@@ -46,7 +47,7 @@ class Requirement {
 /// The statistics of an earlier run.
 class Baseline {
  public:
-  /// Throws a Failure if the file holds none.
+  /// Throws a Failure if the file holds none, or those of a run that ended early.
   explicit Baseline(std::string path);
 
   /// Throws a Failure that names each difference of the workloads, but for the fields `excused`.

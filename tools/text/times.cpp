@@ -126,16 +126,41 @@ std::optional<TimeForm> time_form(std::string_view text) {
   return std::nullopt;
 }
 
+bool is_beyond_seconds(std::string_view text) {
+  constexpr std::int64_t kMostSeconds = 100'000'000'000;
+  Decimal number;
+  std::int64_t whole = 0;
+  return scan_decimal(text, number) &&
+         (!scale(number, 0, whole) || whole >= kMostSeconds || whole <= -kMostSeconds);
+}
+
 TimeParser::TimeParser(TimeStyle style, Zone zone)
-    : form_(style.form), dates_(style.dates), tick_digits_(digits_of(style.tick)), zone_(zone) {}
+    : form_(style.form),
+      dates_(style.dates),
+      tick_digits_(digits_of(style.tick)),
+      has_unit_(style.tick.count() != 0),
+      zone_(zone) {}
 
 const char* TimeParser::parse(std::string_view text, Time& time) {
-  if (form_ == TimeForm::kTicks) return parse_integer(text, time) ? nullptr : explain(text);
+  if (form_ == TimeForm::kTicks) {
+    return parse_integer(text, time) ? nullptr : parse_decimal_ticks(text, time);
+  }
   if (form_ == TimeForm::kDate) return parse_date(text, time);
   if (form_ == TimeForm::kClock) return parse_clock(text, time);
   Decimal seconds;
   if (!scan_decimal(text, seconds)) return explain(text);
   return scale(seconds, tick_digits_, time) ? nullptr : kTooFar;
+}
+
+// pandas writes a column of integers as 1706693400000.0 if it has ever had a gap.
+const char* TimeParser::parse_decimal_ticks(std::string_view text, Time& time) const {
+  if (time_form(text) != TimeForm::kSeconds || !is_beyond_seconds(text)) return explain(text);
+  if (!has_unit_) {
+    return "is too large to be seconds since 1970; give --time-unit ms, us or ns to say what it "
+           "counts";
+  }
+  Decimal ticks;
+  return scan_decimal(text, ticks) && scale(ticks, 0, time) ? nullptr : "does not fit in 64 bits";
 }
 
 const char* TimeParser::parse_date(std::string_view text, Time& time) {
@@ -203,8 +228,8 @@ const char* TimeParser::explain(std::string_view text) const {
   if (form == TimeForm::kClock) return "is a time of day alone, and the first times were not";
   if (form == TimeForm::kDate) return "is a date, but the first times were numbers";
   if (form_ == TimeForm::kDate) return "is a number, but the first times were dates";
-  return "is in decimal seconds, but the first times were whole ticks; write the first as a "
-         "decimal too";
+  return "is in decimal seconds, but the first times were whole ticks or too large for seconds; "
+         "write them all alike";
 }
 
 TimeWriter::TimeWriter(TimeStyle style) : form_(style.form), tick_digits_(digits_of(style.tick)) {}

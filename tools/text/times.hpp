@@ -35,6 +35,9 @@ inline constexpr const char* kDateOrderInDoubt =
 /// The form that one cell has, if it is a time at all.
 [[nodiscard]] std::optional<TimeForm> time_form(std::string_view text);
 
+/// Whether it is a number that, as seconds since 1970, would be after the year 5000.
+[[nodiscard]] bool is_beyond_seconds(std::string_view text);
+
 /// Reads times exactly, never through a double. Digits finer than a tick are rounded.
 class TimeParser {
  public:
@@ -45,6 +48,7 @@ class TimeParser {
   [[nodiscard]] const char* parse(std::string_view text, Time& time);
 
  private:
+  const char* parse_decimal_ticks(std::string_view text, Time& time) const;
   const char* parse_date(std::string_view text, Time& time);
   const char* parse_clock(std::string_view text, Time& time) const;
   const char* to_ticks(std::int64_t seconds, std::string_view fraction, Time& time) const;
@@ -53,6 +57,7 @@ class TimeParser {
   TimeForm form_;
   DateOrder dates_;
   int tick_digits_;
+  bool has_unit_;
   Zone zone_;
 };
 
