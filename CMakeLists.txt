@@ -18,6 +18,10 @@ endif()
 
 # No fused multiply-add: results must not depend on the processor or on a row's place in a vector.
 add_compile_options(-ffp-contract=off -fno-math-errno)
+# One set of objects serves the static and the shared library, and the bindings.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+add_compile_options(-fno-semantic-interposition)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(WEIR_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)

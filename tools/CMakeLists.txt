@@ -74,7 +74,6 @@ add_executable(weir-cli
   command/bench.cpp
   command/check.cpp
   command/command.cpp
-  command/formulas.cpp
   command/generate.cpp
   command/limits.cpp
   command/metrics_file.cpp

@@ -39,3 +39,21 @@ configure_release() {
     return 1
   fi
 }
+
+# conda_environment NAME PACKAGE... installs conda-forge's packages in build/env/NAME, unless they
+# are there, and prints that folder.
+conda_environment() {
+  local prefix=$PWD/build/env/$1
+  shift
+  if [[ $(cat "$prefix/.packages" 2>/dev/null) != "$*" ]]; then
+    if ! command -v micromamba >/dev/null; then
+      echo "This needs micromamba on the PATH, to install from conda-forge: $*" >&2
+      return 1
+    fi
+    echo "Installing $*" >&2
+    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2 ||
+      return 1
+    echo "$*" >"$prefix/.packages"
+  fi
+  echo "$prefix"
+}

@@ -100,6 +100,20 @@ class Engine {
   /// each operator whose state did not fit. If it throws (kDamaged, kChanged), nothing has changed.
   std::vector<std::string> restore(std::string_view bytes, OnChange on_change = OnChange::kRefuse);
 
+  /// For a host that spreads keys over Engines: the columns of a port that make the key, in its
+  /// order. Throws an Error (kSchema) with the reason if the program cannot be split by key.
+  [[nodiscard]] std::span<const std::size_t> key_columns(Port port = {}) const;
+  /// Is given a key as it is stored: -0 is 0, and all NaNs are one.
+  using GroupOf = std::function<std::size_t(std::span<const Value> key)>;
+  /// The state of each of so many groups of keys. Throws as key_columns() does.
+  [[nodiscard]] std::vector<std::string> collect(std::size_t groups, const GroupOf& group_of) const;
+  /// Replaces all state with these groups, which may come from several Engines. Where those had
+  /// advanced to different times, the earliest holds. Of a key in two groups, the later counts.
+  std::vector<std::string> restore(std::span<const std::string_view> groups,
+                                   OnChange on_change = OnChange::kRefuse);
+
+  /// If not, the column may hold anything, or be pushed as `ColumnView{}`.
+  [[nodiscard]] bool reads(std::size_t column, Port port = {}) const noexcept;
   /// What the last push(), advance() or finish() produced.
   [[nodiscard]] const Results& results() const noexcept;
   /// The reported ports, by operator id and then in the program's order.

@@ -26,6 +26,7 @@ enum class PortType : std::uint8_t { kNumber, kBoolean, kVectorNumber, kVectorBo
 struct Column {
   std::string name;
   Kind kind = Kind::kNumber;
+  bool is_time = false;  ///< In an Output: an int64 that counts ticks, such as a bar's start.
 };
 
 inline Column number(std::string name) { return {std::move(name), Kind::kNumber}; }

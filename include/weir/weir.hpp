@@ -9,6 +9,7 @@
 #include "weir/custom.hpp"
 #include "weir/engine.hpp"
 #include "weir/error.hpp"
+#include "weir/formulas.hpp"
 #include "weir/limits.hpp"
 #include "weir/metrics.hpp"
 #include "weir/pipe.hpp"

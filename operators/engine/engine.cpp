@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "operators/engine/key_groups.hpp"
 #include "operators/engine/local_run.hpp"
+#include "weir/error.hpp"
 
 namespace weir {
 
@@ -46,10 +48,67 @@ class Engine::Impl {
     return results();
   }
 
-  /// A manifest, and then its chunks.
-  [[nodiscard]] std::string collect() {
+  [[nodiscard]] std::string collect() { return encode(capture()); }
+
+  [[nodiscard]] std::vector<std::string> collect(std::size_t groups, const GroupOf& group_of) {
+    require_split_by_key(*program_);
+    std::vector<Capture> split = split_by_group(capture(), program_->plan.parts, groups, group_of);
+    std::vector<std::string> encoded;
+    encoded.reserve(groups);
+    for (Capture& group : split) encoded.push_back(encode(std::exchange(group, {})));
+    return encoded;
+  }
+
+  /// Another, with the keys of all these.
+  [[nodiscard]] std::unique_ptr<Impl> restored(std::span<const std::string_view> groups,
+                                               OnChange on_change,
+                                               std::vector<std::string>& changes) const {
+    if (groups.empty())
+      return std::make_unique<Impl>(program_->program, program_->schema, options_);
+    if (groups.size() > 1) require_split_by_key(*program_);
+    RecordReader head(groups.front());
+    const Manifest first = Manifest::read(head);
+    auto next =
+        std::make_unique<Impl>(program_->program, program_->schema, options_, &first.layout);
+    changes = next->program_->heritage->changes(next->program_->layout(), on_change);
+    next->run_.state().load_values(first);
+
+    std::optional<InputTimes> times;
+    for (const std::string_view group : groups) {
+      RecordReader in(group);
+      const Manifest manifest = Manifest::read(in);
+      if (!same_layout(manifest.layout, first.layout)) {
+        throw Error(ErrorCode::kChanged, "the groups of keys are not all of one program");
+      }
+      if (!manifest.inlets.empty()) {
+        const InputTimes& own = manifest.inlets.front().times;
+        times = times ? joined(*times, own) : own;
+      }
+      next->load_keys(manifest, in);
+    }
+    if (times) next->run_.entrance().restore(*times);
+    return next;
+  }
+
+  /// Keeps what outputs() has given valid.
+  void adopt_outputs(const Impl& earlier) { first_program_ = earlier.first_program_; }
+
+  [[nodiscard]] const Results& results() const noexcept { return table_->results(); }
+  [[nodiscard]] const CompiledProgram& program() const noexcept { return *first_program_; }
+  [[nodiscard]] Counters counters() const noexcept {
+    Counters counters{.offered = offered_};
+    run_.add_to(counters);
+    return counters;
+  }
+
+ private:
+  [[nodiscard]] Capture capture() {
     if (chunk_.failed()) std::rethrow_exception(chunk_.trouble.error);
-    const Capture capture = run_.state().collect();
+    return run_.state().collect();
+  }
+
+  /// A manifest, and then its chunks.
+  [[nodiscard]] std::string encode(const Capture& capture) {
     Manifest manifest = Manifest::of(program_->layout());
     capture.add_to(manifest);
     manifest.inlets = {{.times = run_.entrance().times()}};
@@ -64,38 +123,15 @@ class Engine::Impl {
     return bytes;
   }
 
-  /// Another, with that state.
-  [[nodiscard]] std::unique_ptr<Impl> restored(std::string_view bytes, OnChange on_change,
-                                               std::vector<std::string>& changes) const {
-    RecordReader in(bytes);
-    const Manifest manifest = Manifest::read(in);
-    auto next =
-        std::make_unique<Impl>(program_->program, program_->schema, options_, &manifest.layout);
-    changes = next->program_->heritage->changes(next->program_->layout(), on_change);
-    LocalRun& run = next->run_;
-    if (!manifest.inlets.empty()) run.entrance().restore(manifest.inlets.front().times);
-    run.state().load_values(manifest);
+  void load_keys(const Manifest& manifest, RecordReader& in) {
     for (const ChunkInfo& chunk : manifest.chunks) {
       const std::string_view records = in.bytes(chunk.bytes);
       chunk.check(records);
-      run.state().load_keys({chunk.part, records}, {}, false);
+      run_.state().load_keys({chunk.part, records}, {}, false);
     }
     in.finish();
-    return next;
   }
 
-  /// Keeps what outputs() has given valid.
-  void adopt_outputs(const Impl& earlier) { first_program_ = earlier.first_program_; }
-
-  [[nodiscard]] const Results& results() const noexcept { return table_->results(); }
-  [[nodiscard]] std::span<const Output> outputs() const noexcept { return first_program_->outputs; }
-  [[nodiscard]] Counters counters() const noexcept {
-    Counters counters{.offered = offered_};
-    run_.add_to(counters);
-    return counters;
-  }
-
- private:
   void begin(std::size_t rows) {
     table_->clear();
     offered_ += rows;
@@ -147,16 +183,42 @@ const Results& Engine::advance(Time time) { return impl_->advance(time); }
 const Results& Engine::finish() { return impl_->advance(std::nullopt); }
 std::string Engine::collect() const { return impl_->collect(); }
 
+std::vector<std::string> Engine::collect(std::size_t groups, const GroupOf& group_of) const {
+  return impl_->collect(groups, group_of);
+}
+
+std::span<const std::size_t> Engine::key_columns(Port port) const {
+  const CompiledProgram& program = impl_->program();
+  require_split_by_key(program);
+  const auto index = static_cast<std::size_t>(port);
+  if (index >= program.ports.size()) {
+    throw Error(ErrorCode::kUsage, "the program has no input i" + std::to_string(index + 1));
+  }
+  return program.ports[index].key_columns;
+}
+
+bool Engine::reads(std::size_t column, Port port) const noexcept {
+  const auto& ports = impl_->program().ports;
+  const auto index = static_cast<std::size_t>(port);
+  return index < ports.size() && column < ports[index].uses.size() &&
+         ports[index].uses[column].read;
+}
+
 std::vector<std::string> Engine::restore(std::string_view bytes, OnChange on_change) {
+  return restore(std::span(&bytes, 1), on_change);
+}
+
+std::vector<std::string> Engine::restore(std::span<const std::string_view> groups,
+                                         OnChange on_change) {
   std::vector<std::string> changes;
-  std::unique_ptr<Impl> next = impl_->restored(bytes, on_change, changes);
+  std::unique_ptr<Impl> next = impl_->restored(groups, on_change, changes);
   next->adopt_outputs(*impl_);
   impl_ = std::move(next);
   return changes;
 }
 
 const Results& Engine::results() const noexcept { return impl_->results(); }
-std::span<const Output> Engine::outputs() const noexcept { return impl_->outputs(); }
+std::span<const Output> Engine::outputs() const noexcept { return impl_->program().outputs; }
 Counters Engine::counters() const noexcept { return impl_->counters(); }
 
 }  // namespace weir

@@ -10,6 +10,8 @@
 
 #include "operators/program/operator_type.hpp"
 
+#include "support/suggest.hpp"
+
 namespace weir {
 namespace {
 

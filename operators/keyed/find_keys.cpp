@@ -529,6 +529,7 @@ FoundKeys find_keys(Lowering& lowering, const KeyRequest& request) {
     node.reads.push_back(column.value);
     scope.keys.push_back(column.value);
     scope.key_kinds.push_back(column.kind);
+    scope.key_copies.push_back(column.copy_of);
   }
 
   if (request.closes_bars) {

@@ -85,7 +85,7 @@ Output describe_output(const Graph& graph, Endpoint port, const Stream& stream) 
     std::string name = column.name;
     if (taken.contains(name)) name += fmt::format("_{}", output.columns.size() + 1);
     while (!taken.insert(name).second) name += '_';
-    output.columns.push_back({name, column.kind});
+    output.columns.push_back({name, column.kind, column.is_time});
   }
   return output;
 }
@@ -108,6 +108,39 @@ void record_uses(Compilation& compilation, CompiledProgram& compiled) {
           use.key || plan.at(column.value) != kNoRegister || plan.at(column.present) != kNoRegister;
       compiled.ports[port].uses.push_back(use);
     }
+  }
+}
+
+/// The one column of a port that is, or is merged with, this input column.
+std::optional<std::size_t> twin_in(const Stream& port, std::uint32_t column,
+                                   const Compilation& compilation) {
+  std::set<std::uint32_t> twins{column};
+  for (std::size_t before = 0; std::exchange(before, twins.size()) != twins.size();) {
+    for (const auto& [a, b] : compilation.twins) {
+      if (twins.contains(a) || twins.contains(b)) twins.insert({a, b});
+    }
+  }
+  std::optional<std::size_t> found;
+  for (std::size_t i = 0; i < port.columns.size(); ++i) {
+    if (twins.contains(port.columns[i].copy_of) && std::exchange(found, i)) return std::nullopt;
+  }
+  return found;
+}
+
+void record_key_columns(const Compilation& compilation, CompiledProgram& compiled) {
+  const Plan& plan = compiled.plan;
+  const auto opener = std::ranges::find_if(plan.nodes, [&](const Node& node) {
+    return node.opens != kNone && !plan.scopes[node.opens].keys.empty() &&
+           node.parts.front()->role == Part::Role::kState;
+  });
+  if (opener == plan.nodes.end()) return;
+  const std::vector<std::uint32_t>& key = plan.scopes[opener->opens].key_copies;
+  for (std::size_t port = 0; port < compiled.ports.size(); ++port) {
+    std::vector<std::size_t>& columns = compiled.ports[port].key_columns;
+    for (const std::uint32_t copy : key) {
+      if (const auto twin = twin_in(plan.inputs[port], copy, compilation)) columns.push_back(*twin);
+    }
+    if (columns.size() != key.size()) columns.clear();
   }
 }
 
@@ -168,6 +201,7 @@ std::shared_ptr<const CompiledProgram> compile(const Program& program, const Sch
   lowering.plan.outputs = std::move(outputs);
   compiled.plan = schedule(std::move(lowering), false);
   record_uses(compilation, compiled);
+  record_key_columns(compilation, compiled);
   compiled.grids = std::move(compilation.grids);
   compiled.bars_follow_input = compilation.bars_follow_input;
   return std::make_shared<const CompiledProgram>(std::move(compiled));

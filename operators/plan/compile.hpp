@@ -20,6 +20,8 @@ struct CompiledProgram {
     std::vector<ColumnUse> uses;
     KeyOrder order = KeyOrder::kUnchecked;  ///< Against the port's last row.
     bool ordered_per_key = false;
+    /// Those that are the first KeyedPipeline's key; none if it is computed.
+    std::vector<std::size_t> key_columns;
   };
 
   [[nodiscard]] const Stream& advance() const noexcept { return plan.inputs[ports.size()]; }

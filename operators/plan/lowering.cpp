@@ -9,6 +9,8 @@
 #include "operators/limit_error.hpp"
 #include "operators/program/operator_type.hpp"
 
+#include "support/suggest.hpp"
+
 namespace weir {
 namespace {
 

@@ -57,7 +57,8 @@ struct PlanScope {
   ScopeId parent = kNone;
   std::vector<ValueId> keys;  ///< Empty if its slots are segments.
   std::vector<Kind> key_kinds;
-  std::vector<ValueId> inputs;  ///< All that its operators may read from outside.
+  std::vector<std::uint32_t> key_copies;  ///< As StreamColumn::copy_of.
+  std::vector<ValueId> inputs;            ///< All that its operators may read from outside.
   /// If it holds bars: for the rows that an advance makes, the start and key that order them.
   std::vector<ValueId> due_order;
   std::vector<std::byte> image;  ///< A fresh slot.

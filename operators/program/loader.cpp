@@ -13,6 +13,8 @@
 #include "operators/program/json.hpp"
 #include "operators/program/lineage.hpp"
 
+#include "support/suggest.hpp"
+
 namespace weir {
 namespace {
 

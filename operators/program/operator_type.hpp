@@ -87,7 +87,4 @@ std::vector<const OperatorType*> operator_types();
 /// Throws an Error (kUsage) if the name is taken.
 void add_operator_type(OperatorType type);
 
-/// " (did you mean 'x'?)" if one of `names` is close to `name`, or else nothing.
-std::string suggest(std::string_view name, const std::vector<std::string>& names);
-
 }  // namespace weir

@@ -10,6 +10,8 @@
 #include "operators/program/lineage.hpp"
 #include "operators/program/loader.hpp"
 
+#include "support/suggest.hpp"
+
 namespace weir {
 
 std::string FieldSpec::describe() const {

@@ -51,10 +51,10 @@ void set_width(Workload& workload, const std::string& assignment) {
 
 /// What can be settled only once all arguments are known.
 void complete(Workload& workload) {
-  if (workload.formulas.given() && workload.program) {
+  if (!workload.formulas.select.empty() && workload.program) {
     workload.inputs.insert(workload.inputs.begin(), *std::exchange(workload.program, std::nullopt));
   }
-  if (!workload.formulas.given() && !workload.program) {
+  if (workload.formulas.select.empty() && !workload.program) {
     throw usage_failure("PROGRAM or --select is required (see --help)");
   }
   if (!workload.merged.empty() && !workload.inputs.empty()) {
@@ -104,7 +104,9 @@ Option add_formulas(Command& command, Formulas& formulas) {
       .needs(select);
   command
       .option("--ttl", "DURATION", "A key starts afresh after so long without a row",
-              [&](const std::string& text) { formulas.ttl = duration_of("--ttl", text, false); })
+              [&](const std::string& text) {
+                formulas.ttl = duration_of("--ttl", text, false).spelling;
+              })
       .needs(key);
   return select;
 }

@@ -10,11 +10,12 @@
 #include <utility>
 #include <vector>
 
+#include "operators/program/duration.hpp"
 #include "tools/command/command.hpp"
-#include "tools/command/formulas.hpp"
 #include "tools/command/limits.hpp"
 #include "tools/read/options.hpp"
 #include "weir/engine.hpp"
+#include "weir/formulas.hpp"
 #include "weir/pipe.hpp"
 
 namespace weir::tools {

@@ -13,7 +13,7 @@ void check_replay(const ReplayOptions& options) {
     if (wrong) throw usage_failure(message);
   };
   const Workload& workload = options.workload;
-  refuse_if(workload.program && workload.formulas.given(), "--program excludes --select");
+  refuse_if(workload.program && !workload.formulas.select.empty(), "--program excludes --select");
   refuse_if(!workload.columns.empty() || !workload.time_columns.empty(),
             "--time and --columns take no port here");
   refuse_if(options.replies && !options.address, "--reply needs --to tcp://... or udp://...");

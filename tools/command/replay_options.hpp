@@ -32,7 +32,9 @@ struct ReplayOptions {
   std::optional<std::string> output;
   std::optional<Format> output_format;
 
-  [[nodiscard]] bool has_program() const { return workload.program || workload.formulas.given(); }
+  [[nodiscard]] bool has_program() const {
+    return workload.program || !workload.formulas.select.empty();
+  }
   [[nodiscard]] bool to_standard_output() const { return !has_program() && !address; }
 };
 

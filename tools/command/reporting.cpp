@@ -21,7 +21,8 @@ std::string report_title(const Stats& stats) {
   const Workload& workload = stats.workload;
   const std::string program = workload.program ? file_name(*workload.program) : "formulas";
   if (stats.command == "bench") return "Benchmark of " + program;
-  const std::string into = workload.program || workload.formulas.given() ? " into " + program : "";
+  const std::string into =
+      workload.program || !workload.formulas.select.empty() ? " into " + program : "";
   return "Replay of " + file_name(workload.inputs.front()) + into;
 }
 

@@ -37,9 +37,9 @@ void describe_program(const Workload& workload, JsonObject& json) {
   const Formulas& formulas = workload.formulas;
   if (workload.program)
     add_digest(json.text("program", *workload.program), "program", {*workload.program});
-  if (formulas.given()) json.list("select", formulas.select).list("key", formulas.key);
+  if (!formulas.select.empty()) json.list("select", formulas.select).list("key", formulas.key);
   if (formulas.where) json.text("where", *formulas.where);
-  if (formulas.ttl) json.text("ttl", formulas.ttl->spelling);
+  if (formulas.ttl) json.text("ttl", *formulas.ttl);
 }
 
 void describe_inputs(const Workload& workload, JsonObject& json) {

@@ -1,0 +1,102 @@
+#include "operators/engine/key_groups.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "operators/stored/heritage.hpp"
+#include "weir/error.hpp"
+
+namespace weir {
+namespace {
+
+/// Empty if there is none.
+std::string obstacle_to_split(const CompiledProgram& program) {
+  const Part* keyed = nullptr;
+  for (const auto& part : program.plan.parts) {
+    if (part->role != Part::Role::kState) continue;
+    const std::string name = name_of(part->owners.front());
+    if (!part->is_detached()) return name + " has state that spans all keys";
+    if (keyed != nullptr) {
+      return fmt::format("{} and {} each have keys", name_of(keyed->owners.front()), name);
+    }
+    keyed = part.get();
+  }
+  if (keyed == nullptr) return "it has no KeyedPipeline";
+  for (std::size_t i = 0; i < program.ports.size(); ++i) {
+    const CompiledProgram::InputPort& port = program.ports[i];
+    if (port.columns.empty()) continue;
+    if (port.key_columns.empty()) {
+      return fmt::format("the key of {} is not made of columns of input i{} as they come",
+                         name_of(keyed->owners.front()), i + 1);
+    }
+    if (port.order != KeyOrder::kUnchecked) {
+      return fmt::format("the order of input i{} is checked across all keys", i + 1);
+    }
+  }
+  return "";
+}
+
+void read_key(std::string_view bytes, const Part& part, std::vector<Value>& key) {
+  RecordReader in(bytes);
+  key.clear();
+  for (const Field& field : part.key) {
+    if (field.type == FieldType::kText) {
+      key.emplace_back(in.text());
+    } else if (field.type == FieldType::kInteger) {
+      key.emplace_back(in.integer());
+    } else {
+      key.emplace_back(in.cell());
+    }
+  }
+}
+
+}  // namespace
+
+void require_split_by_key(const CompiledProgram& program) {
+  if (const std::string obstacle = obstacle_to_split(program); !obstacle.empty()) {
+    throw Error(ErrorCode::kSchema, "the program cannot be split by key: " + obstacle);
+  }
+}
+
+std::vector<Capture> split_by_group(const Capture& all, const Parts& parts, std::size_t groups,
+                                    const Engine::GroupOf& group_of) {
+  std::vector<Capture> split(groups, Capture{.values = all.values});
+  std::vector<Value> key;
+  for (const auto& [part, key_count] : all.keys) {
+    std::vector<RecordWriter> records(groups);
+    std::vector<std::uint64_t> counts(groups);
+    for (const KeyChunk& chunk : all.chunks) {
+      if (chunk.part != part) continue;
+      for (RecordReader in(chunk.records); !in.done();) {
+        const std::string_view from = in.rest();
+        read_key(in.block(), *parts[part], key);
+        in.block();
+        const std::size_t group = group_of(key);
+        if (group >= groups) {
+          throw Error(ErrorCode::kUsage,
+                      fmt::format("a key was put in group {}, but there are {}", group, groups));
+        }
+        records[group].bytes(from.substr(0, from.size() - in.rest().size()));
+        ++counts[group];
+      }
+    }
+    for (std::size_t group = 0; group < groups; ++group) {
+      if (counts[group] == 0) continue;
+      split[group].keys.emplace_back(part, counts[group]);
+      split[group].chunks.push_back(KeyChunk::of(part, std::move(records[group])));
+    }
+  }
+  return split;
+}
+
+InputTimes joined(InputTimes times, const InputTimes& other) {
+  times.highest = std::max(times.highest, other.highest);
+  times.floor = std::min(times.floor, other.floor);
+  times.horizon = std::min(times.horizon, other.horizon);
+  times.advances_due = std::max(times.advances_due, other.advances_due);
+  return times;
+}
+
+}  // namespace weir

@@ -1,0 +1,27 @@
+#pragma once
+
+// State by groups of keys, for a host that moves them between Engines.
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "operators/plan/compile.hpp"
+#include "operators/stored/stage_state.hpp"
+#include "weir/engine.hpp"
+
+namespace weir {
+
+/// Throws an Error (kSchema) with the reason, unless Engines that each see some keys give the
+/// results of one that sees all.
+void require_split_by_key(const CompiledProgram& program);
+
+/// Each holds the state without keys, and one group's keys.
+std::vector<Capture> split_by_group(const Capture& all, const Parts& parts, std::size_t groups,
+                                    const Engine::GroupOf& group_of);
+
+/// Times by which no row is late that was in time for the Engine that had its key.
+InputTimes joined(InputTimes times, const InputTimes& other);
+
+}  // namespace weir
