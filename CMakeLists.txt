@@ -30,8 +30,8 @@ endif()
 # weir_optimise_less(file...) is for code that is seldom run and slow to build.
 function(weir_optimise_less)
   # A file with options of its own would be left out of its target's unity batch.
-  if(NOT CMAKE_UNITY_BUILD)
-    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+  if(NOT CMAKE_UNITY_BUILD AND CMAKE_BUILD_TYPE STREQUAL "Release")
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O1)
   endif()
 endfunction()
 
@@ -66,3 +66,7 @@ endif()
 if(WEIR_BUILD_PERF)
   add_subdirectory(perf)
 endif()
+
+include(cmake/batches.cmake)
+weir_batch_by_folder(weir-support weir-operators weir-scheduler weir-catalog weir-compilers weir-runtime
+  weir-formats weir-load weir-change-counter weir-cli weir-perf)
