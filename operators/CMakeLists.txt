@@ -19,5 +19,6 @@ file(GLOB loading program/*.cpp formula/*.cpp plan/compile.cpp plan/ownership.cp
    types/comparisons.cpp types/expression.cpp types/fused.cpp types/registry.cpp)
 weir_optimise_less(${loading})
 
-# Highway includes it once for each instruction set.
-set_source_files_properties(kernels/vector_math.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Highway includes these once for each instruction set.
+set_source_files_properties(kernels/vector_math.cpp kernels/vector_moves.cpp windows/moment_lanes.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -4,6 +4,8 @@
 #include <array>
 #include <cstring>
 
+#include "operators/kernels/vector_moves.hpp"
+
 namespace weir {
 
 namespace {
@@ -80,8 +82,7 @@ void Emitter::copy_columns(const Port& port, std::size_t rows) {
     if (column.kind != Kind::kNumber) {
       copy(column.cells, cells);
     } else if (dense) {
-      std::transform(column.cells, column.cells + count, cells,
-                     [](double x) { return with_one_nan(x); });
+      vector_moves().copy_numbers(column.cells, count, cells);
     } else {
       for (std::size_t i = 0; i < count; ++i) cells[i] = with_one_nan(column.cells[picked[i]]);
     }

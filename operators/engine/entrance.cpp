@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "operators/kernels/vector_moves.hpp"
 #include "operators/windows/bar_grid.hpp"
 #include "weir/error.hpp"
 
@@ -70,10 +71,8 @@ class BatchReader {
             Mask* present) const noexcept {
     if (present != nullptr) present->fill(rows);
     if (batch_.columns_.empty()) {
-      const double* numbers = batch_.row_major_.data() + batch_.begin_ * width + column;
-      if (cells == nullptr) return kind == Kind::kNumber;
-#pragma GCC unroll 4
-      for (std::size_t i = 0; i < rows; ++i) cells[i] = numbers[i * width];
+      const double* numbers = batch_.row_major_.data() + batch_.begin_ * width;
+      if (cells != nullptr) vector_moves().pick_column(numbers, width, column, rows, cells);
       return kind == Kind::kNumber;
     }
 

@@ -75,6 +75,15 @@ struct Mask {
     return total;
   }
 
+  /// The first row from `row` on that is not set, or `rows`.
+  [[nodiscard]] std::size_t first_gap(std::size_t row, std::size_t rows) const noexcept {
+    while (row < rows) {
+      row += static_cast<unsigned>(std::countr_one(words[row / 64] >> (row % 64)));
+      if (row % 64 != 0 || row >= rows || !test(row)) break;
+    }
+    return row;
+  }
+
   /// Calls `visit(row)` for each set row, in order.
   template <class Visit>
   void for_each(std::size_t rows, Visit visit) const {

@@ -20,13 +20,14 @@ struct Computed {
 /// The one loop for operators from a number to a number. `Op` is made from the Binding and its
 /// settings, and has `bool step(Slot, double x, double& y) const`, which says if y is ready.
 /// If it reads more columns than x, its step also takes the row. It may have release(), save() and
-/// load(), as a Kernel does.
+/// load(), as a Kernel does, and prefetch(Slot) for state beyond the slot's small pieces.
 template <class Op>
 class RowKernel final : public Kernel {
  public:
   template <class... Settings>
   explicit RowKernel(Binding& binding, const Settings&... settings)
       : op_(binding, settings...),
+        store_(binding.store()),
         mask_(*binding.in_mask(0)),
         slots_(binding.in(1)),
         in_(binding.in(2)),
@@ -34,6 +35,10 @@ class RowKernel final : public Kernel {
         ready_(Op::kWarmsUp ? binding.out_mask(1) : nullptr) {}
 
   [[gnu::flatten]] void run(std::size_t rows) override {
+    if constexpr (requires { op_.prefetch(Slot{}); }) {
+      if (rows > 1 && store_.outgrew_cache())
+        mask_.for_each(rows, [&](std::size_t row) { op_.prefetch(slot_of(slots_[row])); });
+    }
     // Copies: a store to `out` could alias the members, and force a reload for each row.
     const auto step = [op = op_, slots = slots_, in = in_, out = out_](std::size_t row) {
       if constexpr (requires { op.step(Slot{}, 0.0, out[row], row); }) {
@@ -61,6 +66,7 @@ class RowKernel final : public Kernel {
 
  private:
   Op op_;
+  const Store& store_;
   const Mask& mask_;
   const Cell* slots_;
   const Cell* in_;

@@ -2,8 +2,9 @@
 
 #include <cmath>
 
+#include "operators/kernels/highway.hpp"
+
 // Highway includes this file once for each instruction set.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "operators/kernels/vector_math.cpp"
 #include <hwy/foreach_target.h>  // Before highway.h.

@@ -62,6 +62,7 @@ struct PlanScope {
   /// If it holds bars: for the rows that an advance makes, the start and key that order them.
   std::vector<ValueId> due_order;
   std::vector<std::byte> image;  ///< A fresh slot.
+  std::size_t hot_bytes = 0;     ///< Its start, up to the bulky pieces.
   bool sharded = false;
   std::string why_not_sharded;
 };

@@ -67,6 +67,7 @@ void lay_out_slots(Plan& plan, bool inner) {
       state.offset = image.size();
       image.insert(image.end(), state.image.begin(), state.image.end());
       image.resize(round_up(image.size(), sizeof(Cell)));
+      if (!bulky) plan.scopes[state.scope].hot_bytes = image.size();
     }
   }
   // An inner plan's root slot is only a part of the outer one.

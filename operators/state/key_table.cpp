@@ -3,6 +3,8 @@
 #include <bit>
 #include <utility>
 
+#include "weir/error.hpp"
+
 namespace weir {
 namespace {
 
@@ -43,13 +45,16 @@ void remove(const View& table, Entry entry) {
 
 KeyTable::KeyTable(Store& store, std::size_t keys) : store_(store) {
   std::size_t buckets = kLeastBuckets;
-  while (most_keys(buckets) < keys) buckets *= 2;
+  while (most_keys(buckets) < keys && buckets - 1 <= UINT32_MAX) buckets *= 2;
   current_ = allocate(buckets);
 }
 
 View KeyTable::allocate(std::size_t buckets) {
+  if (buckets - 1 > UINT32_MAX) {
+    throw Error(ErrorCode::kLimit, "one KeyedPipeline holds at most 2^31 keys on one worker");
+  }
   return {reinterpret_cast<Entry*>(store_.allocate_zeroed(buckets * sizeof(Entry))), buckets - 1,
-          static_cast<unsigned>(64 - std::countr_zero(buckets))};
+          static_cast<unsigned>(32 - std::countr_zero(buckets))};
 }
 
 void KeyTable::insert(Entry entry) {

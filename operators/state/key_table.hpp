@@ -5,7 +5,7 @@
 
 #include "operators/exec/cell.hpp"
 #include "operators/state/store.hpp"
-#include "support/hash.hpp"
+#include "operators/state/word_hash.hpp"
 
 namespace weir {
 
@@ -29,7 +29,7 @@ class KeyTable {
     unsigned shift = 0;
 
     [[nodiscard]] std::size_t home(std::uint64_t word) const noexcept {
-      return mix_top_bits(word) >> shift;
+      return WordHash::of(word) >> shift;
     }
 
     /// The slot with this word for which `is_key(slot)` holds, or null.

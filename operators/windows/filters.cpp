@@ -6,6 +6,7 @@
 #include <cstring>
 #include <memory>
 
+#include "operators/exec/prefetch.hpp"
 #include "operators/kernels/running.hpp"
 
 namespace weir {
@@ -52,6 +53,10 @@ class History {
     }
     buffer(slot)[--cursor.newest] = x;
     cursor.count += cursor.count < size_ ? 1 : 0;
+  }
+
+  void prefetch(Slot slot) const noexcept {
+    if (count(slot) != 0) prefetch_bytes(values(slot), size_ * sizeof(double));
   }
 
   void release(Slot slot) const noexcept {
@@ -106,6 +111,7 @@ struct FiniteResponse {
     return true;
   }
 
+  void prefetch(Slot slot) const noexcept { inputs.prefetch(slot); }
   void release(Slot slot) const noexcept { inputs.release(slot); }
   void save(Slot slot, RecordWriter& out) const { inputs.save(slot, out); }
   void load(Slot slot, RecordReader& in) const { inputs.load(slot, in); }
@@ -141,6 +147,10 @@ struct InfiniteResponse {
     return true;
   }
 
+  void prefetch(Slot slot) const noexcept {
+    inputs.prefetch(slot);
+    outputs.prefetch(slot);
+  }
   void release(Slot slot) const noexcept {
     inputs.release(slot);
     outputs.release(slot);

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "operators/exec/prefetch.hpp"
 #include "operators/exec/runner.hpp"
 #include "operators/plan/lowering.hpp"
 #include "operators/stored/record.hpp"
@@ -42,11 +43,23 @@ class Ring {
     return size_ <= kLongestInSlot ? InSlot<Cell>{offset_}.array(slot) : block(slot);
   }
 
-  /// Of a full ring: puts `x` in the place of the oldest cell, and returns that.
+  // Of a full ring.
+  [[nodiscard]] Cell* oldest(Slot slot) const noexcept { return cells(slot) + cursor_(slot).next; }
+  /// Makes the oldest cell the newest.
+  void turn(Slot slot) const noexcept {
+    const std::uint32_t next = cursor_(slot).next + 1;
+    cursor_(slot).next = next == size_ ? 0 : next;
+  }
+  /// Puts `x` in the place of the oldest cell, and returns that.
   Cell replace(Slot slot, Cell x) const noexcept {
-    const std::uint32_t at = cursor_(slot).next;
-    cursor_(slot).next = at + 1 == size_ ? 0 : at + 1;
-    return std::exchange(cells(slot)[at], x);
+    Cell* cell = oldest(slot);
+    turn(slot);
+    return std::exchange(*cell, x);
+  }
+
+  void prefetch(Slot slot) const noexcept {
+    const auto [next, count] = cursor_(slot);
+    prefetch_line(cells(slot) + (count == size_ ? next : count));
   }
 
   /// Of a ring that is not full.

@@ -3,9 +3,7 @@
 #include <fmt/core.h>
 
 #include "operators/state/key_word.hpp"
-#include "operators/windows/ring.hpp"
-#include "operators/windows/sliding_spread.hpp"
-#include "operators/windows/sliding_sum.hpp"
+#include "operators/windows/moment_lanes.hpp"
 
 namespace weir {
 namespace {
@@ -28,21 +26,16 @@ template <bool kWithSum, bool kWithSpread>
 class Moments final : public Kernel {
  public:
   Moments(Binding& binding, std::size_t size)
-      : window_{Ring(binding, size),
-                binding.state<SlidingSum>(kSumState),
-                binding.state<SlidingSpread>(kSpreadState),
-                static_cast<double>(size),
-                SlidingSpread::Size(static_cast<double>(size)),
-                binding.in(1),
-                binding.in(2),
-                binding.out(kSums),
-                binding.out(kMeans),
-                binding.out(kDeviations)},
+      : window_{{Ring(binding, size), binding.state<SlidingSum>(kSumState),
+                 binding.state<SlidingSpread>(kSpreadState), static_cast<double>(size),
+                 SlidingSpread::Size(static_cast<double>(size)), binding.in(1), binding.in(2),
+                 binding.out(kSums), binding.out(kMeans), binding.out(kDeviations)}},
         mask_(*binding.in_mask(0)),
         ready_(*binding.out_mask(kReady)) {}
 
   [[gnu::flatten]] void run(std::size_t rows) override {
-    filter_rows(mask_, ready_, rows, [&](std::size_t row) { return window_.step(row); });
+    if (rows != 1) return run_frame(rows);
+    filter_rows(mask_, ready_, 1, [&](std::size_t row) { return window_.step(row); });
   }
 
   void release(Slot slot) noexcept override {
@@ -81,7 +74,30 @@ class Moments final : public Kernel {
   }
 
  private:
-  struct Window {
+  [[gnu::noinline, gnu::flatten]] void run_frame(std::size_t rows) {
+    if (window_.ring.store().outgrew_cache()) {
+      for_rows(mask_, rows, [ring = window_.ring, slots = window_.slots](std::size_t row) {
+        ring.prefetch(slot_of(slots[row]));
+      });
+    }
+    ready_.assign(mask_, rows);
+    std::size_t row = 0;
+    try {
+      // Where lanes keep failing, as with few keys, they are tried ever less often.
+      for (std::size_t alone = kMomentLanes; row < rows;) {
+        const std::size_t from = row;
+        if (lanes_ != nullptr) row = lanes_(window_, mask_, row, rows);
+        alone = row - from >= 4 * kMomentLanes ? kMomentLanes : 2 * alone;
+        for (const std::size_t end = std::min(row + alone, rows); row < end; ++row) {
+          if (mask_.test(row) && !window_.step(row)) ready_.reset(row);
+        }
+      }
+    } catch (...) {
+      throw RowFailure{row, std::current_exception()};
+    }
+  }
+
+  struct Window : MomentColumns {
     [[gnu::always_inline]] bool step(std::size_t row) const {
       Slot slot = slot_of(slots[row]);
       const double x = in[row];
@@ -116,22 +132,12 @@ class Moments final : public Kernel {
     [[nodiscard]] WindowValues values(Slot slot) const noexcept {
       return {{{ring.cells(slot), ring.size()}}};
     }
-
-    Ring ring;
-    InSlot<SlidingSum> sum;
-    InSlot<SlidingSpread> spread;
-    double count;
-    SlidingSpread::Size size;
-    const Cell* slots;
-    const Cell* in;
-    Cell* sums;
-    Cell* means;
-    Cell* deviations;
   };
 
   Window window_;
   const Mask& mask_;
   Mask& ready_;
+  MomentLanes lanes_ = best_moment_lanes(kWithSum, kWithSpread);
 };
 
 Computed moments(Lowering& lowering, Statistic statistic, ValueId mask, ValueId x,
@@ -195,6 +201,7 @@ struct Extreme {
     return true;
   }
 
+  void prefetch(Slot slot) const noexcept { ring.prefetch(slot); }
   void release(Slot slot) const noexcept { ring.release(slot); }
   /// A value that has been replaced could never again have been the extreme.
   void save(Slot slot, RecordWriter& out) const { ring.save(slot, out); }
@@ -260,6 +267,8 @@ struct EqualCount {
               : static_cast<double>(table(slot).add(word, 1));
     return true;
   }
+
+  void prefetch(Slot slot) const noexcept { ring.prefetch(slot); }
 
   void grow(Table& counts) const {
     const std::size_t buckets = std::max<std::size_t>(8, 2 * counts.buckets);

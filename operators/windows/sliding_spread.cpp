@@ -7,6 +7,9 @@
 namespace weir {
 
 void SlidingSpread::shift(double x, int direction) noexcept {
+  static_assert(offsetof(SlidingSpread, sum_) == kTotalsAt &&
+                offsetof(SlidingSpread, sum_drift_) == kDriftsAt &&
+                offsetof(SlidingSpread, pivot_) == kPivotAt);
   if (!std::isfinite(x)) {
     non_finite_ += direction;
     squares_ = kNaN;  // Asks for a restart, once the last of them has left.

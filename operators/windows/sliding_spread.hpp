@@ -40,6 +40,14 @@ class SlidingSpread {
     double inverse;
   };
 
+  // For moment_lanes.cpp, which takes replace()'s usual path for several keys at once: where the
+  // pairs of members lie, and the bounds of is_accurate().
+  static constexpr std::size_t kTotalsAt = 0;
+  static constexpr std::size_t kDriftsAt = 16;
+  static constexpr std::size_t kPivotAt = 32;
+  static constexpr double kErrorOfDrift = 0x1p-21;
+  static constexpr double kUnderflow = 0x1p-900;
+
   /// `x` has taken the place of `old` in `values()`.
   template <class Values>
   double replace(double x, double old, Size size, Values values) noexcept {
@@ -86,14 +94,14 @@ class SlidingSpread {
     // The error is at most 3 * 2^-53 of `drift`, so this leaves it below 7e-10 of the squares. The
     // last term catches distances whose squares underflow. No NaN or infinity passes.
     const double drift = squares_drift_ + 2 * size.inverse * std::abs(sum_) * sum_drift_;
-    return squares - drift * 0x1p-21 >= std::min(sum_drift_, 0x1p-900);
+    return squares - drift * kErrorOfDrift >= std::min(sum_drift_, kUnderflow);
   }
 
-  double pivot_ = 0;
   double sum_ = 0;
   double squares_ = 0;
   double sum_drift_ = 0;  // The magnitudes that each of the two has had since the restart.
   double squares_drift_ = 0;
+  double pivot_ = 0;
   std::int32_t scale_ = 0;       // Values count 2^scale, where their squares would not fit.
   std::int32_t non_finite_ = 0;  // While there are any, nothing else is kept up.
 };

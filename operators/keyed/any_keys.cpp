@@ -1,0 +1,225 @@
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "operators/exec/expansion.hpp"
+#include "operators/keyed/key_kernel.hpp"
+
+namespace weir {
+namespace {
+
+class FindAnyKeys final : public KeyKernel {
+ public:
+  FindAnyKeys(Binding& binding, const KeySettings& settings)
+      : KeyKernel(binding, settings),
+        parents_(binding.column(settings.parents)),
+        highest_(binding.column(settings.highest_time)),
+        ttl_(settings.request.ttl),
+        lifetime_(binding.state<Lifetime>(kLifetime)),
+        has_bars_(settings.request.has_bars),
+        expansion_(binding.expansion()) {
+    retired_.reserve(kFrameRows);
+    if (!settings.request.closes_bars) return;
+    advances_ = binding.mask(settings.advance.mask);
+    horizons_ = binding.column(settings.advance.columns.front().value);
+    due_rows_ = binding.new_mask(settings.found.due);
+    due_starts_ = binding.out_column(settings.due_start);
+    for (const ValueId id : settings.found.due_key) due_key_.push_back(binding.out_column(id));
+  }
+
+  void run(std::size_t rows) override {
+    ++frame_number_;
+    if (ttl_ != 0) reclaim();
+    if (rows > 1 && store_.outgrew_cache()) prefetch(rows);
+    if (expansion_ == nullptr) {
+      for_rows(mask_, rows, [&](std::size_t row) { slots_[row] = to_cell(find(row)); });
+      return;
+    }
+    Mask all = mask_;
+    if (advances_ != nullptr) all.add(*advances_, rows);
+    for_rows(all, rows, [&](std::size_t row) {
+      if (mask_.test(row)) {
+        Slot slot = find(row);
+        keys_.list(slot);
+        slots_[expansion_->first_row(row)] = to_cell(slot);
+      }
+      if (advances_ != nullptr && advances_->test(row)) add_due_rows(row);
+    });
+  }
+
+  void release(Slot parent) noexcept override {
+    while (Slot slot = keys_.first(parent)) {
+      keys_.remove(keys_.entry_of(slot));
+      keys_.pool().destroy(slot);
+    }
+  }
+
+  [[nodiscard]] OpenBars open_bars(Slot parent) const noexcept override {
+    OpenBars bars;
+    for (Slot slot = keys_.first(parent); has_bars_ && slot != nullptr; slot = keys_.next(slot)) {
+      bars.add(keys_.pool().open_bars(slot));
+    }
+    return bars;
+  }
+
+ private:
+  [[nodiscard]] Slot parent(std::size_t row) const noexcept {
+    return parents_ != nullptr ? slot_of(parents_[row]) : nullptr;
+  }
+  [[nodiscard]] KeySlots::Key key(std::size_t row) const noexcept {
+    return keys_.key(keys_.columns(), row, parent(row));
+  }
+
+  /// Overlaps the misses of a whole frame: first those of the buckets, then those of the slots. It
+  /// only hints; the rows are still looked up in order.
+  void prefetch(std::size_t rows) const noexcept {
+    const KeyTable::View table = keys_.table().view();
+    std::array<std::uint64_t, kFrameRows> words;
+    std::array<std::size_t, kFrameRows> homes;
+    std::size_t count = 0;
+    mask_.for_each(rows, [&](std::size_t row) {
+      words[count] = key(row).word;
+      homes[count] = table.home(words[count]);
+      prefetch_line(&table.entries[homes[count++]]);
+    });
+    for (std::size_t i = 0; i < count; ++i) {
+      if (Slot slot = table.find(words[i], homes[i], [](Slot) { return true; }))
+        prefetch_slot(slot);
+    }
+  }
+
+  void expire(KeyTable::Entry key) {
+    records_.forget(key);
+    keys_.remove(key);
+  }
+
+  [[nodiscard]] bool outlived(Time since, Time now) const noexcept {
+    return ticks_between(since, now) > static_cast<std::uint64_t>(ttl_);
+  }
+  [[nodiscard]] bool has_open_bars(Slot slot) const noexcept {
+    return has_bars_ && keys_.pool().open_bars(slot).any;
+  }
+
+  Slot find(std::size_t row) {
+    const KeySlots::Key wanted = key(row);
+    Slot slot = keys_.find(wanted);
+    if (slot != nullptr && ttl_ != 0 && starts_afresh(slot, row)) {
+      retired_.push_back(slot);
+      expire({wanted.word, std::exchange(slot, nullptr)});
+    }
+    if (slot == nullptr) {
+      slot = keys_.create(wanted);
+      ++created_;
+    }
+    if (records_.watch().must_touch(slot)) records_.touch({wanted.word, slot});
+    for (const OrderCheck& check : checks_) {
+      if (!check.mask->test(row) || check.admit(slot, int_of(times_[row]))) continue;
+      skip_late(row);
+      return slot;
+    }
+    if (ttl_ != 0) {
+      lifetime_(slot) = {int_of(times_[row]), int_of(highest_[row]), frame_number_};
+      highest_seen_ = std::max(highest_seen_, int_of(highest_[row]));
+    }
+    return slot;
+  }
+
+  bool starts_afresh(Slot slot, std::size_t row) {
+    const Lifetime life = lifetime_(slot);
+    if (!outlived(life.last_row, int_of(times_[row])) &&
+        !outlived(life.highest_then, int_of(highest_[row]))) {
+      return false;
+    }
+    // Its last row may still be on its way to opening a bar.
+    if (expansion_ != nullptr && life.frame == frame_number_) expansion_->flush_before(row);
+    return !has_open_bars(slot);
+  }
+
+  /// Frees what the last frame retired, and looks at a few keys for each that it created. Any key
+  /// freed here would have started afresh at its next row, so when that happens does not show.
+  void reclaim() {
+    for (Slot slot : retired_) keys_.pool().destroy(slot);
+    retired_.clear();
+    // The parents of other keys may be waiting for a snapshot to copy them.
+    if (parents_ != nullptr && store_.frozen()) return;
+
+    constexpr std::size_t kKeysPerNewKey = 4;
+    constexpr std::size_t kBucketsPerNewKey = 32;
+    std::size_t visits = kKeysPerNewKey * created_;
+    std::size_t buckets = kBucketsPerNewKey * std::exchange(created_, 0);
+    const KeyTable::View table = keys_.table().view();
+    for (; visits > 0 && buckets > 0; --buckets) {
+      const auto [word, slot] = table.entries[hand_ & table.mask];
+      if (slot != nullptr && outlived(lifetime_(slot).highest_then, highest_seen_) &&
+          !has_open_bars(slot)) {
+        expire({word, slot});  // Another key may move into its bucket.
+        keys_.pool().destroy(slot);
+        continue;
+      }
+      if (slot != nullptr) --visits;
+      // A large odd step: emptying the buckets in order would crowd those ahead of the hand.
+      hand_ += (hand_ + 1) % kRunBuckets == 0 ? kRunStep * kRunBuckets + 1 : 1;
+    }
+  }
+
+  void add_due_rows(std::size_t row) {
+    expansion_->flush_before(row);
+    due_.clear();
+    for (Slot slot = keys_.first(parent(row)); slot != nullptr;) {
+      Slot next = keys_.next(slot);
+      const OpenBars bars = keys_.pool().open_bars(slot);
+      if (bars.any && bars.end <= int_of(horizons_[row])) due_.emplace_back(bars.start, slot);
+      // The row itself may be about to open one.
+      if (!bars.any && parents_ == nullptr && !mask_.test(row)) keys_.unlist(slot);
+      slot = next;
+    }
+    std::ranges::sort(due_, [&](const auto& a, const auto& b) {
+      std::weak_ordering order = a.first <=> b.first;
+      for (std::size_t i = 0; order == 0 && i < due_key_.size(); ++i) {
+        order = compare_key_cells(keys_.stored_key(a.second)[i], keys_.stored_key(b.second)[i],
+                                  keys_.columns()[i].kind);
+      }
+      return order < 0;
+    });
+
+    due_starts_[expansion_->first_row(row)] = to_cell(kEarliest);
+    for (const auto& [start, slot] : due_) {
+      if (records_.watch().must_touch(slot)) records_.touch(keys_.entry_of(slot));
+      const std::size_t at = expansion_->extra_row(row);
+      due_rows_->set(at);
+      slots_[at] = to_cell(slot);
+      due_starts_[at] = to_cell(start);
+      for (std::size_t i = 0; i < due_key_.size(); ++i) due_key_[i][at] = keys_.stored_key(slot)[i];
+    }
+  }
+
+  static constexpr std::size_t kRunBuckets = 8;
+  static constexpr std::size_t kRunStep = 0x9E3779B8;  // Even, so that a run and a step are odd.
+
+  const Cell* parents_;
+  const Cell* highest_;
+  Time ttl_;
+  InSlot<Lifetime> lifetime_;
+  Time highest_seen_ = kEarliest;
+  std::uint64_t frame_number_ = 0;
+  std::size_t created_ = 0;
+  std::size_t hand_ = 0;
+  std::vector<Slot> retired_;
+
+  bool has_bars_;
+  Expansion* expansion_;
+  const Mask* advances_ = nullptr;
+  const Cell* horizons_ = nullptr;
+  Mask* due_rows_ = nullptr;
+  Cell* due_starts_ = nullptr;
+  std::vector<Cell*> due_key_;
+  std::vector<std::pair<Time, Slot>> due_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_any_keys(Binding& binding, const KeySettings& settings) {
+  return std::make_unique<FindAnyKeys>(binding, settings);
+}
+
+}  // namespace weir

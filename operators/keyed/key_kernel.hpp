@@ -1,0 +1,141 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "operators/exec/prefetch.hpp"
+#include "operators/keyed/find_keys.hpp"
+#include "operators/keyed/key_records.hpp"
+#include "operators/keyed/key_slots.hpp"
+
+namespace weir {
+
+enum KeyState : std::uint8_t {
+  kLastTimes,
+  kKeyCells,
+  kLinks,
+  kLifetime,
+  kChildren,
+  kMark,
+  kKeyStates
+};
+
+struct KeySettings {
+  KeyRequest request;
+  FoundKeys found;
+  KeySlots::Layout layout;
+  ValueId parents = kNone;
+  ValueId highest_time = kNone;
+  Stream advance;
+  ValueId due_start = kNone;
+};
+
+/// What both kernels that find keys have: the keys, the order check and the prefetching.
+class KeyKernel : public Kernel {
+ public:
+  void save(std::size_t /*part*/, Slot parent, RecordWriter& out) const final {
+    records_.save_children(parent, out);
+  }
+  void load(std::size_t /*part*/, Slot parent, RecordReader& in) final {
+    records_.load_children(parent, in);
+  }
+  [[nodiscard]] KeyRecords* detached_keys() noexcept final {
+    return records_.part().is_detached() ? &records_ : nullptr;
+  }
+
+ protected:
+  struct OrderCheck {
+    const Mask* mask;
+    InSlot<Time> last;
+    bool strict;
+
+    /// Notes the time, unless it is late.
+    [[nodiscard]] bool admit(Slot slot, Time time) const noexcept {
+      if (time < last(slot) || (strict && time == last(slot))) [[unlikely]] {
+        return false;
+      }
+      last(slot) = time;
+      return true;
+    }
+  };
+
+  KeyKernel(Binding& binding, const KeySettings& settings)
+      : store_(binding.store()),
+        keys_(binding, place_layout(binding, settings.layout), columns(binding, settings.request)),
+        records_(keys_, *binding.node().parts.front(), places(binding, settings), binding.store()),
+        mask_(*binding.mask(settings.request.mask)),
+        times_(binding.column(settings.request.time)),
+        slots_(binding.out_column(settings.found.slots)),
+        hot_bytes_(binding.plan().scopes[settings.found.scope].hot_bytes),
+        runner_(binding.runner()),
+        frame_(binding.frame()) {
+    for (const auto& [mask, order, port] : settings.request.checks) {
+      checks_.push_back(
+          {binding.mask(mask), last_time(binding, checks_.size()), order == KeyOrder::kLater});
+    }
+  }
+
+  [[gnu::noinline]] void skip_late(std::size_t row) noexcept {
+    runner_.chunk().note().late.set(frame_.origin(row).row);
+    frame_.cancel(row);
+  }
+
+  /// Of its small pieces. A window asks for its own cells, as only it knows which come next.
+  void prefetch_slot(Slot slot) const noexcept { prefetch_bytes(slot, hot_bytes_); }
+
+  const Store& store_;
+  KeySlots keys_;
+  KeyRecords records_;
+  const Mask& mask_;
+  const Cell* times_;
+  Cell* slots_;
+  std::vector<OrderCheck> checks_;
+
+ private:
+  static InSlot<Time> last_time(Binding& binding, std::size_t check) {
+    return {binding.state<Time>(kLastTimes).offset + check * sizeof(Time)};
+  }
+
+  static KeyRecords::Places places(Binding& binding, const KeySettings& settings) {
+    const KeyRequest& request = settings.request;
+    KeyRecords::Places places{.lists_open_bars = request.closes_bars};
+    for (const auto& check : request.checks) {
+      places.last_times.push_back({check.port, last_time(binding, places.last_times.size())});
+    }
+    if (request.ttl != 0) places.lifetime = binding.state<Lifetime>(kLifetime);
+    if (binding.node().states[kMark] != kNone) places.mark = binding.state<ChangeMark>(kMark);
+    const Plan& plan = binding.plan();
+    const PlanScope& scope = plan.scopes[settings.found.scope];
+    if (!scope.sharded) return places;
+    for (const ValueId id : plan.scopes[plan.shard_scope].keys) {
+      places.shard_columns.push_back(std::ranges::find(scope.keys, id) - scope.keys.begin());
+    }
+    return places;
+  }
+
+  static KeySlots::Layout place_layout(Binding& binding, KeySlots::Layout layout) {
+    layout.keys = binding.state<Cell>(kKeyCells);
+    layout.links = binding.state<KeyLinks>(kLinks);
+    layout.children = binding.state<Slot>(kChildren);
+    return layout;
+  }
+  static std::vector<KeyColumn> columns(Binding& binding, const KeyRequest& request) {
+    std::vector<KeyColumn> columns;
+    columns.reserve(request.key.size());
+    for (const StreamColumn& key : request.key)
+      columns.push_back({binding.column(key.value), key.kind});
+    return columns;
+  }
+
+  std::size_t hot_bytes_;
+  Runner& runner_;
+  Frame& frame_;
+};
+
+/// For one key column and one input, no parent, and keys that stay.
+std::unique_ptr<Kernel> make_lasting_keys(Binding& binding, const KeySettings& settings);
+/// For any key: of several columns, nested, expiring, or with bars.
+std::unique_ptr<Kernel> make_any_keys(Binding& binding, const KeySettings& settings);
+
+}  // namespace weir
