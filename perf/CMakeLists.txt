@@ -6,7 +6,7 @@ find_path(READERWRITERQUEUE_DIR readerwriterqueue.h PATH_SUFFIXES readerwriterqu
 
 add_executable(weir-perf
   baseline.cpp flow_graph.cpp footprint.cpp latency.cpp main.cpp pipe.cpp rows.cpp
-  snapshots.cpp throughput.cpp)
+  scaling.cpp snapshots.cpp throughput.cpp)
 target_include_directories(weir-perf SYSTEM PRIVATE ${CONCURRENTQUEUE_DIR} ${READERWRITERQUEUE_DIR})
 target_link_libraries(weir-perf PRIVATE weir-runtime weir-scheduler benchmark::benchmark TBB::tbb)
 target_compile_definitions(weir-perf PRIVATE
@@ -17,5 +17,8 @@ set_source_files_properties(baseline.cpp PROPERTIES COMPILE_OPTIONS -march=nativ
 
 target_sources(weir-perf PRIVATE catalog.cpp)
 target_link_libraries(weir-perf PRIVATE weir-change-counter)
+
+add_executable(weir-soak soak.cpp)
+target_link_libraries(weir-soak PRIVATE weir-runtime)
 
 add_custom_target(perf COMMAND weir-perf USES_TERMINAL)

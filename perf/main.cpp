@@ -86,6 +86,7 @@ int main(int argc, char** argv) try {
   weir::perf::add_catalog_measures();
   weir::perf::add_snapshot_measures();
   weir::perf::add_pipe_measures();
+  weir::perf::add_scaling_measures();
   weir::perf::Table table;
   const std::size_t measures = benchmark::RunSpecifiedBenchmarks(&table);
   benchmark::Shutdown();

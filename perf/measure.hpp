@@ -42,6 +42,7 @@ void add_footprint_measures();
 void add_catalog_measures();
 void add_snapshot_measures();
 void add_pipe_measures();
+void add_scaling_measures();
 
 /// Nanoseconds a row of the hand-written loop for bands, with 1,000 keys: a unit of this machine.
 Pass bands_row_pass();

@@ -27,6 +27,10 @@ class Worker final : private FrameSink {
   /// Once no more parcels can come: answers those that wait, and ends the thread.
   void stop() noexcept;
 
+  /// Answers a parcel of each lane that has one, and returns whether any did. It is what the thread
+  /// does, and so is for others only if there is none.
+  bool serve_lanes() noexcept;
+
   /// Before start(), and between a barrier's end and the next.
   [[nodiscard]] StageState& state() noexcept { return state_; }
   [[nodiscard]] std::chrono::nanoseconds longest_pause() const noexcept {
@@ -42,7 +46,6 @@ class Worker final : private FrameSink {
   [[nodiscard]] bool has_requests() const noexcept;
   [[nodiscard]] bool has_snapshot_work() const noexcept;
   [[nodiscard]] bool copies_for_merge() const noexcept;
-  bool serve_lanes() noexcept;
   void serve_and_copy() noexcept;
   void serve(Channel& channel, ParcelLane& lane, const Parcel& request) noexcept;
   /// Returns how many of the request's rows are behind a failure.
