@@ -38,7 +38,7 @@ add_library(weir-formats STATIC
   write/tape.cpp)
 target_include_directories(weir-formats PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(weir-formats
-  PUBLIC weir-support
+  PUBLIC weir-operators
   PRIVATE date::date-tz FastFloat::fast_float simdjson::simdjson ZLIB::ZLIB)
 
 # Paced load, and what is said of it.
