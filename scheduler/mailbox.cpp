@@ -61,6 +61,8 @@ void Mailbox::post(Letter letter) noexcept {
 }
 
 std::span<const Mailbox::Letter> Mailbox::fetch() {
+  // Not a count of the letters found: one that is found before it is counted would hide the next.
+  fetched_ = posted_.load(std::memory_order_acquire);
   letters_.clear();
   // The queue keeps no order between its sub-queues. Going on until it is empty finds every offer
   // that returned before a fetched one began, and the sort then puts them in order. It ends because
@@ -72,7 +74,6 @@ std::span<const Mailbox::Letter> Mailbox::fetch() {
   std::ranges::sort(letters_, [](const Letter& a, const Letter& b) {
     return place_in_order(a) < place_in_order(b);
   });
-  fetched_ += letters_.size();
   return letters_;
 }
 

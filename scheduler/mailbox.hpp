@@ -26,9 +26,10 @@ class Mailbox {
   /// Any thread. An offer's envelope must have its `sequence`.
   void post(Letter letter) noexcept;
 
-  /// Acquire: pairs with post(), so that fetch() finds the letters that were counted.
+  /// True if a post() that returned before this call has not been fetched; now and then also if
+  /// none has. Relaxed: the count only rises, and fetch() reads it again.
   [[nodiscard]] bool has_mail() const noexcept {
-    return posted_.load(std::memory_order_acquire) != fetched_;
+    return posted_.load(std::memory_order_relaxed) != fetched_;
   }
 
   /// All that was posted before the call, valid until the next: feedback, then offers by sequence.
@@ -39,7 +40,8 @@ class Mailbox {
 
   std::unique_ptr<Queue> queue_;
   std::vector<Letter> letters_;
-  std::uint64_t fetched_ = 0;
+  std::uint64_t fetched_ = 0;  // posted_, when the last fetch() began.
+  /// Release in post(), acquire in fetch(): so that finds every letter that has been counted.
   alignas(64) std::atomic<std::uint64_t> posted_{0};
 };
 

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <thread>
 
+#include "scheduler/mailbox.hpp"
 #include "tests/scheduler/rig.hpp"
 #include "weir/error.hpp"
 
@@ -186,6 +187,26 @@ TEST_CASE("four producers and four consumers lose nothing, and keep to every lim
       for (const int count : key) CHECK(count == kEach / (2 * kKeys));
     }
   }
+}
+
+TEST_CASE("a letter that is fetched while it is being posted hides no other") {
+  using scheduling::Mailbox;
+  Mailbox mailbox;
+  scheduling::Envelope envelope;
+  const Mailbox::Letter letter{&envelope, Mailbox::News::kDone};
+  std::atomic<int> posting = 4;
+  std::vector<std::thread> others = four_threads([&](int) {
+    for (int i = 0; i < 100'000; ++i) mailbox.post(letter);
+    --posting;
+  });
+  int hidden = 0;
+  while (posting > 0) {
+    static_cast<void>(mailbox.fetch());
+    mailbox.post(letter);
+    hidden += mailbox.has_mail() ? 0 : 1;
+  }
+  for (std::thread& thread : others) thread.join();
+  CHECK(hidden == 0);
 }
 
 TEST_CASE("offers that follow one another keep their order across threads") {
