@@ -10,12 +10,12 @@ namespace {
 
 constexpr double kNsPerSecond = 1e9;
 
+}  // namespace
+
 std::chrono::nanoseconds nearest_due(double nanoseconds) noexcept {
   const double bounded = std::min(nanoseconds + 0.5, static_cast<double>(kLastDue.count()));
   return std::chrono::nanoseconds(static_cast<std::int64_t>(bounded));
 }
-
-}  // namespace
 
 double PoissonGaps::next() noexcept {
   const double uniform = static_cast<double>(hash_pair(seed_, drawn_++) >> 11) * 0x1p-53;

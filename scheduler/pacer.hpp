@@ -12,6 +12,9 @@ namespace weir {
 /// Due times stop rising here, after 146 years, so that one can be added to a clock's reading.
 inline constexpr std::chrono::nanoseconds kLastDue{std::int64_t{1} << 62};
 
+/// Rounds a time that is not negative, and cuts it to kLastDue.
+[[nodiscard]] std::chrono::nanoseconds nearest_due(double nanoseconds) noexcept;
+
 /// The gaps of a Poisson process: exponential, with a mean of 1. The seed fixes them.
 class PoissonGaps {
  public:
@@ -60,6 +63,12 @@ class RecordedPacer {
 
   /// `time` is in ticks. An event that is not later than latest() is due with the one before it.
   [[nodiscard]] std::chrono::nanoseconds next(std::int64_t time) noexcept;
+
+  /// The same, as the time since the event before it was due.
+  [[nodiscard]] std::chrono::nanoseconds next_gap(std::int64_t time) noexcept {
+    const std::chrono::nanoseconds before = due_;
+    return next(time) - before;
+  }
 
   /// Makes `time` the latest, for a recording whose clock was set back.
   void rewind(std::int64_t time) noexcept;

@@ -1,10 +1,6 @@
 #include "scheduler/core/throttle.hpp"
 
-#include <algorithm>
-#include <cmath>
 #include <utility>
-
-#include "support/hash.hpp"
 
 namespace weir::scheduling {
 
@@ -12,7 +8,7 @@ void Throttle::set_pace(const Pace& pace, Nanos now) noexcept {
   if (pace == pace_) return;
   pace_ = pace;
   waited_ = expecting_ = false;
-  latest_ms_.reset();
+  recorded_ = RecordedPacer(kTimestampTick);
   passed_ = 0;
   last_session_ -= last_session_.get();
   session_end_ = pace.mode == Pace::Mode::kSessions ? later(now, pace.heartbeat) : kNever;
@@ -38,23 +34,22 @@ void Throttle::schedule_in_session() noexcept {
 }
 
 Nanos Throttle::random_gap() noexcept {
-  const double uniform = static_cast<double>(hash_word(random_++) >> 11) * 0x1p-53;
-  const double gap = -std::log1p(-uniform) * static_cast<double>(pace_.heartbeat.count());
-  return Nanos(static_cast<std::int64_t>(std::min(gap, 0x1p62)));
+  return nearest_due(random_gaps_.next() * static_cast<double>(pace_.heartbeat.count()));
 }
 
 void Throttle::expect(std::optional<std::int64_t> timestamp_ms) noexcept {
   constexpr std::int64_t kRestartMs = 60'000;
-  constexpr std::int64_t kLongestMs = kNever.count() / 1'000'000;
   expecting_ = true;
   due_ = Nanos::min();
   moves_origin_ = false;
   if (!timestamp_ms) return;
   const std::int64_t ms = within_calendar(*timestamp_ms);
-  const std::int64_t ahead = ms - latest_ms_.value_or(ms);
-  if (ahead > 0) due_ = later(origin_, std::chrono::milliseconds(std::min(ahead, kLongestMs)));
-  moves_origin_ = !latest_ms_ || ahead > 0 || ahead < -kRestartMs;
-  if (moves_origin_) latest_ms_ = ms;
+  const std::optional<std::int64_t> latest = recorded_.latest();
+  const bool restarts = !latest || ms < *latest - kRestartMs;
+  if (restarts) recorded_.rewind(ms);
+  const Nanos gap = recorded_.next_gap(ms);
+  if (gap > Nanos::zero()) due_ = later(origin_, gap);
+  moves_origin_ = restarts || gap > Nanos::zero();
 }
 
 bool Throttle::try_pass(Nanos now) noexcept {

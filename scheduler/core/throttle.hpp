@@ -6,17 +6,19 @@
 
 #include "scheduler/clock.hpp"
 #include "scheduler/config/node.hpp"
+#include "scheduler/pacer.hpp"
 #include "support/counter.hpp"
 
 namespace weir::scheduling {
 
-/// Says when the next message may pass, under Throughput and both kinds of replay.
+/// Says when the next message may pass, under Throughput and both kinds of replay. Unlike the
+/// pacers that give it its gaps, it does not catch up after a lull.
 class Throttle {
  public:
   /// Told when a session ended, and how many passed in it.
   using SessionEnd = std::function<void(Nanos, std::uint64_t)>;
 
-  explicit Throttle(std::uint64_t seed) noexcept : random_(seed) {}
+  explicit Throttle(std::uint64_t seed) noexcept : random_gaps_(seed) {}
 
   /// Starts afresh if the pace is a different one.
   void set_pace(const Pace& pace, Nanos now) noexcept;
@@ -41,6 +43,8 @@ class Throttle {
   [[nodiscard]] bool try_pass(Nanos now) noexcept;
 
  private:
+  static constexpr std::chrono::milliseconds kTimestampTick{1};
+
   void schedule_in_session() noexcept;
   Nanos random_gap() noexcept;
 
@@ -52,12 +56,12 @@ class Throttle {
   std::uint64_t passed_ = 0;
   Counter last_session_;
 
-  std::uint64_t random_;
+  PoissonGaps random_gaps_;
 
+  RecordedPacer recorded_{kTimestampTick};
   bool expecting_ = false;
-  bool moves_origin_ = false;              // The next message has the latest timestamp.
-  std::optional<std::int64_t> latest_ms_;  // Of the messages expected so far.
-  Nanos origin_{0};                        // When the one before with the latest timestamp passed.
+  bool moves_origin_ = false;  // The next message has the latest timestamp.
+  Nanos origin_{0};            // When the one before with the latest timestamp passed.
 };
 
 }  // namespace weir::scheduling
