@@ -6,6 +6,7 @@
 #include <csignal>
 #include <fstream>
 #include <sstream>
+#include <thread>
 
 #include "tests/tools/process.hpp"
 
@@ -25,7 +26,7 @@ struct PipeWorkspace : Workspace {
   /// Arguments are split at spaces, so the command is a script.
   [[nodiscard]] std::string job(const std::string& script) const {
     write("job.sh", script);
-    return " --exec sh${IFS}job.sh";
+    return " --exec .${IFS}./job.sh";
   }
 };
 
@@ -176,6 +177,61 @@ TEST_CASE_FIXTURE(PipeWorkspace, "stopping waits for the job in flight, and reje
   CHECK(exit.status == 1);
   CHECK(exit.err == Containing{"stopped with 19,999 messages not dispatched"});
   CHECK((read("left.jsonl") == rest));
+}
+
+TEST_CASE_FIXTURE(PipeWorkspace, "the rejects are whole before a second Ctrl-C can come") {
+  node("'Ruleset':[{'Name':'a'}]");
+  write("in.csv", "n\n1\n2\n3\n");
+  Process process(*this,
+                  "pipe run node.json in.csv --rejects left.csv" +
+                      job("echo began; exec >&- 2>&-; while [ -e in.csv ]; do sleep 0.01; done"));
+  CHECK(process.receive_line() == "began");
+  process.interrupt();
+  for (int tries = 0; tries < 3000 && !read("left.csv").ends_with("3\n"); ++tries)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  process.interrupt();
+  CHECK(process.wait().status == -SIGINT);
+  CHECK(read("left.csv") == "n\n2\n3\n");
+}
+
+TEST_CASE_FIXTURE(PipeWorkspace, "a line that is no message is rejected, and the rest go on") {
+  node("'Ruleset':[{'Name':'a'}]");
+  const Exit exit = weir("pipe run node.json --rejects left.csv", "n,m\n1,a\n2,b,c\n3,d\n");
+  CHECK(exit.status == 1);
+  CHECK(exit.out == "n,m\n1,a\n3,d\n");
+  CHECK(exit.err == Containing{"line 3: the row has 3 cells"});
+  CHECK(read("left.csv") == "n,m\n2,b,c\n");
+  CHECK(weir("pipe run node.json --rejects left.csv", "n,m\n1,a\n2,\"b\n3,d\n").err ==
+        Containing{"what follows is not in left.csv"});
+}
+
+TEST_CASE_FIXTURE(PipeWorkspace, "messages that cannot be printed are rejected") {
+  node("'CacheEnabled':false,'Ruleset':[{'Name':'a'}]");
+  std::string input = "n,note\n0,\"two\nlines\"\n";
+  for (int n = 1; n < 30'000; ++n) input += fmt::format("{},x\n", n);
+  write("in.csv", input);
+  write("start.jsonl", "{}\n");
+  // A job is the way to a shell, which can redirect.
+  const Exit exit =
+      weir("pipe run node.json start.jsonl" +
+           job(WEIR_COMMAND " pipe run node.json in.csv --rejects left.csv >/dev/full"));
+  CHECK(exit.err == Containing{"30,000 messages not dispatched; see left.csv"});
+  CHECK(exit.err == Containing{"cannot write standard output"});
+  CHECK((read("left.csv") == input));
+}
+
+TEST_CASE_FIXTURE(PipeWorkspace, "no two properties share a variable") {
+  node("'Ruleset':[{'Name':'a'}]");
+  const std::string run = "pipe run node.json" + job("env | grep ^WEIR_x | LC_ALL=C sort");
+  CHECK(weir(run, R"({"xä":1,"xö":2,"x a":3,"x-a":4,"x_a":5,"x b":6})").out ==
+        "WEIR_x_20a=3\nWEIR_x_2Da=4\nWEIR_x_C3_A4=1\nWEIR_x_C3_B6=2\nWEIR_x_a=5\nWEIR_x_b=6\n");
+}
+
+TEST_CASE_FIXTURE(PipeWorkspace, "a header that nothing reads may be a job, and is warned of") {
+  node("'Ruleset':[{'Name':'a'}]");
+  CHECK(weir("pipe run node.json --exec cat", "a.mp4\nb.mp4\n").err ==
+        Containing{"'a.mp4' is taken as the header, and is not run"});
+  CHECK(weir("pipe run node.json --exec true${IFS}$WEIR_file", "file\nb.mp4\n").err.empty());
 }
 
 TEST_CASE_FIXTURE(PipeWorkspace, "SIGHUP reloads the configuration") {

@@ -1,7 +1,9 @@
 #include "tools/pipe/jobs.hpp"
 
-#include <algorithm>
+#include <fmt/core.h>
+
 #include <cctype>
+#include <map>
 #include <system_error>
 #include <utility>
 
@@ -17,27 +19,39 @@ constexpr std::size_t kMostVariableBytes = (std::size_t{128} << 10) - 2;
 
 /// A command that ran without one of its properties could do harm, so that is a failure.
 auto variables_for(const PipeMessage& message) {
-  std::vector<std::pair<std::string, std::string>> variables;
-  // Later variables replace earlier ones: the first of equal names wins, and one that needed no
-  // change wins over one that did.
-  for (const bool unchanged : {false, true}) {
-    for (std::size_t i = message.properties.size(); i-- > 0;) {
-      const auto& [name, value] = message.properties[i];
-      std::string variable = "WEIR_" + name;
-      std::ranges::replace_if(variable, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-      if (variable.ends_with(name) != unchanged) continue;
-      if (value.find('\0') != std::string::npos ||
-          variable.size() + value.size() > kMostVariableBytes) {
-        throw run_failure("the property " + shown(name) +
-                          " does not fit a variable: it has a zero byte or over 128 KiB");
-      }
-      variables.emplace_back(std::move(variable), value);
-    }
+  std::map<std::string_view, std::string_view> values;  // The first of equal names wins.
+  std::map<std::string, int> claims;
+  for (const auto& [name, value] : message.properties) {
+    if (values.emplace(name, value).second) ++claims[variable_name(name)];
   }
-  return variables;
+  std::map<std::string, std::string> variables;
+  for (const auto& [name, value] : values) {
+    const std::string variable = variable_name(name, claims[variable_name(name)] > 1);
+    if (value.find('\0') != std::string::npos ||
+        variable.size() + value.size() > kMostVariableBytes) {
+      throw run_failure("the property " + shown(name) +
+                        " does not fit a variable: it has a zero byte or over 128 KiB");
+    }
+    if (!variables.emplace(variable, value).second)
+      throw run_failure("two properties would share the variable " + shown(variable));
+  }
+  return std::vector<std::pair<std::string, std::string>>(variables.begin(), variables.end());
 }
 
 }  // namespace
+
+std::string variable_name(std::string_view property, bool spells_all) {
+  std::string variable = "WEIR_";
+  for (const char letter : property) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (byte < 0x80 && (std::isalnum(byte) != 0 || letter == '_')) {
+      variable += letter;
+    } else {
+      variable += byte >= 0x80 || spells_all ? fmt::format("_{:02X}", byte) : "_";
+    }
+  }
+  return variable;
+}
 
 Jobs::~Jobs() {
   while (!wait(std::chrono::hours(1))) {

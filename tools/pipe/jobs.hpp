@@ -6,11 +6,16 @@
 #include <list>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <thread>
 
 #include "weir/pipe.hpp"
 
 namespace weir::tools {
+
+/// WEIR_ and the name. A byte beyond ASCII becomes _ and its two hex digits, and any other that is
+/// no letter or digit becomes _, or the same if `spells_all`.
+[[nodiscard]] std::string variable_name(std::string_view property, bool spells_all = false);
 
 /// Runs a command for each Ticket, on a thread of its own, and gives its exit as the feedback.
 ///

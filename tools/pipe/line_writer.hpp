@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "tools/io/buffer.hpp"
 #include "tools/io/output_file.hpp"
@@ -16,16 +18,30 @@ class LineWriter {
 
   [[nodiscard]] bool is_terminal() const noexcept { return file_.is_terminal(); }
 
-  /// Takes text that has its own line ends.
-  void append(std::string_view text) { text_.append(text); }
+  /// It has its own line end, and is written only once a line follows.
+  void set_heading(std::string heading) { heading_ = std::move(heading); }
   void add_line(std::string_view line) {
     text_.append(line);
+    ends_.push_back(text_.size());
     text_.append('\n');
     if (text_.size() >= kWriteBytes) flush();
   }
   void flush() {
-    if (!text_.empty()) file_.write(text_.view());
+    if (text_.empty()) return;
+    if (!heading_.empty()) file_.write(std::exchange(heading_, {}));
+    file_.write(text_.view());
     text_.clear();
+    ends_.clear();
+  }
+  /// After a failure to write: the lines that may not have arrived.
+  [[nodiscard]] std::vector<std::string_view> unwritten() const {
+    std::vector<std::string_view> lines;
+    lines.reserve(ends_.size());
+    for (std::size_t start = 0; const std::size_t end : ends_) {
+      lines.push_back(text_.view().substr(start, end - start));
+      start = end + 1;
+    }
+    return lines;
   }
   void finish() {
     flush();
@@ -36,7 +52,9 @@ class LineWriter {
   static constexpr std::size_t kWriteBytes = std::size_t{64} << 10;
 
   OutputFile file_;
+  std::string heading_;
   Buffer text_;
+  std::vector<std::size_t> ends_;  // A line may hold line ends of its own, within quotes.
 };
 
 }  // namespace weir::tools

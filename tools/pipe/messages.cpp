@@ -48,7 +48,7 @@ std::string MessageReader::place(std::uint64_t line) const {
 }
 
 void MessageReader::refuse(std::string_view cause) const {
-  throw run_failure(fmt::format("{}: {}", place(line_), cause));
+  throw BadMessage(ExitStatus::kFailed, fmt::format("{}: {}", place(line_), cause));
 }
 
 const Record* MessageReader::next_record(bool may_read) {
@@ -57,6 +57,7 @@ const Record* MessageReader::next_record(bool may_read) {
       const auto start = static_cast<std::size_t>(record->text.data() - block_.view().data());
       line_ += count_line_ends(block_.view().substr(counted_to_, start - counted_to_));
       counted_to_ = start;
+      last_record_ = record->text;
       return record;
     }
     cursor_.reset();

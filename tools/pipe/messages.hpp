@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "tools/io/buffer.hpp"
+#include "tools/io/failure.hpp"
 #include "tools/read/input.hpp"
 #include "weir/pipe.hpp"
 
@@ -22,8 +23,15 @@ struct FiledMessage {
   std::chrono::nanoseconds service{0};
 };
 
+/// A record that is no message. The reader can go on after it.
+class BadMessage : public Failure {
+ public:
+  using Failure::Failure;
+};
+
 /// Reads messages: `{"time":MS,"properties":{...},"body":"..."}`, or flat objects or rows of CSV
-/// whose fields are the properties. A message that cannot be read is a Failure that names its line.
+/// whose fields are the properties. A message that cannot be read is a BadMessage that names its
+/// line.
 class MessageReader {
  public:
   enum class Times : std::uint8_t {
@@ -49,6 +57,8 @@ class MessageReader {
   [[nodiscard]] std::optional<FiledMessage> next();
   /// The same, but only of what has been read from the input already.
   [[nodiscard]] std::optional<FiledMessage> next_at_hand();
+  /// The record that was last read, as it was written; valid until the reader moves on.
+  [[nodiscard]] std::string_view last_record() const noexcept { return last_record_; }
   /// The next record as it was written, whether or not it is a message.
   [[nodiscard]] std::optional<std::string_view> skip();
 
@@ -69,6 +79,7 @@ class MessageReader {
 
   Buffer block_;
   std::unique_ptr<Cursor> cursor_;
+  std::string_view last_record_;
   std::size_t counted_to_ = 0;
   std::uint64_t line_ = 0;  // Of counted_to_.
 };

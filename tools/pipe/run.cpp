@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <atomic>
 #include <exception>
 #include <mutex>
@@ -42,20 +43,14 @@ class Rejects {
   }
 
   [[nodiscard]] bool has_file() const noexcept { return file_.has_value(); }
-  void set_heading(std::string heading) { heading_ = std::move(heading); }
-
-  /// A failure to write stops the run, and is thrown by finish().
-  void add(std::string_view record, bool at_once) noexcept {
-    const std::scoped_lock lock(mutex_);
-    if (!file_ || trouble_) return;
-    try {
-      file_->append(std::exchange(heading_, {}));
-      file_->add_line(record);
-      if (at_once) file_->flush();
-    } catch (...) {
-      trouble_ = std::current_exception();
-      interrupt();
-    }
+  void set_heading(const std::string& heading) {
+    use([&] { file_->set_heading(heading); });
+  }
+  void add(std::string_view record) noexcept {
+    use([&] { file_->add_line(record); });
+  }
+  void flush() noexcept {
+    use([&] { file_->flush(); });
   }
 
   void finish() {
@@ -64,9 +59,20 @@ class Rejects {
   }
 
  private:
+  /// A failure to write stops the run, and is thrown by finish().
+  void use(auto action) noexcept {
+    const std::scoped_lock lock(mutex_);
+    if (!file_ || trouble_) return;
+    try {
+      action();
+    } catch (...) {
+      trouble_ = std::current_exception();
+      interrupt();
+    }
+  }
+
   std::mutex mutex_;
   std::optional<LineWriter> file_;
-  std::string heading_;
   std::exception_ptr trouble_;
 };
 
@@ -97,9 +103,7 @@ class PipeRun {
     if (!arguments.exec) return;
     jobs_.emplace(*arguments.exec, [this](const Ticket& ticket, const std::string& cause) {
       const Written& record = written(ticket.message());
-      table_.tell(fmt::format("{}: {}", reader_->place(record.line), cause));
-      rejects_.add(record.text, true);
-      failed_.fetch_add(1, std::memory_order_relaxed);
+      fail(record.text, fmt::format("{}: {}", reader_->place(record.line), cause));
     });
   }
 
@@ -108,6 +112,7 @@ class PipeRun {
     std::exception_ptr trouble;
     try {
       serve();
+      output_.flush();
     } catch (...) {
       trouble = std::current_exception();
       interrupt();
@@ -115,9 +120,11 @@ class PipeRun {
     const std::vector<PipeMessage> cached = pipe_.stop();
     feeder.join();
     set_aside(cached, rejects_.has_file() || !trouble);
+    rejects_.flush();  // A second Ctrl-C may cut the wait short.
     while (jobs_ && !jobs_->wait(kSignalPatience)) table_.refresh(pipe_);
     rejects_.finish();
     if (metrics_) metrics_->finish();
+    if (trouble && rejects_.has_file() && !summary().empty()) table_.tell(summary());
     if (trouble) std::rethrow_exception(trouble);
     output_.finish();
     conclude();
@@ -128,8 +135,9 @@ class PipeRun {
     try {
       reader_.emplace(arguments_.messages, arguments_.read, times_);
       warn_of_absent_columns(first_config_, reader_->columns());
+      if (arguments_.exec) warn_of_doubtful_header(*arguments_.exec);
       rejects_.set_heading(reader_->heading());
-      while (std::optional<FiledMessage> filed = reader_->next()) {
+      while (std::optional<FiledMessage> filed = next_message()) {
         filed->message.payload = Written{filed->line, std::string(filed->text)};
         if (pipe_.offer(std::move(filed->message))) continue;
         refused_ = filed->text;
@@ -139,6 +147,42 @@ class PipeRun {
       bad_input_ = std::current_exception();
     }
     pipe_.close();
+  }
+
+  /// A record that is no message ends the input, unless it can be kept.
+  std::optional<FiledMessage> next_message() {
+    for (;;) {
+      try {
+        return reader_->next();
+      } catch (const BadMessage& bad) {
+        if (!rejects_.has_file()) throw;
+        fail(reader_->last_record(), bad.what());
+      }
+    }
+  }
+
+  /// The first line of a plain list of jobs looks like a header, except that nothing reads it.
+  void warn_of_doubtful_header(const std::string& command) {
+    const std::string heading = reader_->heading();
+    const auto properties = node_of(first_config_)->properties_read();
+    const auto is_read = [&](const std::string& name) {
+      return same_name(name, "time") || same_name(name, "body") ||
+             std::ranges::count(properties, name) > 0 ||
+             (!name.empty() && command.find(variable_name(name)) != std::string::npos);
+    };
+    if (heading.empty() || std::ranges::any_of(reader_->columns(), is_read)) return;
+    table_.tell(fmt::format(
+        "warning: {} is taken as the header, and is not run; if it is a job, put a line of column "
+        "names above it",
+        shown(std::string_view(heading).substr(0, heading.size() - 1))));
+  }
+
+  /// Any thread.
+  void fail(std::string_view record, std::string_view why) {
+    table_.tell(why);
+    rejects_.add(record);
+    rejects_.flush();
+    failed_.fetch_add(1, std::memory_order_relaxed);
   }
 
   void serve() {
@@ -176,7 +220,7 @@ class PipeRun {
       std::string input = (reader_->is_csv() ? as_object(ticket.message()) : record.text) + '\n';
       return jobs_->start(std::move(ticket), std::move(input));
     }
-    if (!std::exchange(has_printed_, true)) output_.append(reader_->heading());
+    if (!std::exchange(has_printed_, true)) output_.set_heading(reader_->heading());
     output_.add_line(record.text);
     ticket.done();
   }
@@ -189,12 +233,14 @@ class PipeRun {
     return text + '}';
   }
 
-  /// After a stop: what was cached, what has been taken from the input, and the rest of a file.
+  /// After a stop: what could not be printed, what was cached, what has been taken from the input,
+  /// and the rest of a file.
   void set_aside(const std::vector<PipeMessage>& cached, bool reads_to_end) {
     const auto add = [&](std::string_view record) {
       ++undispatched_;
-      rejects_.add(record, false);
+      rejects_.add(record);
     };
+    for (const std::string_view line : output_.unwritten()) add(line);
     for (const PipeMessage& message : cached) add(written(message).text);
     if (refused_) add(*refused_);
     if (!reader_ || bad_input_) return;
@@ -206,23 +252,32 @@ class PipeRun {
     }
   }
 
-  void conclude() {
+  /// Empty if every message was seen through.
+  [[nodiscard]] std::string summary() const {
     const std::uint64_t failed = failed_.load(std::memory_order_relaxed);
+    std::string text = failed > 0 ? counted(failed, "message") + " failed" : "";
+    if (undispatched_ > 0) {
+      text += fmt::format("{}stopped with {} not dispatched", failed > 0 ? ", and " : "",
+                          counted(undispatched_, "message"));
+    }
+    if (text.empty()) return text;
+    return text + (rejects_.has_file() ? "; see " + *arguments_.rejects
+                                       : "; --rejects FILE would keep them");
+  }
+
+  void conclude() {
     std::uint64_t dropped = 0;
     for (const RulesetCounters& ruleset : pipe_.counters()) dropped += ruleset.dropped;
     if (dropped > 0) table_.tell("dropped " + counted(dropped, "duplicate"));
-    std::string summary = failed > 0 ? counted(failed, "message") + " failed" : "";
-    if (undispatched_ > 0) {
-      summary += fmt::format("{}stopped with {} not dispatched", failed > 0 ? ", and " : "",
-                             counted(undispatched_, "message"));
+    if (const std::string text = summary(); !text.empty()) {
+      if (!bad_input_) throw run_failure(text);
+      table_.tell(text);
     }
-    if (!summary.empty()) {
-      summary +=
-          rejects_.has_file() ? "; see " + *arguments_.rejects : "; --rejects FILE would keep them";
-      if (!bad_input_) throw run_failure(summary);
-      table_.tell(summary);
+    if (!bad_input_) return;
+    if (reader_ && rejects_.has_file()) {
+      table_.tell("the input breaks off, and what follows is not in " + *arguments_.rejects);
     }
-    if (bad_input_) std::rethrow_exception(bad_input_);
+    std::rethrow_exception(bad_input_);
   }
 
   const PipeArguments& arguments_;
@@ -243,7 +298,7 @@ class PipeRun {
   bool warns_of_nohit_;
   bool has_printed_ = false;
   std::uint64_t undispatched_ = 0;
-  std::atomic<std::uint64_t> failed_{0};  // Relaxed: it is read once the jobs have ended.
+  std::atomic<std::uint64_t> failed_{0};  // Relaxed: it is read once the other threads have ended.
   std::optional<Jobs> jobs_;
 };
 
