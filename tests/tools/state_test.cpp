@@ -3,9 +3,11 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <string>
 
 #include "tests/tools/process.hpp"
+#include "weir/catalog.hpp"
 
 namespace weir::test {
 namespace {
@@ -121,7 +123,7 @@ TEST_CASE_FIXTURE(Week, "two days in one file are not taken for the first having
   CHECK(day("monday.csv").status == 0);
   CHECK(day("tuesday.csv").status == 0);
   write("week.csv", read("monday.csv") + "3,a,4\n4,b,5\n5,b,5\n6,b,1\n");
-  CHECK(day("week.csv").err == Containing{"week.csv, line 6: this row is from before"});
+  CHECK(day("week.csv").err == Containing{"week.csv, line 5: this row is from before"});
   CHECK(day("week.csv --overlap skip").status == 0);
   CHECK(day("monday.csv").err == Containing{"has been read before"});
   CHECK(read("out.csv") == both + "6,b,8\n");
@@ -161,6 +163,142 @@ TEST_CASE_FIXTURE(Week, "the output is cut back and continued, or else the run i
   CHECK(read("out.csv") == both);
   CHECK(weir("run sum.json monday.csv --state s.db --output s.db").err ==
         Containing{"the catalog"});
+}
+
+TEST_CASE_FIXTURE(Week, "an output is known again after it or its folder has moved") {
+  namespace fs = std::filesystem;
+  const auto run_in = [&](const char* folder, const char* output, const char* input) {
+    return weir(
+        fmt::format("run sum.json --state {0}/s.db --output {0}/{1} {2}", folder, output, input));
+  };
+  fs::create_directory(path("old"));
+  CHECK(run_in("old", "out.csv", "monday.csv").status == 0);
+  fs::rename(path("old"), path("new"));
+  write("new/out.csv", "time,key,sum\n1,a,1\n2,b,2\n3,a,400\n");
+  CHECK(run_in("new", "out.csv", "tuesday.csv").err == Containing{"has changed"});
+  write("new/out.csv", kMonday);
+  CHECK(run_in("new", "out.csv", "tuesday.csv").status == 0);
+  CHECK(read("new/out.csv") == both);
+
+  fs::rename(path("new/out.csv"), path("new/renamed.csv"));
+  write("wednesday.csv", "time,key,value\n6,a,1\n");
+  CHECK(run_in("new", "renamed.csv", "wednesday.csv").status == 0);
+  CHECK(read("new/renamed.csv") == both + "6,a,9\n");
+
+  // A copy is continued, and is not cut back to the original's length when it takes its place.
+  fs::copy_file(path("new/renamed.csv"), path("new/copy.csv"));
+  write("thursday.csv", "time,key,value\n7,a,1\n");
+  CHECK(run_in("new", "copy.csv", "thursday.csv").status == 0);
+  fs::rename(path("new/copy.csv"), path("new/renamed.csv"));
+  CHECK(run_in("new", "renamed.csv", "thursday.csv").status == 0);
+  CHECK(read("new/renamed.csv") == both + "6,a,9\n7,a,10\n");
+}
+
+TEST_CASE_FIXTURE(Week, "a run that goes back and is refused has cut nothing") {
+  CHECK(day("monday.csv --rejects bad.csv").status == 0);
+  CHECK(day("tuesday.csv").status == 0);
+  write("early.csv", "time,key,value\n1,a,5\n");
+  write("other.csv", "written after version 0\n");
+  write("bad.csv", "");
+  CHECK(day("early.csv --from-version 0").err == Containing{"counted twice"});
+  CHECK(day("tuesday.csv --from-version 0 --rejects bad.csv").err == Containing{"shorter"});
+  CHECK(read("out.csv") == both);
+  CHECK(weir("run sum.json early.csv --state s.db --output other.csv").status == 1);
+  CHECK(read("other.csv") == "written after version 0\n");
+
+  CHECK(day("monday.csv --from-version 0").status == 0);
+  CHECK(read("out.csv") == kMonday);
+}
+
+TEST_CASE_FIXTURE(Week, "the rows of keys that have expired are not counted twice") {
+  std::string rows = "time,key,value\n";
+  const auto add_keys = [&](int first, int end) {
+    for (int time = first; time < end; ++time) rows += fmt::format("{},k{},1\n", time, time / 2);
+  };
+  add_keys(0, 9000);
+  write("1.csv", rows);
+  rows.replace(rows.find("0,k0,1"), 6, "0,k0,1.0");
+  rows += "8999,new,1\n";
+  add_keys(9000, 9010);
+  write("2.csv", rows);
+  const std::string run = "run --key key --select s=sum(value) --time-unit s --ttl 5s ";
+  const std::string kept = run + "--state s.db --output out.csv ";
+  CHECK(weir(kept + "1.csv").status == 0);
+  CHECK(weir(kept + "2.csv").err == Containing{"2.csv, line 2: this row is from before"});
+  CHECK(weir(kept + "2.csv --overlap skip").err == Containing{"9,000 rows that the state already"});
+  CHECK((read("out.csv") == weir(run + "2.csv").out));
+}
+
+TEST_CASE_FIXTURE(Week, "a corrected file with one time for each key stops the run") {
+  CHECK(day("monday.csv").status == 0);
+  write("6.csv", "time,key,value\n6,a,1\n6,b,1\n");
+  write("7.csv", "time,key,value\n7,a,1\n7,b,1\n");
+  CHECK(day("6.csv 7.csv").status == 0);
+  const std::string before = read("out.csv");
+  write("corrected.csv", "time,key,value\n7,a,1\n7,b,2\n");
+  const Exit stopped = day("corrected.csv");
+  CHECK(stopped.err == Containing{"line 2: this input begins at the time that 7.csv did"});
+  CHECK(stopped.err == Containing{"--from-version 0 goes back to the state before 6.csv"});
+  CHECK(read("out.csv") == before);
+  CHECK(day("corrected.csv --overlap allow").status == 0);
+  CHECK(read("out.csv") == before + "7,a,7\n7,b,6\n");
+
+  CHECK(day("", "time,key,value\n8,a,1\n9,b,1\n").status == 0);
+  CHECK(day("", "time,key,value\n8,a,2\n9,b,1\n").err == Containing{"line 2: this row is from"});
+}
+
+TEST_CASE_FIXTURE(Week, "a feed may be cut within equal times") {
+  for (const char* rows : {"1,a,1\n", "1,b,1\n", "1,a,1\n2,a,1\n", "2,a,1\n"}) {
+    CHECK(day("", std::string("time,key,value\n") + rows).status == 0);
+  }
+  CHECK(read("out.csv") == "time,key,sum\n1,a,1\n1,b,1\n1,a,2\n2,a,3\n2,a,4\n");
+}
+
+TEST_CASE_FIXTURE(Week, "a version holds only what its run added to the diary") {
+  constexpr int kRuns = 70;  // More than one chain of versions.
+  for (int time = 0; time < kRuns; ++time) {
+    write(fmt::format("{}.csv", time), fmt::format("time,key,value\n{},a,1\n", time));
+    REQUIRE(day(fmt::format("{}.csv", time)).status == 0);
+  }
+  CHECK(day("0.csv 40.csv 66.csv").status == 0);
+  CHECK(read("out.csv").ends_with("\n69,a,70\n"));
+
+  Catalog catalog(path("s.db"));
+  const auto bytes_at = [&](VersionNumber version) {
+    return catalog.at(version).get("weir.snapshot", "manifest").value().size();
+  };
+  CHECK(catalog.versions().size() == kRuns);
+  CHECK(bytes_at(60) < bytes_at(5) + 100);
+  CHECK(bytes_at(69) < bytes_at(5) + 100);
+
+  // Without the versions that it builds on, the latest files are still known.
+  catalog.remove(std::vector<VersionNumber>{68});
+  CHECK(day("69.csv").err == Containing{"has been read before"});
+  CHECK(day("3.csv").err == Containing{"counted twice"});
+  CHECK(read("out.csv").ends_with("\n68,a,69\n69,a,70\n"));
+}
+
+// The fixture must never change. `run` left it, after 28.csv to 31.csv in turn.
+TEST_CASE_FIXTURE(Week, "the first release's diary still opens") {
+  std::filesystem::copy_file(WEIR_SOURCE_DIR "/tests/fixtures/command-1.weir", path("s.db"));
+  const std::string run = "run --key key --select s=sum(value) --state s.db --output out.csv ";
+  const auto write_day = [&](int day, const char* value) {
+    write("day.csv", fmt::format("date;key;value\n{}/01/2024;a;{}\n", day, value));
+  };
+  std::string results = "date,key,s\n";
+  for (int day = 28; day <= 31; ++day)
+    results += fmt::format("2024-01-{}T00:00:00Z,a,{}\n", day, (day - 27) * 1.5);
+  write("out.csv", results + "half a ro");
+
+  const std::string shown = weir("state show s.db").out;
+  CHECK(shown == Containing{"read 28.csv: 2 lines, 32 bytes\n"});
+  CHECK(shown == Containing{"31.csv, from version 2, up to 2024-01-31T00:00:00Z\n"});
+  write_day(28, "1,5");
+  CHECK(weir(run + "day.csv").err == Containing{"has been read before"});
+  write_day(31, "2,5");
+  CHECK(weir(run + "day.csv").err == Containing{"begins at the time that 31.csv did"});
+  CHECK(weir(run, "date;key;value\n01/02/2024;a;1,250\n").err.empty());
+  CHECK(read("out.csv") == results + "2024-02-01T00:00:00Z,a,7.25\n");
 }
 
 TEST_CASE_FIXTURE(Week, "after a bad row is mended, no row is counted twice") {

@@ -40,8 +40,8 @@ std::string describe_versions(const Catalog& catalog, std::uint64_t shown_versio
   return text;
 }
 
-std::string describe_positions(const Snapshot& snapshot) {
-  const Diary diary = Diary::decode(snapshot.attachment);
+std::string describe_positions(const std::string& catalog, const Snapshot& snapshot) {
+  const Diary diary = StoredDiary(catalog, snapshot).read();
   std::string text = "Positions\n";
   for (const auto& [inlet, position] : snapshot.inlets) {
     text += fmt::format("  inlet {}: {}{}\n", shown(inlet), counted(position.rows_since, "row"),
@@ -86,10 +86,11 @@ void show_state(const ShowOptions& options) {
   const std::optional<Snapshot> snapshot = find_snapshot(options.catalog, options.version);
   if (!snapshot) throw run_failure(options.catalog + " holds no snapshot");
   if (options.key) return print(describe_one_key(options, snapshot->version));
-  print(fmt::format(
-      "{}\n{}\nState at version {}: {}, {}\n{}", describe_versions(catalog, snapshot->version),
-      describe_positions(*snapshot), snapshot->version, counted(snapshot->keys, "key"),
-      counted(snapshot->bytes, "byte"), describe_snapshot(options.catalog, snapshot->version)));
+  print(fmt::format("{}\n{}\nState at version {}: {}, {}\n{}",
+                    describe_versions(catalog, snapshot->version),
+                    describe_positions(options.catalog, *snapshot), snapshot->version,
+                    counted(snapshot->keys, "key"), counted(snapshot->bytes, "byte"),
+                    describe_snapshot(options.catalog, snapshot->version)));
 }
 
 }  // namespace

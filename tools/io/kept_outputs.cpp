@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,17 +26,24 @@ std::uint64_t hash_of_tail(const std::string& path, std::uint64_t end) {
   return std::cmp_equal(count, size) ? hash_bytes({tail.data(), size}) : 0;
 }
 
+std::uint64_t regular_size_or_zero(const std::string& path) {
+  struct stat status{};
+  const bool is_regular = stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+  return is_regular ? static_cast<std::uint64_t>(status.st_size) : 0;
+}
+
 void check_unchanged(const OutputFile& file, const OutputWritten& record,
                      const std::string& header) {
   const auto refusal = [&](const std::string& cause) {
     return run_failure(fmt::format("cannot continue {}: {}", file.name(), cause));
   };
-  constexpr std::string_view kRemedy = "put it back, or write to another file";
+  constexpr std::string_view kRemedy =
+      "put it back, go further back with --from-version, or write to another file";
   if (file.size() < record.bytes) {
     throw refusal(fmt::format("it is shorter than the snapshot recorded, with {} of {}; {}",
                               file.size(), counted(record.bytes, "byte"), kRemedy));
   }
-  if (record.tail_hash != 0 && hash_of_tail(record.path, record.bytes) != record.tail_hash) {
+  if (record.tail_hash != 0 && hash_of_tail(file.name(), record.bytes) != record.tail_hash) {
     throw refusal(fmt::format("it has changed since the snapshot; {}", kRemedy));
   }
   if (header != record.header) {
@@ -45,28 +53,62 @@ void check_unchanged(const OutputFile& file, const OutputWritten& record,
 
 }  // namespace
 
+void follow_move(std::vector<OutputWritten>& outputs, const std::string& from,
+                 const std::string& to) {
+  if (from == to) return;
+  for (OutputWritten& output : outputs) {
+    if (!output.path.starts_with(from)) continue;
+    std::string moved = to + output.path.substr(from.size());
+    if (regular_size_or_zero(moved) > 0) output.path = std::move(moved);
+  }
+}
+
+const OutputWritten* KeptOutputs::find(const std::string& path) const {
+  const std::uint64_t size = regular_size_or_zero(path);
+  const OutputWritten* by_text = nullptr;
+  const OutputWritten* by_path = nullptr;
+  for (const OutputWritten& record : written_) {
+    // A header alone would be taken for the start of every file that has it.
+    const std::uint64_t to_beat = by_text != nullptr ? by_text->bytes : record.header.size();
+    if (record.bytes > to_beat && record.bytes <= size && record.tail_hash != 0 &&
+        hash_of_tail(path, record.bytes) == record.tail_hash) {
+      by_text = &record;
+    }
+    if (record.path == path) by_path = &record;
+  }
+  const bool has_more =
+      by_text != nullptr && (by_path == nullptr || by_text->bytes > by_path->bytes);
+  return has_more ? by_text : by_path;
+}
+
 bool KeptOutputs::accepts(const std::string& path, const std::string& header) const {
-  const auto record = std::ranges::find(written_, absolute_path(path), &OutputWritten::path);
-  return record == written_.end() || record->header == header;
+  const OutputWritten* const record = find(absolute_path(path));
+  return record == nullptr || record->header == header;
 }
 
 void KeptOutputs::begin(OutputFile& file, const std::string& header) {
   if (!file.is_regular()) return file.write(header);
   const std::string path = absolute_path(file.name());
-  const auto record = std::ranges::find(written_, path, &OutputWritten::path);
-  if (record == written_.end()) {
-    file.write(header);
-  } else {
+  if (const OutputWritten* const record = find(path)) {
     check_unchanged(file, *record, header);
-    file.continue_at(record->bytes);
-    written_.erase(record);
+    file.start_after(record->bytes, {});
+    // The original of a copy stays known.
+    const std::string old_path = regular_size_or_zero(record->path) == 0 ? record->path : path;
+    std::erase_if(written_, [&](const OutputWritten& other) {
+      return other.path == path || other.path == old_path;
+    });
+  } else if (defers_ && file.size() > 0) {
+    file.start_after(0, header);
+  } else {
+    file.write(header);
   }
   open_.emplace_back(&file, OutputWritten{path, header});
 }
 
-std::vector<OutputWritten> KeptOutputs::written() const {
+std::vector<OutputWritten> KeptOutputs::flush() {
   std::vector<OutputWritten> all = written_;
   for (const auto& [file, record] : open_) {
+    file->write({});
     const std::uint64_t bytes = file->size();
     all.push_back({record.path, record.header, bytes, hash_of_tail(record.path, bytes)});
   }

@@ -17,11 +17,19 @@ struct OutputWritten {
   std::uint64_t tail_hash = 0;  ///< Of the last few of those bytes.
 };
 
-/// The files that a run writes rows to. One that an earlier run wrote is cut back to the length
-/// that was recorded, and continued; any other starts with its header.
+/// Gives their new paths to those that have gone along from one folder to another. Both end in '/'.
+void follow_move(std::vector<OutputWritten>& outputs, const std::string& from,
+                 const std::string& to);
+
+/// The files that a run writes rows to. One that an earlier run wrote, under whatever name, is cut
+/// back to the length that was recorded, and continued; any other starts with its header.
 class KeptOutputs {
  public:
-  explicit KeptOutputs(std::vector<OutputWritten> earlier = {}) : written_(std::move(earlier)) {}
+  /// For a run that keeps no state.
+  KeptOutputs() = default;
+  /// No file loses a byte until a row is written to it, or flush() is called.
+  explicit KeptOutputs(std::vector<OutputWritten> earlier)
+      : defers_(true), written_(std::move(earlier)) {}
 
   /// Whether rows under this header can go to that path.
   [[nodiscard]] bool accepts(const std::string& path, const std::string& header) const;
@@ -29,14 +37,18 @@ class KeptOutputs {
   /// Throws, and leaves the file as it is, if it is not as it was recorded. It must outlive this.
   void begin(OutputFile& file, const std::string& header);
 
-  /// The earlier runs' files, and then this one's as they are now.
-  [[nodiscard]] std::vector<OutputWritten> written() const;
+  /// Cuts back those that have had no row. Returns the earlier runs' files, and then this one's.
+  [[nodiscard]] std::vector<OutputWritten> flush();
   /// Those of this run that are regular files.
   [[nodiscard]] std::vector<const OutputFile*> files() const;
 
  private:
+  /// Null if no earlier run wrote the file.
+  [[nodiscard]] const OutputWritten* find(const std::string& path) const;
+
+  bool defers_ = false;
   std::vector<OutputWritten> written_;
-  std::vector<std::pair<const OutputFile*, OutputWritten>> open_;
+  std::vector<std::pair<OutputFile*, OutputWritten>> open_;
 };
 
 }  // namespace weir::tools

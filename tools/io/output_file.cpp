@@ -55,7 +55,7 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::write(std::string_view bytes) {
-  if (std::exchange(holds_old_contents_, false) && ftruncate(descriptor_, 0) != 0) fail();
+  if (std::exchange(holds_old_contents_, false)) start();
   while (!bytes.empty()) {
     const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
     if (count >= 0) {
@@ -82,11 +82,16 @@ std::uint64_t OutputFile::size() const {
   return static_cast<std::uint64_t>(status.st_size);
 }
 
-void OutputFile::continue_at(std::uint64_t bytes) {
-  holds_old_contents_ = false;
-  const auto end = static_cast<off_t>(bytes);
-  if (size() > bytes && ftruncate(descriptor_, end) != 0) fail();
+void OutputFile::start_after(std::uint64_t bytes, std::string heading) {
+  kept_bytes_ = bytes;
+  heading_ = std::move(heading);
+}
+
+void OutputFile::start() {
+  const auto end = static_cast<off_t>(kept_bytes_);
+  if ((end == 0 || size() > kept_bytes_) && ftruncate(descriptor_, end) != 0) fail();
   if (lseek(descriptor_, end, SEEK_SET) < 0) fail();
+  write(heading_);
 }
 
 void OutputFile::sync() const {

@@ -48,17 +48,20 @@ class OutputFile {
   [[nodiscard]] bool is_regular() const noexcept { return regular_; }
 
   [[nodiscard]] std::uint64_t size() const;
-  /// In place of the first write(), keeps so many of its bytes.
-  void continue_at(std::uint64_t bytes);
+  /// What the first write() or finish() is to keep of it, and to put after that.
+  void start_after(std::uint64_t bytes, std::string heading);
   /// Waits until what has been written is on the disk. Any thread may call it.
   void sync() const;
 
  private:
+  void start();
   [[noreturn]] void fail() const;
 
   bool standard_;
   bool regular_ = false;
   bool holds_old_contents_ = false;
+  std::uint64_t kept_bytes_ = 0;
+  std::string heading_;
   std::string name_;
   int descriptor_;
 };

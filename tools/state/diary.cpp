@@ -2,14 +2,20 @@
 
 #include <algorithm>
 #include <concepts>
+#include <span>
 
 #include "operators/stored/record.hpp"
+#include "runtime/snapshot/stored_snapshot.hpp"
 
 namespace weir::tools {
 namespace {
 
 constexpr std::string_view kDiaryMagic = "weir run\n";
 constexpr std::uint64_t kDiaryFormat = 1;
+/// The most versions that are read for one diary.
+constexpr std::size_t kLongestChain = 64;
+/// The end of each list is always written out, so the next run needs no other version to go on.
+constexpr std::size_t kLatestEntries = 2;
 
 // The order of the fields, given once for both directions. It and the enumerations' values are the
 // stored form.
@@ -17,7 +23,8 @@ constexpr std::uint64_t kDiaryFormat = 1;
 void fields(auto& io, InputRead& input) {
   Bookmark& end = input.end;
   io(input.name, input.port, input.was_finished, input.delivery, input.may_overlap, end.bytes,
-     end.lines, end.digest[0], end.digest[1], end.head[0], end.head[1], end.mid_line);
+     end.lines, end.digest[0], end.digest[1], end.head[0], end.head[1], end.mid_line,
+     input.first_time);
 }
 
 void fields(auto& io, OutputWritten& output) {
@@ -48,9 +55,9 @@ void fields(auto& io, Layout& layout) {
   io.choice(layout.mark, DecimalMark::kComma);
 }
 
+/// All but the lists.
 void fields(auto& io, Diary& diary) {
-  io(diary.inputs, diary.outputs, diary.deliveries, diary.finished, diary.layouts,
-     diary.layout_options);
+  io(diary.finished, diary.folder, diary.layouts, diary.layout_options);
 }
 
 struct DiaryWriter {
@@ -95,33 +102,128 @@ struct DiaryReader {
 };
 
 template <class Item>
-void keep_latest(std::vector<Item>& items) {
-  if (items.size() > Diary::kMostEntries)
-    items.erase(items.begin(), items.end() - Diary::kMostEntries);
+std::string encoded(Item item) {
+  DiaryWriter writer;
+  fields(writer, item);
+  return std::string(writer.out.view());
+}
+
+template <class Item>
+Item decoded(std::string_view bytes) {
+  DiaryReader reader{RecordReader(bytes)};
+  Item item;
+  fields(reader, item);
+  reader.in.finish();
+  return item;
+}
+
+template <class Item>
+std::vector<std::string> encoded_latest(const std::vector<Item>& items) {
+  std::vector<std::string> entries;
+  for (const Item& item : std::span(items).last(std::min(items.size(), Diary::kMostEntries))) {
+    entries.push_back(encoded(item));
+  }
+  return entries;
+}
+
+template <class Item>
+void decode_all(const std::vector<std::string>& entries, std::vector<Item>& items) {
+  for (const std::string& entry : entries) items.push_back(decoded<Item>(entry));
+}
+
+void write_changes(const std::vector<std::string>& before, const std::vector<std::string>& after,
+                   RecordWriter& out) {
+  const auto older = std::span(after).first(after.size() - std::min(after.size(), kLatestEntries));
+  const auto first = older.empty() ? before.end() : std::ranges::find(before, older.front());
+  const auto last = std::mismatch(first, before.end(), older.begin(), older.end()).first;
+  const auto kept = static_cast<std::size_t>(last - first);
+  out.count(static_cast<std::size_t>(before.end() - last));
+  out.count(kept);
+  out.count(after.size() - kept);
+  for (const std::string& entry : std::span(after).subspan(kept)) out.text(entry);
+}
+
+/// It counts from the end, so that a list whose start has gone with a version still reads.
+void apply_changes(RecordReader& in, std::vector<std::string>& list) {
+  list.resize(list.size() - std::min<std::uint64_t>(in.count(), list.size()));
+  const auto kept = static_cast<std::ptrdiff_t>(std::min<std::uint64_t>(in.count(), list.size()));
+  list.erase(list.begin(), list.end() - kept);
+  for (std::size_t left = in.length(); left > 0; --left) list.emplace_back(in.text());
+}
+
+/// One snapshot's attachment.
+struct DiaryPage {
+  std::optional<std::uint64_t> base;
+  std::string changes;
+};
+
+DiaryPage page_of(std::string_view attachment) {
+  if (!attachment.starts_with(kDiaryMagic)) refuse_snapshot("its diary builds on none");
+  DiaryReader reader{RecordReader(attachment.substr(kDiaryMagic.size()))};
+  if (reader.in.count() != kDiaryFormat) refuse_snapshot("a later release of weir wrote it");
+  DiaryPage page;
+  reader(page.base);
+  page.changes = reader.in.rest();
+  return page;
+}
+
+/// Oldest first. The first has a base only if that version has been removed.
+std::vector<DiaryPage> pages_of(const std::string& path, std::string_view attachment) {
+  std::vector<DiaryPage> pages{page_of(attachment)};
+  const Catalog catalog(path, {.create = false});
+  while (const std::optional<std::uint64_t> base = pages.back().base) {
+    if (pages.size() == kLongestChain) refuse_snapshot("its diary builds on too many others");
+    if (!catalog.find(static_cast<VersionNumber>(*base))) break;
+    const std::optional<StoredSnapshot> stored = StoredSnapshot::find(catalog, base);
+    pages.push_back(page_of(stored ? stored->manifest.attachment : ""));
+  }
+  std::ranges::reverse(pages);
+  return pages;
 }
 
 }  // namespace
 
-std::string Diary::encode() const {
-  Diary kept = *this;
-  keep_latest(kept.inputs);
-  keep_latest(kept.outputs);
-  keep_latest(kept.deliveries);
-  DiaryWriter writer;
-  writer.out.bytes(kDiaryMagic);
-  writer.out.count(kDiaryFormat);
-  fields(writer, kept);
-  return std::string(writer.out.view());
+StoredDiary::StoredDiary(const std::string& catalog, const Snapshot& snapshot) {
+  if (!snapshot.attachment.starts_with(kDiaryMagic)) return;
+  attachment_ = snapshot.attachment;
+  const std::vector<DiaryPage> pages = pages_of(catalog, attachment_);
+  for (const DiaryPage& page : pages) {
+    if (&page == &pages.back()) base_lists_ = lists_;
+    RecordReader in(page.changes);
+    for (std::vector<std::string>& list : lists_) apply_changes(in, list);
+    rest_ = in.rest();
+  }
+  if (pages.size() == kLongestChain || pages.front().base) {
+    base_lists_ = {};
+  } else if (snapshot.is_final) {
+    base_ = snapshot.version;
+    base_lists_ = lists_;
+  } else {
+    base_ = pages.back().base;
+  }
 }
 
-Diary Diary::decode(std::string_view bytes) {
-  Diary diary;
-  if (!bytes.starts_with(kDiaryMagic)) return diary;
-  DiaryReader reader{RecordReader(bytes.substr(kDiaryMagic.size()))};
-  if (reader.in.count() != kDiaryFormat) refuse_snapshot("a later release of weir wrote it");
-  fields(reader, diary);
-  reader.in.finish();
+Diary StoredDiary::read() const {
+  if (attachment_.empty()) return {};
+  auto diary = decoded<Diary>(rest_);
+  decode_all(lists_[0], diary.inputs);
+  decode_all(lists_[1], diary.outputs);
+  decode_all(lists_[2], diary.deliveries);
   return diary;
+}
+
+std::string StoredDiary::next(const Diary& diary) const {
+  const Lists lists{encoded_latest(diary.inputs), encoded_latest(diary.outputs),
+                    encoded_latest(diary.deliveries)};
+  const std::string rest = encoded(diary);
+  if (lists == lists_ && rest == rest_) return attachment_;
+  DiaryWriter writer;
+  writer.out.bytes(kDiaryMagic);
+  writer(kDiaryFormat, base_);
+  for (std::size_t i = 0; i < lists.size(); ++i)
+    write_changes(base_lists_[i], lists[i], writer.out);
+  writer.out.bytes(rest);
+  return std::string(writer.out.view());
 }
 
 }  // namespace weir::tools

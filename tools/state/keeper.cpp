@@ -11,7 +11,6 @@
 #include "tools/command/workload.hpp"
 #include "tools/io/failure.hpp"
 #include "tools/io/signals.hpp"
-#include "tools/state/overlap.hpp"
 #include "tools/state/recognise.hpp"
 #include "tools/text/names.hpp"
 
@@ -50,6 +49,15 @@ bool uses_alike(const Layout& layout, const Consumer& consumer) {
   }
 }
 
+/// The catalog's folder may have been moved or copied, with outputs in it.
+Diary seen_from(const std::string& catalog, Diary diary) {
+  std::string folder = absolute_path(catalog);
+  folder.resize(folder.rfind('/') + 1);
+  follow_move(diary.outputs, diary.folder, folder);
+  diary.folder = std::move(folder);
+  return diary;
+}
+
 std::string cause_of(const std::exception_ptr& error) {
   try {
     std::rethrow_exception(error);
@@ -75,8 +83,10 @@ void add_keeping(Command& command, KeepOptions& options, ReadOptions& read) {
   command.count("--from-version", "Go on from this version, not the last", options.from_version, 0)
       .needs(state);
   command
-      .choice<bool>("--overlap", "For a new input's rows that the state covers (default: stop)",
-                    {{"stop", false}, {"skip", true}}, options.skip_overlap)
+      .choice<OnOverlap>(
+          "--overlap", "For a new input's rows that the state covers (default: stop)",
+          {{"stop", OnOverlap::kStop}, {"skip", OnOverlap::kSkip}, {"allow", OnOverlap::kAllow}},
+          options.overlap)
       .needs(state);
   command
       .flag("--allow-changes", "Let operators that have changed start afresh",
@@ -103,7 +113,8 @@ Keeper::Keeper(const KeepOptions& options, const Workload& workload, const Progr
     : options_(options),
       lock_(*options.catalog),
       restored_(find_snapshot(*options.catalog, options.from_version)),
-      diary_(restored_ ? Diary::decode(restored_->attachment) : Diary()),
+      stored_diary_(restored_ ? StoredDiary(*options.catalog, *restored_) : StoredDiary()),
+      diary_(seen_from(*options.catalog, stored_diary_.read())),
       outputs_(diary_.outputs) {
   const std::string asked = layout_options_of(workload);
   if (std::exchange(diary_.layout_options, asked) == asked && !diary_.layouts.empty() &&
@@ -152,13 +163,20 @@ void Keeper::enter(std::unique_ptr<Input>& input, Binding& binding) {
   read.port = binding.options.port.value_or(0);
   read.delivery = delivery_.base;
 
-  if (!read.may_overlap || binding.options.any_order || !delivery_.base) return;
-  if (!overlap_) {
-    overlap_ = find_overlap(
-        {*options_.catalog, *delivery_.base, restored_->version, options_.skip_overlap},
-        binding.layout, diary_);
+  const InputRead* original = nullptr;
+  if (read.end.bytes == 0) {
+    const FirstTimes times = first_times(*input, binding);
+    read.first_time = times.first;
+    original = find_original(read, times, diary_);
   }
-  binding.overlap = overlap_;
+
+  if (!read.may_overlap || binding.options.any_order || !delivery_.base) return;
+  if (options_.overlap == OnOverlap::kAllow) return;
+  if (!times_) {
+    times_ = find_times(*options_.catalog, *delivery_.base, restored_->version, binding.layout);
+  }
+  if (!times_) return;
+  binding.overlap = make_overlap(times_, diary_, options_.overlap == OnOverlap::kSkip, original);
 }
 
 std::size_t Keeper::entry_for(std::optional<std::size_t> known) {
@@ -214,9 +232,9 @@ void Keeper::prepare() {
   for (const OpenInput& open : open_) note_place(open);
   Diary diary = diary_;
   std::erase_if(diary.inputs, [](const InputRead& read) { return read.end.bytes == 0; });
-  diary.outputs = outputs_.written();
+  diary.outputs = outputs_.flush();
   if (had_rows_) diary.deliveries.push_back(delivery_);
-  attachment_ = diary.encode();
+  attachment_ = stored_diary_.next(diary);
   unsynced_ = outputs_.files();
 }
 

@@ -14,16 +14,19 @@
 #include "tools/io/kept_outputs.hpp"
 #include "tools/read/history.hpp"
 #include "tools/state/diary.hpp"
+#include "tools/state/overlap.hpp"
 #include "weir/runtime.hpp"
 
 namespace weir::tools {
+
+enum class OnOverlap : std::uint8_t { kStop, kSkip, kAllow };
 
 struct KeepOptions {
   std::optional<std::string> catalog;
   std::chrono::nanoseconds every = std::chrono::seconds(5);
   std::size_t keep = StateOptions().keep;
   std::optional<std::uint64_t> from_version;
-  bool skip_overlap = false;
+  OnOverlap overlap = OnOverlap::kStop;
   bool allow_changes = false;
   bool is_final = false;
 };
@@ -87,6 +90,7 @@ class Keeper final : public History {
   const KeepOptions& options_;
   Lock lock_;
   std::optional<Snapshot> restored_;
+  StoredDiary stored_diary_;
   Diary diary_;
   KeptOutputs outputs_;
 
@@ -97,7 +101,7 @@ class Keeper final : public History {
   bool entered_ = false;
   bool had_rows_ = false;  // New ones, so that delivery_ belongs in the diary.
   Delivery delivery_;
-  std::shared_ptr<const Overlap> overlap_;
+  std::shared_ptr<const StoredTimes> times_;
 
   // For the snapshots' thread. They are set only while no snapshot is under way.
   std::string attachment_;

@@ -18,6 +18,7 @@ namespace {
 struct KeyTimes {
   std::vector<std::size_t> columns;  ///< Empty if the key is not simply some of the port's.
   std::unordered_map<std::string, Time> by_key;
+  Time highest = INT64_MIN;
 };
 
 std::vector<std::size_t> key_columns(const Part& part, const PortLayout& port) {
@@ -50,51 +51,51 @@ Time highest_of(std::span<const Delivery> deliveries) {
   return std::ranges::max(deliveries, {}, &Delivery::highest).highest;
 }
 
-class StoredOverlap final : public Overlap {
+bool forgets_keys(const std::shared_ptr<Part>& part) {
+  return !part->key.empty() && std::ranges::count(part->fields, "last row", &Field::name) > 0;
+}
+
+}  // namespace
+
+class StoredTimes {
  public:
-  StoredOverlap(StoredSnapshot stored, bool skips, Layout layout, std::vector<Delivery> deliveries)
-      : Overlap(highest_of(deliveries), skips),
-        stored_(std::move(stored)),
-        layout_(std::move(layout)),
-        deliveries_(std::move(deliveries)) {
+  StoredTimes(StoredSnapshot stored, Layout layout)
+      : stored_(std::move(stored)), layout_(std::move(layout)) {
+    if (std::ranges::any_of(stored_.manifest.layout.parts, forgets_keys)) {
+      for (const StoredInlet& inlet : stored_.manifest.inlets)
+        forgotten_before_ = std::max(forgotten_before_, inlet.times.highest);
+    }
     // Only a final version is sure to outlast this run's own snapshots.
     if (stored_.version.info().note != kFinalNote) load_once();
   }
 
-  [[nodiscard]] std::string explain(Time time) const override {
-    const auto first = std::ranges::find_if(
-        deliveries_, [time](const Delivery& delivery) { return delivery.highest > time; });
-    std::string way_back = "--from-version V goes back to an earlier state";
-    if (first != deliveries_.end() && first->base) {
-      way_back = fmt::format("--from-version {} goes back to the state before {}", *first->base,
-                             first->first_input);
-    } else if (first != deliveries_.end()) {
-      way_back = fmt::format("start a new catalog, as --from-version has no state before {}",
-                             first->first_input);
-    }
-    return "this row is from before the time that the stored state has reached, so rows would be "
-           "counted twice. To replace them, " +
-           way_back + "; to keep them, --overlap skip reads only what is new";
-  }
-
- private:
-  [[nodiscard]] bool look_up(Time time, std::size_t port, const PortRows& rows) const override {
-    const auto is_covered = [&](Time last) { return time < last || (time == last && skips()); };
+  /// Whether the last of `rows` is before the stored time. For rows that `may_repeat` earlier ones,
+  /// also whether it is at that time, or is of a key that may have expired.
+  [[nodiscard]] bool cover(Time time, std::size_t port, const PortRows& rows,
+                           bool may_repeat) const {
+    const auto is_covered = [&](Time last) { return time < last || (time == last && may_repeat); };
     for (const StoredInlet& inlet : stored_.manifest.inlets) {
       if (port < inlet.times.last.size() && is_covered(inlet.times.last[port])) return true;
     }
     load_once();
+    bool is_known = false;
     for (const auto& [place, times] : keys_) {
       if (place.second != port) continue;
-      // A computed key cannot be looked up. Skipping is then left to the rule for late rows.
-      if (times.columns.empty()) return !skips();
+      if (times.columns.empty()) {  // A computed key cannot be looked up.
+        if (is_covered(times.highest)) return true;
+        continue;
+      }
       const std::optional<std::string> key = stored_key(rows, times.columns);
-      const auto found = key ? times.by_key.find(*key) : times.by_key.end();
-      if (found != times.by_key.end() && is_covered(found->second)) return true;
+      if (!key) return false;
+      const auto found = times.by_key.find(*key);
+      if (found == times.by_key.end()) continue;
+      if (is_covered(found->second)) return true;
+      is_known = true;
     }
-    return false;
+    return may_repeat && !is_known && time < forgotten_before_;
   }
 
+ private:
   void load_once() const {
     const std::lock_guard lock(mutex_);
     if (loaded_) return;
@@ -125,28 +126,108 @@ class StoredOverlap final : public Overlap {
             key_columns(*stored_.manifest.layout.parts[part], layout_.ports[port]);
       }
       entry->second.by_key[key] = last;
+      entry->second.highest = std::max(entry->second.highest, last);
     }
   }
 
   StoredSnapshot stored_;
   Layout layout_;
-  std::vector<Delivery> deliveries_;
+  Time forgotten_before_ = INT64_MIN;  // All rows of the keys that have expired are earlier.
 
   mutable std::mutex mutex_;  // For the two below, until they are loaded.
   mutable bool loaded_ = false;
   mutable std::map<std::pair<std::size_t, std::size_t>, KeyTimes> keys_;  // By part and port.
 };
 
+namespace {
+
+class StoredOverlap final : public Overlap {
+ public:
+  StoredOverlap(std::shared_ptr<const StoredTimes> times, std::vector<Delivery> deliveries,
+                bool skips, const InputRead* original)
+      : Overlap(end_of(deliveries, original != nullptr && !skips), skips),
+        times_(std::move(times)),
+        deliveries_(std::move(deliveries)) {
+    if (original != nullptr) original_ = *original;
+  }
+
+  [[nodiscard]] std::string explain(Time time) const override {
+    const auto first = std::ranges::find_if(deliveries_, [&](const Delivery& delivery) {
+      return delivery.highest > time || (original_ && delivery.base == original_->delivery);
+    });
+    std::string way_back = "--from-version V goes back to an earlier state";
+    if (first != deliveries_.end() && first->base) {
+      way_back = fmt::format("--from-version {} goes back to the state before {}", *first->base,
+                             first->first_input);
+    } else if (first != deliveries_.end()) {
+      way_back = fmt::format("start a new catalog, as --from-version has no state before {}",
+                             first->first_input);
+    }
+    const std::string cause =
+        original_ && time == highest_of(deliveries_)
+            ? fmt::format("this input begins at the time that {} did", original_->name)
+            : "this row is from before the time that the stored state has reached";
+    return fmt::format(
+        "{}, so rows would be counted twice. To replace them, {}; to keep them, --overlap skip "
+        "reads only what is new; if these are other rows, --overlap allow takes them",
+        cause, way_back);
+  }
+
+ private:
+  static Time end_of(std::span<const Delivery> deliveries, bool with_highest) {
+    const Time highest = highest_of(deliveries);
+    return with_highest && highest < INT64_MAX ? highest + 1 : highest;
+  }
+
+  [[nodiscard]] bool look_up(Time time, std::size_t port, const PortRows& rows) const override {
+    return times_->cover(time, port, rows, skips() || original_.has_value());
+  }
+
+  std::shared_ptr<const StoredTimes> times_;
+  std::vector<Delivery> deliveries_;
+  std::optional<InputRead> original_;
+};
+
 }  // namespace
 
-std::shared_ptr<const Overlap> find_overlap(const OverlapOptions& options, const Layout& layout,
-                                            const Diary& diary) {
-  const Catalog catalog(options.catalog);
-  const bool has_base = catalog.find(static_cast<VersionNumber>(options.base)).has_value();
-  auto stored = StoredSnapshot::find(catalog, has_base ? options.base : options.restored);
+std::shared_ptr<const StoredTimes> find_times(const std::string& catalog, std::uint64_t base,
+                                              std::uint64_t restored, const Layout& layout) {
+  const Catalog opened(catalog);
+  const bool has_base = opened.find(static_cast<VersionNumber>(base)).has_value();
+  auto stored = StoredSnapshot::find(opened, has_base ? base : restored);
   if (!stored || stored->manifest.layout.tick_ns != layout.time.tick.count()) return nullptr;
-  return std::make_shared<StoredOverlap>(std::move(*stored), options.skips, layout,
-                                         diary.deliveries);
+  return std::make_shared<StoredTimes>(std::move(*stored), layout);
+}
+
+FirstTimes first_times(const Input& input, const Binding& binding) {
+  Block block;
+  block.binding = std::make_shared<const Binding>(binding);
+  block.text.append(input.sample());
+  parse(block);
+  FirstTimes times;
+  if (block.stretches.empty()) return times;
+  times.first = block.ports[block.stretches.front().port].times.front();
+  for (const PortRows& rows : block.ports) {
+    for (const Time time : rows.times) times.highest = std::max(times.highest, time);
+  }
+  return times;
+}
+
+const InputRead* find_original(const InputRead& input, FirstTimes times, const Diary& diary) {
+  // The feed was cut within its latest time, and goes on from there.
+  const bool goes_on = times.first == highest_of(diary.deliveries) && times.highest > times.first;
+  if (goes_on || times.first == INT64_MIN) return nullptr;
+  const auto found = std::ranges::find_if(diary.inputs, [&](const InputRead& earlier) {
+    return earlier.first_time == times.first && earlier.port == input.port &&
+           earlier.delivery != input.delivery;
+  });
+  return found != diary.inputs.end() ? &*found : nullptr;
+}
+
+std::shared_ptr<const Overlap> make_overlap(std::shared_ptr<const StoredTimes> times,
+                                            const Diary& diary, bool skips,
+                                            const InputRead* original) {
+  return std::make_shared<StoredOverlap>(std::move(times), diary.deliveries, skips, original);
 }
 
 }  // namespace weir::tools

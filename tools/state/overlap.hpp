@@ -5,22 +5,39 @@
 #include <string>
 
 #include "tools/read/block.hpp"
+#include "tools/read/input.hpp"
 #include "tools/state/diary.hpp"
 
 namespace weir::tools {
 
-struct OverlapOptions {
-  std::string catalog;
-  std::uint64_t base = 0;      ///< The version whose times rows are judged by,
-  std::uint64_t restored = 0;  ///< and the one that stands in if that has been removed.
-  /// Rows at a key's very time are then skipped too, as the last rows of a file that is read again
-  /// are. Otherwise they pass, as the first rows of the next file may share that time.
-  bool skips = false;
+/// The last time of each key in one version, or of each port where the program orders that. The
+/// keys are read only once a row needs them.
+class StoredTimes;
+
+/// Those of version `base`, or of `restored` if that has been removed. Null if they are in another
+/// unit than the layout's.
+[[nodiscard]] std::shared_ptr<const StoredTimes> find_times(const std::string& catalog,
+                                                            std::uint64_t base,
+                                                            std::uint64_t restored,
+                                                            const Layout& layout);
+
+/// The times of an input's first rows.
+struct FirstTimes {
+  Time first = INT64_MIN;
+  Time highest = INT64_MIN;
 };
 
-/// Judges rows by the last time of their key, or of their port where the program orders that.
-/// Null if those times are in another unit. The keys are read only once a row needs them.
-[[nodiscard]] std::shared_ptr<const Overlap> find_overlap(const OverlapOptions& options,
-                                                          const Layout& layout, const Diary& diary);
+/// Of the rows that are yet to be taken.
+[[nodiscard]] FirstTimes first_times(const Input& input, const Binding& binding);
+
+/// The input of an earlier delivery that a new one seems to be a copy of, or null.
+[[nodiscard]] const InputRead* find_original(const InputRead& input, FirstTimes times,
+                                             const Diary& diary);
+
+/// Judges one input's rows. A row at its key's very time passes, as a feed may be cut within equal
+/// times, unless the input is to be skipped or has an `original`.
+[[nodiscard]] std::shared_ptr<const Overlap> make_overlap(std::shared_ptr<const StoredTimes> times,
+                                                          const Diary& diary, bool skips,
+                                                          const InputRead* original);
 
 }  // namespace weir::tools
