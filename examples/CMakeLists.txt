@@ -1,12 +1,14 @@
 # Each runs as a test, and must print what it says it does.
 function(weir_example name source expected)
   add_executable(example-${name} ${source})
-  target_link_libraries(example-${name} PRIVATE weir::weir)
+  # The shared library where there is one, since that is what most users will link.
+  target_link_libraries(example-${name} PRIVATE $<IF:$<TARGET_EXISTS:weir-shared>,weir-shared,weir>)
   add_test(NAME example-${name} COMMAND example-${name})
   set_tests_properties(example-${name} PROPERTIES PASS_REGULAR_EXPRESSION "${expected}")
 endfunction()
 
 weir_example(bands bands.cpp "5 ACME 100.00 102.00 104.00.*2 workers: 200000 rows, 199996 results")
+weir_example(bands-c bands.c "5 ACME 100.00 102.00 104.00.*2 workers: 200000 rows, 199996 results")
 weir_example(custom-operator custom_operator.cpp "^1 pump 20\n4 pump 30\n5 fan 3\n7 fan 9\n$")
 weir_example(poi-counter poi_counter.cpp
   "p Cafe 111 0\n.*p Bar 999 1\nq Inn 222 0\nunchanged\nversion 2\np Cafe 999 2\nq Inn 222 0\n$")

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <span>
 
 #include "operators/program/duration.hpp"
 #include "tools/io/failure.hpp"
@@ -36,6 +37,58 @@ void refuse_unknown(const CLI::App& app) {
   throw usage_failure(fmt::format("{} {}{}", what, shown(word), suggestion(word, known)));
 }
 
+/// The words of a value that --help shows as a|b|c.
+std::vector<std::string> choices_of(const CLI::Option& option) {
+  const std::string value = option.get_type_name();
+  const bool is_choice =
+      value.find('|') != std::string::npos && value.find(':') == std::string::npos;
+  return is_choice ? CLI::detail::split(value, '|') : std::vector<std::string>();
+}
+
+/// For the scripts in tools/completion: what the last of `words` may become, a line each, with any
+/// help after a tab. Nothing leaves it to the shell, which offers files.
+std::string completions(const CLI::App& root, std::span<const char* const> words) {
+  const CLI::App* scope = &root;
+  const CLI::Option* wants_value = nullptr;
+  const auto option_with_value = [&](const std::string& name) {
+    const CLI::Option* option = name.starts_with("--") ? scope->get_option_no_throw(name) : nullptr;
+    return option != nullptr && option->get_items_expected_max() > 0 ? option : nullptr;
+  };
+  for (const std::string word : words.first(words.size() - 1)) {
+    if (std::exchange(wants_value, nullptr) != nullptr) continue;
+    if (word == "--") return "";
+    wants_value = option_with_value(word);
+    for (const CLI::App* command : scope->get_subcommands({})) {
+      if (command->get_name() == word) scope = command;
+    }
+  }
+
+  const std::string last = words.back();
+  std::string lines;
+  const auto offer = [&](const std::string& word, const std::string& help) {
+    if (!word.starts_with(last)) return;
+    lines += help.empty() ? word : word + '\t' + help.substr(0, help.find('\n'));
+    lines += '\n';
+  };
+  if (wants_value != nullptr) {
+    for (const std::string& word : choices_of(*wants_value)) offer(word, "");
+  } else if (const std::size_t equals = last.find('='); equals != std::string::npos) {
+    if (const CLI::Option* option = option_with_value(last.substr(0, equals))) {
+      for (const std::string& word : choices_of(*option))
+        offer(last.substr(0, equals + 1) + word, "");
+    }
+  } else if (last.starts_with('-')) {
+    for (const CLI::Option* option : scope->get_options()) {
+      for (const std::string& name : option->get_lnames())
+        offer("--" + name, option->get_description());
+    }
+  } else {
+    for (const CLI::App* command : scope->get_subcommands({}))
+      offer(command->get_name(), command->get_description());
+  }
+  return lines;
+}
+
 }  // namespace
 
 Option Option::required() const { return Option(option_->required()); }
@@ -62,6 +115,8 @@ void Command::execute(const std::string& purpose, const std::string& footer,
   app.footer(footer);
   Command root(app);
   declare(root);
+  if (argc > 2 && std::string_view(argv[1]) == "--complete")
+    return print(completions(app, {argv + 2, argv + argc}));
 
   try {
     app.parse(argc, argv);
