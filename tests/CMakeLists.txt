@@ -30,8 +30,10 @@ endfunction()
 
 weir_test_library(scratch SOURCES tools/scratch.cpp)
 
+add_subdirectory(c)
 add_subdirectory(catalog)
 add_subdirectory(operators)
+add_subdirectory(package)
 add_subdirectory(reference)
 add_subdirectory(runtime)
 add_subdirectory(scheduler)
