@@ -25,6 +25,8 @@ install_packages() {
     apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
 }
 
+install_jdk() { command -v javac >/dev/null || install_packages default-jdk-headless; }
+
 # Gets what the build needs and configures build/release. Arguments go to CMake.
 configure_release() {
   local packages

@@ -9,6 +9,7 @@ cd "$(dirname "$0")/.."
 source tools/setup.sh
 
 install_packages clang-tidy-19 git
+install_jdk
 cmake --preset lint >/dev/null
 
 declare -A batch_of

@@ -1,0 +1,168 @@
+package weir.flink.csv;
+
+import java.io.BufferedReader;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.io.Serializable;
+import java.nio.charset.CharacterCodingException;
+import java.nio.charset.Charset;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.commons.io.ByteOrderMark;
+import org.apache.commons.io.input.BOMInputStream;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.flink.connector.file.src.compression.StandardDeCompressors;
+import org.apache.flink.core.fs.Path;
+import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.core.JsonProcessingException;
+import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.core.JsonToken;
+import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.dataformat.csv.CsvFactory;
+import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.dataformat.csv.CsvParser;
+import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.dataformat.csv.CsvSchema;
+import org.apache.flink.util.IOUtils;
+import weir.flink.WeirException;
+
+/** The header and the rows of one file, as text. */
+final class CsvFile implements Closeable {
+  /** A null delimiter is found from the first line. */
+  record Dialect(String encoding, Character delimiter, boolean decimalComma)
+      implements Serializable {}
+
+  private static final int MOST_HEADER_CHARACTERS = 1 << 20;
+  private static final int MOST_CELLS = 1_000_000;
+
+  private final Path path;
+  private final InputStream bytes;
+  private Charset charset;
+  private CsvParser parser;
+  private List<String> header = List.of();
+  private List<String> firstRow; // Of a file with no header, until next() gives it.
+  private long line = 1;
+
+  CsvFile(Path path, Dialect dialect) throws IOException {
+    this.path = path;
+    bytes = path.getFileSystem().open(path);
+    try {
+      start(dialect);
+    } catch (IOException | RuntimeException error) {
+      IOUtils.closeQuietly(this);
+      if (error instanceof CharacterCodingException) throw misencoded();
+      throw error;
+    }
+  }
+
+  /** Empty only if the file is. */
+  List<String> header() {
+    return header;
+  }
+
+  /** A cell for each name in the header, or null at the end. */
+  List<String> next() throws IOException {
+    List<String> cells = firstRow != null ? firstRow : nextCells();
+    firstRow = null;
+    if (cells != null && (cells.size() < header.size() || filled(cells) > header.size())) {
+      throw error("it has " + cells.size() + " cells, and the header has " + header.size());
+    }
+    return cells;
+  }
+
+  /** Where the last row began. */
+  long line() {
+    return line;
+  }
+
+  WeirException error(String cause) {
+    return new WeirException(path + ", line " + line + ": " + cause);
+  }
+
+  WeirException error(List<String> row, int place, String cause) {
+    String cell = StringUtils.abbreviate(row.get(place), 60);
+    return error("\"%s\" in column \"%s\" %s".formatted(cell, header.get(place), cause));
+  }
+
+  @Override
+  public void close() throws IOException {
+    try (bytes) {
+      if (parser != null) parser.close();
+    }
+  }
+
+  private void start(Dialect dialect) throws IOException {
+    var unpacker = StandardDeCompressors.getDecompressorForFileName(path.getName());
+    BOMInputStream marked = BOMInputStream.builder()
+        .setInputStream(unpacker != null ? unpacker.create(bytes) : bytes)
+        .setByteOrderMarks(ByteOrderMark.UTF_8, ByteOrderMark.UTF_16LE, ByteOrderMark.UTF_16BE,
+            ByteOrderMark.UTF_32LE, ByteOrderMark.UTF_32BE)
+        .get();
+    charset = Charset.forName(marked.hasBOM() ? marked.getBOMCharsetName() : dialect.encoding());
+    BufferedReader text = new BufferedReader(new InputStreamReader(marked, charset.newDecoder()));
+    char delimiter = dialect.delimiter() != null ? dialect.delimiter() : findDelimiter(text);
+    parser = new CsvFactory().enable(CsvParser.Feature.TRIM_SPACES).createParser(text);
+    parser.setSchema(CsvSchema.emptySchema().withColumnSeparator(delimiter));
+
+    List<String> first = nextCells();
+    if (first == null) return;
+    header = first.subList(0, filled(first));
+    if (header.size() < 2) {
+      throw error("the header has one column. Remove any title above it, or give --delimiter");
+    }
+    if (Times.Form.of(first.get(0)) != null) {
+      firstRow = first;
+      header = IntStream.range(0, first.size()).mapToObj(i -> i == 0 ? "time" : "x" + (i - 1))
+          .toList();
+    }
+  }
+
+  /** The commonest outside quotes, in the first line that is not blank. */
+  private static char findDelimiter(BufferedReader text) throws IOException {
+    text.mark(MOST_HEADER_CHARACTERS + 1);
+    StringBuilder bare = new StringBuilder();
+    boolean begun = false;
+    boolean quoted = false;
+    for (int i = 0, c; i < MOST_HEADER_CHARACTERS && (c = text.read()) >= 0; i++) {
+      if (begun && !quoted && (c == '\n' || c == '\r')) break;
+      begun |= !Character.isWhitespace(c);
+      quoted ^= c == '"';
+      if (!quoted) bare.append((char) c);
+    }
+    text.reset();
+    return Stream.of('\t', ';', ',', '|')
+        .max(Comparator.comparingLong(mark -> bare.chars().filter(c -> c == mark).count()))
+        .orElseThrow();
+  }
+
+  /** Passes by blank lines, and rows of empty cells. */
+  private List<String> nextCells() throws IOException {
+    try {
+      while (parser.nextToken() == JsonToken.START_ARRAY) {
+        line = parser.currentLocation().getLineNr();
+        List<String> cells = new ArrayList<>();
+        while (parser.nextToken() == JsonToken.VALUE_STRING) {
+          if (cells.size() == MOST_CELLS) throw error("it has more than a million cells");
+          cells.add(parser.getText());
+        }
+        if (filled(cells) > 0) return cells;
+      }
+      return null;
+    } catch (JsonProcessingException error) {
+      throw error(error.getOriginalMessage());
+    } catch (CharacterCodingException error) {
+      throw misencoded();
+    }
+  }
+
+  private WeirException misencoded() {
+    return error("from here on, not all is " + charset + ". Give --encoding, such as windows-1252");
+  }
+
+  /** How many there are up to the last that is not empty. */
+  private static int filled(List<String> cells) {
+    int count = cells.size();
+    while (count > 0 && cells.get(count - 1).isEmpty()) count--;
+    return count;
+  }
+}

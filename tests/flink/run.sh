@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Tests the Flink binding: within one JVM, and then on a cluster of processes on loopback.
+# Arguments go to CMake.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+source bindings/flink/setup.sh
+
+install_packages junit4 python3 iproute2
+bindings/flink/build.sh "$@"
+cmake --build --preset release --target weir-cli
+
+classes=build/flink/tests
+class_path=$weir_jar:/usr/share/java/junit4.jar
+rm -rf "$classes"
+compile_java "$classes" tests/flink/java "$class_path"
+java "${quick_java[@]}" -Xcheck:jni -Dlog4j.configurationFile=tests/flink/log4j2.properties \
+  -cp "$flink_jars$class_path:$classes" org.junit.runner.JUnitCore \
+  weir.flink.ShardTest weir.flink.OperatorTest weir.flink.csv.CsvTest
+
+python3 tests/flink/on_cluster.py "$flink_jars" "$weir_jar" build/release/bin/weir
