@@ -12,7 +12,6 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.commons.io.ByteOrderMark;
 import org.apache.commons.io.input.BOMInputStream;
 import org.apache.commons.lang3.StringUtils;
@@ -28,10 +27,11 @@ import weir.flink.WeirException;
 
 /** The header and the rows of one file, as text. */
 final class CsvFile implements Closeable {
-  /** A null delimiter is found from the first line. */
+  /** A null delimiter is found from the first lines. */
   record Dialect(String encoding, Character delimiter, boolean decimalComma)
       implements Serializable {}
 
+  private static final List<Character> DELIMITERS = List.of('\t', ';', ',', '|');
   private static final int MOST_HEADER_CHARACTERS = 1 << 20;
   private static final int MOST_CELLS = 1_000_000;
 
@@ -106,10 +106,9 @@ final class CsvFile implements Closeable {
 
     List<String> first = nextCells();
     if (first == null) return;
+    while (first != null && filled(first) < 2) first = nextCells(); // Titles.
+    if (first == null) throw error("no line up to here has two cells; see --delimiter");
     header = first.subList(0, filled(first));
-    if (header.size() < 2) {
-      throw error("the header has one column. Remove any title above it, or give --delimiter");
-    }
     if (Times.Form.of(first.get(0)) != null) {
       firstRow = first;
       header = IntStream.range(0, first.size()).mapToObj(i -> i == 0 ? "time" : "x" + (i - 1))
@@ -117,21 +116,19 @@ final class CsvFile implements Closeable {
     }
   }
 
-  /** The commonest outside quotes, in the first line that is not blank. */
+  /** The commonest outside quotes, in the first line that has any. */
   private static char findDelimiter(BufferedReader text) throws IOException {
     text.mark(MOST_HEADER_CHARACTERS + 1);
-    StringBuilder bare = new StringBuilder();
-    boolean begun = false;
+    StringBuilder found = new StringBuilder();
     boolean quoted = false;
     for (int i = 0, c; i < MOST_HEADER_CHARACTERS && (c = text.read()) >= 0; i++) {
-      if (begun && !quoted && (c == '\n' || c == '\r')) break;
-      begun |= !Character.isWhitespace(c);
+      if (!found.isEmpty() && !quoted && (c == '\n' || c == '\r')) break;
       quoted ^= c == '"';
-      if (!quoted) bare.append((char) c);
+      if (!quoted && DELIMITERS.contains((char) c)) found.append((char) c);
     }
     text.reset();
-    return Stream.of('\t', ';', ',', '|')
-        .max(Comparator.comparingLong(mark -> bare.chars().filter(c -> c == mark).count()))
+    return DELIMITERS.stream()
+        .max(Comparator.comparingLong(mark -> found.chars().filter(c -> c == mark).count()))
         .orElseThrow();
   }
 

@@ -1,7 +1,9 @@
 package weir.flink.csv;
 
 import java.time.DateTimeException;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import weir.flink.Column.Kind;
 
 /** Turns one file's cells into rows. Files may order their columns differently. */
@@ -50,6 +52,22 @@ final class RowParser {
       }
     }
     return row;
+  }
+
+  /** Nearly every row of such a file would be skipped as late. */
+  void refuseNewestFirst(List<CsvRow> firstRows) {
+    List<Integer> keyColumns = table.program().keyColumns();
+    Map<List<?>, Long> lastTimes = new HashMap<>();
+    int backwards = 0;
+    for (CsvRow row : firstRows) {
+      if (row.time == null) continue;
+      List<?> key =
+          keyColumns.stream().map(i -> row.isNumber[i] ? row.numbers[i] : row.texts[i]).toList();
+      Long last = lastTimes.put(key, row.time);
+      if (last != null && last < row.time) return;
+      if (last != null && last > row.time) backwards++;
+    }
+    if (backwards > 2) throw file.error("the rows so far are sorted newest first; reverse them");
   }
 
   private Long time(List<String> cells) {

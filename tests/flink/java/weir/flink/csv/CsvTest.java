@@ -43,6 +43,7 @@ public final class CsvTest {
         PLAIN.replace(',', '|'), PLAIN.replace(",", " , "), PLAIN.replace("\n", ",\n"),
         "\n" + PLAIN.replace("\n", "\n\n,,\n"), PLAIN.replaceAll("[^,\n]+", "\"$0\""),
         "\"a; b; c; d; e\",PRICE,Id,Timestamp\n\"x\n\"\"y\"\"\",1.5,caf\u00e9,1\n,-2e1,b,2\n",
+        "Prices\n\n" + PLAIN, "Prices,,\n" + PLAIN, "sep=;\n" + PLAIN.replace(',', ';'),
         ",time,id,price\n0,1,caf\u00e9,1.5\n1,2,b,-20\n")) {
       assertEquals(text, PLAIN_ROWS, read(text));
     }
@@ -80,7 +81,8 @@ public final class CsvTest {
     assertRefused("give --decimal comma", "time;id;price\n1;a;1,5\n");
     assertRefused("has a point", "time;id;price\n1;a;1.500\n", "--decimal", "comma");
     assertRefused("line 4: \"2.5\" in column \"time\" is not an integer", PLAIN + "2.5,a,1\n");
-    assertRefused("Remove any title", "Prices\n" + PLAIN);
+    assertRefused("see --delimiter", PLAIN.replace(',', ' '));
+    assertRefused("newest first", "time,id,price\n9,a,1\n9,b,1\n8,a,1\n8,b,1\n7,a,1\n");
     assertRefused("ISO 8601", at("01/02/2024"));
     assertRefused("is not a date", at("2023-02-29"));
     assertRefused("is not a date", at("2024-01-31 9:30 PM"));
