@@ -15,9 +15,13 @@ target_link_libraries(weir-scheduler
 # GCC warns that ThreadSanitizer ignores ConcurrentQueue's fences; mailbox.cpp does not rely on them.
 target_compile_options(weir-scheduler PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 
-# Fields are written one at a time and read soon after. A load that the compiler had merged across two
-# of them would wait for both stores to reach the cache.
-target_compile_options(weir-scheduler PRIVATE -fno-tree-slp-vectorize)
+# A message's path. Files with the same options are one batch, so these are inlined into each other.
+# Their fields are written one at a time and read soon after: a load that the compiler had merged
+# across two of them would wait for both stores to reach the cache.
+if(NOT CMAKE_UNITY_BUILD)
+  set_source_files_properties(core/backlog.cpp core/scheduler.cpp pipe.cpp shared_scheduler.cpp
+    PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
+endif()
 
 # It runs only while a configuration is loaded, and builds much faster this way.
 weir_optimise_less(config/load.cpp)

@@ -7,13 +7,15 @@ namespace {
 
 class SystemClock final : public Clock {
  public:
+  SystemClock() noexcept : Clock(true) {}
+
   Nanos now() const noexcept override {
     const timespec time = read(CLOCK_MONOTONIC);
     return std::chrono::seconds(time.tv_sec) + Nanos(time.tv_nsec);
   }
-  std::int64_t wall_ms() const noexcept override { return in_ms(read(CLOCK_REALTIME)); }
-  std::int64_t rough_wall_ms() const noexcept override {
-    return in_ms(read(CLOCK_REALTIME_COARSE));
+  std::int64_t wall_ms() const noexcept override {
+    const timespec time = read(CLOCK_REALTIME);
+    return time.tv_sec * 1000 + time.tv_nsec / 1'000'000;
   }
 
  private:
@@ -21,9 +23,6 @@ class SystemClock final : public Clock {
     timespec time;
     clock_gettime(clock, &time);
     return time;
-  }
-  static std::int64_t in_ms(timespec time) noexcept {
-    return time.tv_sec * 1000 + time.tv_nsec / 1'000'000;
   }
 };
 

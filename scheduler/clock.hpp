@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <ctime>
 
 namespace weir {
 
@@ -19,7 +20,7 @@ constexpr Nanos later(Nanos instant, Nanos length) noexcept {
 class Clock {
  public:
   /// How far rough_wall_ms() may be behind wall_ms().
-  static constexpr std::int64_t kRoughnessMs = 50;
+  static constexpr std::int64_t kRoughnessMs = 1050;
 
   virtual ~Clock() = default;
 
@@ -27,8 +28,16 @@ class Clock {
   [[nodiscard]] virtual Nanos now() const noexcept = 0;
   /// Milliseconds since 1970. It jumps when the system's clock is set.
   [[nodiscard]] virtual std::int64_t wall_ms() const noexcept = 0;
-  /// Several times cheaper.
-  [[nodiscard]] virtual std::int64_t rough_wall_ms() const noexcept { return wall_ms(); }
+  /// Of the system's clock only the whole seconds, which cost little more than a load.
+  [[nodiscard]] std::int64_t rough_wall_ms() const noexcept {
+    return is_system_ ? std::time(nullptr) * 1000 : wall_ms();
+  }
+
+ protected:
+  explicit Clock(bool is_system = false) noexcept : is_system_(is_system) {}
+
+ private:
+  bool is_system_;
 };
 
 /// Its now() is CLOCK_MONOTONIC. Any thread may use it.

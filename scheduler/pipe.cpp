@@ -26,7 +26,7 @@ const std::string& Ticket::ruleset() const noexcept { return envelope_->dispatch
 
 std::optional<std::string_view> Ticket::key() const noexcept {
   if (!envelope_->keyed) return std::nullopt;
-  return envelope_->key;
+  return envelope_->key.view();
 }
 
 std::optional<std::chrono::nanoseconds> Ticket::timeout() const noexcept {
@@ -48,13 +48,13 @@ Pipe::Pipe(Pipe&&) noexcept = default;
 Pipe& Pipe::operator=(Pipe&&) noexcept = default;
 Pipe::~Pipe() = default;
 
-bool Pipe::offer(PipeMessage&& message) { return shared_->offer(message, nullptr, true); }
+bool Pipe::offer(PipeMessage&& message) { return shared_->offer(message, true); }
 bool Pipe::offer(PipeMessage&& message, const Route& route) {
-  return shared_->offer(message, &route, true);
+  return shared_->offer(message, route, true);
 }
-bool Pipe::try_offer(PipeMessage&& message) { return shared_->offer(message, nullptr, false); }
+bool Pipe::try_offer(PipeMessage&& message) { return shared_->offer(message, false); }
 bool Pipe::try_offer(PipeMessage&& message, const Route& route) {
-  return shared_->offer(message, &route, false);
+  return shared_->offer(message, route, false);
 }
 
 RulesetId Pipe::ruleset(std::string_view name) const {

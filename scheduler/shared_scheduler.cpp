@@ -71,8 +71,20 @@ inline SharedScheduler::Room SharedScheduler::reserve(std::uint64_t& sequence) n
   return Room::kReserved;
 }
 
-[[gnu::flatten]] bool SharedScheduler::offer(PipeMessage& message, const Route* route,
+[[gnu::flatten]] bool SharedScheduler::offer(PipeMessage& message, const Route& route,
                                              bool may_wait) {
+  const Address address = scheduler_.address_of(route);
+  std::uint64_t sequence = 0;
+  if (address.ruleset == nullptr || reserve(sequence) != Room::kReserved) [[unlikely]] {
+    return offer_patiently(message, &route, may_wait);
+  }
+  hand_over(message, address, sequence);
+  return true;
+}
+
+[[gnu::flatten, gnu::noinline]] bool SharedScheduler::offer_patiently(PipeMessage& message,
+                                                                      const Route* route,
+                                                                      bool may_wait) {
   std::string scratch;
   const Rules* rules = nullptr;
   Address address;
@@ -103,8 +115,7 @@ inline void SharedScheduler::hand_over(PipeMessage& message, const Address& addr
   // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): see 4 in the header.
   Envelope* envelope = turn ? scheduler_.make_envelope() : new Envelope;
   envelope->address_to(address);  // First, since the key may be part of the message.
-  std::destroy_at(&envelope->message);
-  std::construct_at(&envelope->message, std::move(message));
+  std::construct_at(&envelope->message, std::move(message));  // The empty one owns nothing.
   if (turn) {
     scheduler_.admit(envelope);
     return;

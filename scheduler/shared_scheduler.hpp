@@ -29,8 +29,10 @@ class SharedScheduler {
   /// Only for the members that any thread may call.
   [[nodiscard]] const Scheduler& scheduler() const noexcept { return scheduler_; }
 
-  /// `route` may be null.
-  bool offer(PipeMessage& message, const Route* route, bool may_wait);
+  bool offer(PipeMessage& message, bool may_wait) {
+    return offer_patiently(message, nullptr, may_wait);
+  }
+  bool offer(PipeMessage& message, const Route& route, bool may_wait);
   void settle(Envelope* envelope, bool succeeded) noexcept;
 
   [[nodiscard]] Envelope* poll();
@@ -98,6 +100,8 @@ class SharedScheduler {
   enum class Room : std::uint8_t { kReserved, kFull, kClosed };
   static constexpr std::uint64_t kClosed = std::uint64_t{1} << 63;
 
+  /// Also where the message must be classified, or there is no room. `route` may be null.
+  bool offer_patiently(PipeMessage& message, const Route* route, bool may_wait);
   [[nodiscard]] Room reserve(std::uint64_t& sequence) noexcept;
   void hand_over(PipeMessage& message, const Address& address, std::uint64_t sequence) noexcept;
   void wait_for_room();

@@ -85,7 +85,7 @@ struct RulesetCounters {
   std::uint64_t failed = 0;      ///< By Ticket::fail(), or a Ticket that was dropped.
   std::uint64_t timed_out = 0;   ///< Reclaimed after the Timeout.
   std::uint64_t dropped = 0;     ///< Duplicates, under `"Duplicates": "drop"`.
-  std::int64_t last_change = 0;  ///< RULE_TIME: milliseconds since 1970, good to a few.
+  std::int64_t last_change = 0;  ///< RULE_TIME: milliseconds since 1970, good to a second.
 };
 
 enum class PendingFormat : std::uint8_t { kText, kJson, kXml };

@@ -13,24 +13,33 @@ bool is_younger(const Envelope* a, const Envelope* b) noexcept { return a->seque
 void Backlog::release(const Envelope& envelope) {
   if (!envelope.keyed) return;
   Claim& claim = *find(envelope);
-  if (claim.held.empty()) return erase(claim);
+  claim.held.empty() ? erase(claim) : pass_on(claim);
+}
+
+[[gnu::noinline]] void Backlog::pass_on(Claim& claim) {
   freed_.push_back(claim.held.pop());
   claim.owner = freed_.back();
   std::ranges::push_heap(freed_, is_younger);
 }
 
-void Backlog::pop_freed() noexcept {
+[[gnu::noinline]] void Backlog::pop_freed() noexcept {
   std::ranges::pop_heap(freed_, is_younger);
   freed_.pop_back();
 }
 
 void Backlog::clear() {
   fresh_ = {};
+  popped_ = pushed_;
+  first_.held = {};
   for (Claim& claim : table_) claim.held = {};
   for (const Envelope* envelope : std::exchange(freed_, {})) release(*envelope);
 }
 
 void Backlog::erase(Claim& claim) noexcept {
+  if (&claim == &first_) {
+    first_.owner = nullptr;
+    return;
+  }
   // Each later claim of the run moves into the gap if its probe would otherwise stop there.
   auto gap = static_cast<std::size_t>(&claim - table_.data());
   for (std::size_t at = (gap + 1) & mask_; table_[at].owner != nullptr; at = (at + 1) & mask_) {
@@ -42,7 +51,7 @@ void Backlog::erase(Claim& claim) noexcept {
   --claims_;
 }
 
-void Backlog::grow() {
+[[gnu::noinline]] void Backlog::grow() {
   const std::vector<Claim> old = std::exchange(table_, std::vector<Claim>(2 * table_.size()));
   mask_ = table_.size() - 1;
   for (const Claim& claim : old) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -21,6 +22,21 @@ struct Address {
   std::uint64_t hash = 0;
 };
 
+/// Text in a buffer that only grows, which makes assigning it several times cheaper than a string.
+class KeyText {
+ public:
+  void assign(std::string_view text) {
+    if (text.size() > buffer_.size()) [[unlikely]]
+      buffer_.resize(text.size());
+    size_ = text.copy(buffer_.data(), text.size());
+  }
+  [[nodiscard]] std::string_view view() const noexcept { return {buffer_.data(), size_}; }
+
+ private:
+  std::string buffer_;
+  std::size_t size_ = 0;
+};
+
 /// A message, from its offer to its feedback. It stays in one place, and the queues link it in.
 struct Envelope {
   enum class State : std::uint8_t { kWaiting, kInFlight, kReclaimed };
@@ -29,12 +45,12 @@ struct Envelope {
     ruleset = address.ruleset;
     keyed = address.keyed;
     hash = address.hash;
-    key.clear();
-    key.append(address.key.data(), address.key.size());
+    key.assign(address.key);
   }
 
   Envelope* next = nullptr;
-  Envelope* previous = nullptr;  ///< Only while in flight.
+  /// In flight, the one before it. In a Backlog, one that comes some way after it, to prefetch.
+  Envelope* other = nullptr;
   Ruleset* ruleset = nullptr;
   std::uint64_t sequence = 0;  ///< Rises with each arrival.
   std::uint64_t hash = 0;      ///< Of the key.
@@ -44,7 +60,7 @@ struct Envelope {
   State state = State::kWaiting;
   /// When it took its present state. Kept only while some rule needs the steady clock.
   Nanos since{0};
-  std::string key;
+  KeyText key;
   const RulesetConfig* dispatched_under = nullptr;
   std::int64_t dispatched_ms = 0;
   PipeMessage message;
@@ -65,12 +81,12 @@ class EnvelopeQueue {
 
   /// For a queue that only ever uses these two, and so may lose any member.
   void link(Envelope* envelope) noexcept {
-    envelope->previous = empty() ? nullptr : tail_;
+    envelope->other = empty() ? nullptr : tail_;
     push(envelope);
   }
   void unlink(Envelope* envelope) noexcept {
-    (envelope == head_ ? head_ : envelope->previous->next) = envelope->next;
-    (envelope == tail_ ? tail_ : envelope->next->previous) = envelope->previous;
+    (envelope == head_ ? head_ : envelope->other->next) = envelope->next;
+    (envelope == tail_ ? tail_ : envelope->next->other) = envelope->other;
   }
 
   template <class Visit>

@@ -26,6 +26,16 @@ struct Ruleset {
     backlog.for_each(visit);
   }
 
+  void count_in(const Envelope& envelope) { ++present[std::string(envelope.key.view())]; }
+  /// The same, unless its key is present.
+  [[gnu::noinline]] bool count_in_first(const Envelope& envelope) {
+    return present.try_emplace(std::string(envelope.key.view()), 1).second;
+  }
+  [[gnu::noinline]] void count_out(const Envelope& envelope) {
+    const auto found = present.find(std::string(envelope.key.view()));
+    if (--found->second == 0) present.erase(found);
+  }
+
   const RulesetConfig* config = nullptr;  ///< Null while it is removed.
   std::size_t rank = 0;                   ///< By priority, from the highest.
   Allowance allowance;

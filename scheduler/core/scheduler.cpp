@@ -16,6 +16,10 @@ namespace {
 
 constexpr std::size_t kMostSpareEnvelopes = 1024;
 
+[[noreturn, gnu::noinline]] void refuse_route() {
+  throw Error(ErrorCode::kUsage, "the route names no ruleset of this pipe");
+}
+
 void sort_by_arrival(std::vector<Envelope*>& envelopes) {
   std::ranges::sort(envelopes,
                     [](const Envelope* a, const Envelope* b) { return a->sequence < b->sequence; });
@@ -28,19 +32,20 @@ Scheduler::Scheduler(const PipeConfig& config, const Clock& clock, Options optio
       options_(std::move(options)),
       zone_(options_.pipe.time_zone),
       throttle_(options_.seed) {
-  spare_.reserve(kMostSpareEnvelopes);
   apply(node_of(config));
 }
 
 Scheduler::~Scheduler() {
-  std::vector<Envelope*> all = std::move(spare_);
+  std::vector<Envelope*> all;
+  while (spare_ != nullptr) all.push_back(take_spare());
   const auto add = [&](Envelope* envelope) { all.push_back(envelope); };
   unread_.for_each(add);
   for (const Ruleset& ruleset : rulesets_) ruleset.for_each(add);
   for (const Envelope* envelope : all) delete envelope;
 }
 
-Address Scheduler::classify(const PipeMessage& message, std::string& scratch) const {
+[[gnu::noinline]] Address Scheduler::classify(const PipeMessage& message,
+                                              std::string& scratch) const {
   const Rules& current = rules();
   Subject subject(message, clock_);
   const std::size_t index = current.node->classify(subject);
@@ -54,7 +59,7 @@ Address Scheduler::classify(const PipeMessage& message, std::string& scratch) co
 [[gnu::flatten]] Address Scheduler::address_of(const Route& route) const {
   const std::vector<Ruleset*>& by_id = rules().by_id;
   const auto id = static_cast<std::size_t>(route.ruleset);
-  if (id >= by_id.size()) throw Error(ErrorCode::kUsage, "the route names no ruleset of this pipe");
+  if (id >= by_id.size()) refuse_route();
   if (!route.key || id == NodeConfig::kNohit) return {by_id[id]};
   const std::string_view key(route.key->data(), route.key->size());  // Not one wide load.
   return {by_id[id], true, key, hash_bytes(key)};
@@ -79,17 +84,19 @@ const Ruleset* Scheduler::admit(PipeMessage&& message) {
   return admit(envelope) ? address.ruleset : nullptr;
 }
 
+/// For an offer that an update has overtaken.
+[[gnu::noinline, gnu::cold]] void Scheduler::readdress(Envelope& envelope) const {
+  std::string scratch;
+  envelope.address_to(classify(envelope.message, scratch));
+}
+
 bool Scheduler::admit(Envelope* envelope) {
-  if (envelope->ruleset->config == nullptr) [[unlikely]] {  // An update overtook the offer.
-    std::string scratch;
-    envelope->address_to(classify(envelope->message, scratch));
-  }
+  if (envelope->ruleset->config == nullptr) readdress(*envelope);
   Ruleset& ruleset = *envelope->ruleset;
   read_clock();
   touch(ruleset);
   envelope->sequence = arrived_++;
-  if (ruleset.config->drops_duplicates && envelope->keyed &&
-      !ruleset.present.try_emplace(envelope->key, 1).second) {
+  if (ruleset.config->drops_duplicates && envelope->keyed && !ruleset.count_in_first(*envelope)) {
     ruleset.dropped += 1;
     departed_ += 1;
     recycle(envelope);
@@ -249,30 +256,27 @@ void Scheduler::land(Envelope* envelope) {
 /// Gives up what a message has held since it was admitted.
 inline void Scheduler::forget(const Envelope& envelope) noexcept {
   Ruleset& ruleset = *envelope.ruleset;
-  if (ruleset.config->drops_duplicates && envelope.keyed) {
-    const auto found = ruleset.present.find(envelope.key);
-    if (--found->second == 0) ruleset.present.erase(found);
-  }
+  if (ruleset.config->drops_duplicates && envelope.keyed) ruleset.count_out(envelope);
   cells_.give_back(envelope.cell);
   departed_ += 1;
   touch(ruleset);
 }
 
 Envelope* Scheduler::take_spare() noexcept {
-  Envelope* envelope = spare_.back();
-  spare_.pop_back();
-  return envelope;
+  --spares_;
+  return std::exchange(spare_, spare_->next);
 }
 
 void Scheduler::recycle(Envelope* envelope) noexcept {
-  if (spare_.size() == kMostSpareEnvelopes) {
+  if (spares_ == kMostSpareEnvelopes) [[unlikely]] {
     delete envelope;
     return;
   }
   // Assigning would keep the body's memory.
   std::destroy_at(&envelope->message);
   std::construct_at(&envelope->message);
-  spare_.push_back(envelope);
+  envelope->next = std::exchange(spare_, envelope);
+  ++spares_;
 }
 
 /// When time alone may let a ruleset that has a message waiting dispatch it.

@@ -61,7 +61,9 @@ class Scheduler {
   [[nodiscard]] bool has_room() const noexcept { return cells_.taken() < node_->capacity; }
 
   /// An empty one, for admit(). `new` will do as well.
-  [[nodiscard]] Envelope* make_envelope() { return spare_.empty() ? new Envelope : take_spare(); }
+  [[nodiscard]] Envelope* make_envelope() {
+    return spare_ == nullptr ? new Envelope : take_spare();
+  }
   /// Takes an addressed message. Returns false if it was dropped as a duplicate.
   bool admit(Envelope* envelope);
   /// Classifies and admits. Returns its ruleset, or null if it was dropped.
@@ -97,12 +99,14 @@ class Scheduler {
    public:
     [[nodiscard]] std::uint32_t taken() const noexcept { return taken_; }
     std::uint32_t take() {
-      if (taken_ == stack_.size()) stack_.push_back(taken_);
+      if (taken_ == stack_.size()) grow();
       return stack_[taken_++];
     }
     void give_back(std::uint32_t number) noexcept { stack_[--taken_] = number; }
 
    private:
+    [[gnu::noinline]] void grow() { stack_.push_back(taken_); }
+
     std::vector<std::uint32_t> stack_;  // Those from taken_ on are free.
     std::uint32_t taken_ = 0;
   };
@@ -110,6 +114,7 @@ class Scheduler {
   // In scheduler.cpp.
   void read_clock() noexcept;
   void touch(Ruleset& ruleset) const noexcept;
+  void readdress(Envelope& envelope) const;
   void read_input() noexcept;
   void cache(Envelope* envelope) noexcept;
   [[nodiscard]] bool is_below_threshold(Ruleset& ruleset);
@@ -157,7 +162,8 @@ class Scheduler {
   std::uint64_t waiting_ = 0;
   std::uint64_t cached_ = 0;
   Counter departed_;
-  std::vector<Envelope*> spare_;
+  Envelope* spare_ = nullptr;  // A stack, through Envelope::next.
+  std::size_t spares_ = 0;
 
   Nanos now_{0};
   std::int64_t rough_ms_ = 0;

@@ -94,7 +94,7 @@ void Scheduler::reconfigure(Ruleset& ruleset, const RulesetConfig& config) {
   ruleset.present.clear();
   if (!config.drops_duplicates) return;
   const auto count = [&](const Envelope* envelope) {
-    if (envelope->ruleset == &ruleset && envelope->keyed) ++ruleset.present[envelope->key];
+    if (envelope->ruleset == &ruleset && envelope->keyed) ruleset.count_in(*envelope);
   };
   unread_.for_each(count);
   ruleset.for_each(count);

@@ -189,6 +189,15 @@ TEST_CASE("four producers and four consumers lose nothing, and keep to every lim
   }
 }
 
+TEST_CASE("a key has nothing of a longer one that went before it") {
+  Pipe pipe(pipe_node("'Ruleset':[{'Name':'a'}]"));
+  const std::string long_key(100, 'k');
+  for (const std::string_view key : {std::string_view(long_key), {"kk"}, {""}, {"x"}}) {
+    pipe.offer({}, {pipe.ruleset("a"), key});
+    CHECK(pipe.poll()->key() == std::optional(key));
+  }
+}
+
 TEST_CASE("a letter that is fetched while it is being posted hides no other") {
   using scheduling::Mailbox;
   Mailbox mailbox;
