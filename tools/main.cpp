@@ -19,10 +19,12 @@ ExitStatus status_of(ErrorCode code) {
 ExitStatus execute(int argc, const char* const* argv) {
   try {
     ignore_write_signals();
-    Command::execute("Runs a graph of stateful operators once per key, over streams of rows.",
-                     "Example:\n  weir run bands.json trades.csv --columns symbol,price\n\n"
-                     "`weir SUBCOMMAND --help` lists its options.",
-                     add_subcommands, argc, argv);
+    Command::execute(
+        "Runs a graph of stateful operators once per key, over streams of rows.",
+        "Example:\n  weir run bands.json trades.csv --columns id,price\n\n"
+        "`weir SUBCOMMAND --help` lists its options. The examples work in the source's "
+        "examples/ folder.",
+        add_subcommands, argc, argv);
     return ExitStatus::kSuccess;
   } catch (const OutputClosed&) {
     return ExitStatus::kSuccess;

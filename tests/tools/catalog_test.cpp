@@ -12,15 +12,6 @@
 namespace weir::test {
 namespace {
 
-TEST_CASE_FIXTURE(Workspace, "every catalog and compile --help has an example") {
-  for (const std::string command :
-       {"catalog", "catalog publish", "catalog log", "catalog ls", "catalog get", "catalog diff",
-        "catalog verify", "catalog gc", "compile", "compile changes", "compile exec"}) {
-    const std::string help = weir(command + " --help").out;
-    CHECK(help.substr(help.find("Example")) == Containing{"weir " + command});
-  }
-}
-
 TEST_CASE_FIXTURE(Workspace, "an empty file is no catalog to read, but a run may start on it") {
   // The second is what a kill leaves between SQLite's first page and the tables.
   std::string first_page("SQLite format 3\0\x40\0\2\2\0\x40\x20\x20\0\0\0\1\0\0\0\1", 32);

@@ -11,14 +11,12 @@
 namespace weir::test {
 namespace {
 
-TEST_CASE_FIXTURE(Workspace, "every --help has an example") {
-  for (const std::string command :
-       {"", "run", "check", "operators", "generate", "bench", "replay"}) {
-    CAPTURE(command);
-    const Exit help = weir(fmt::format("{} --help", command));
-    CHECK(help.status == 0);
-    CHECK(help.out.substr(help.out.find("Example")) == Containing{fmt::format("weir {}", command)});
-  }
+TEST_CASE_FIXTURE(Workspace, "counts and rates may end in k, M or G") {
+  CHECK((weir("generate --rows 2k --keys 1M").out ==
+         weir("generate --rows 2000 --keys 1000000").out));
+  CHECK(weir("replay - --rate 0.5k --duration 3ms", "1,a\n2,b\n3,c\n").out == "1,a\n2,b\n");
+  CHECK(weir("generate --rows 18446744074G --keys 1").status == 2);
+  CHECK(weir("generate --rows k --keys 1").status == 2);
 }
 
 TEST_CASE_FIXTURE(Workspace, "a bad command line or program is status 2, with its cause") {

@@ -234,6 +234,16 @@ TEST_CASE_FIXTURE(PipeWorkspace, "a header that nothing reads may be a job, and 
   CHECK(weir("pipe run node.json --exec true${IFS}$WEIR_file", "file\nb.mp4\n").err.empty());
 }
 
+TEST_CASE_FIXTURE(PipeWorkspace, "plain lines are bodies, and the first is one too") {
+  node("'Ruleset':[{'Name':'a','PatternGroup':[{'Pattern':['mp4$']}]}]");
+  const Exit exit = weir("pipe run node.json --input-format lines --rejects left.txt" +
+                             job(R"(echo "$WEIR_body"; [ "$WEIR_body" != '{b}.mp4' ])"),
+                         "a, \"1\".mp4\r\n\r\n{b}.mp4");
+  CHECK(exit.out == "a, \"1\".mp4\n{b}.mp4\n");
+  CHECK(exit.err == Containing{"line 3: the command ended with status 1"});
+  CHECK(read("left.txt") == "{b}.mp4\n");
+}
+
 TEST_CASE_FIXTURE(PipeWorkspace, "SIGHUP reloads the configuration") {
   const std::string held = "'Ruleset':[{'Name':'a','JMSPropertyGroup':[{'n':'1'}]";
   node(fmt::format("{},{}}}]", held, kPausedAllDay));

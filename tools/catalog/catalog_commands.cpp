@@ -213,7 +213,7 @@ struct QueryCommand {
 
   void add_json() { command.flag("--json", "Print JSON Lines", query.json); }
   void add_version(const std::string& name) {
-    command.count(name, "A version (default: the latest)", query.version, 0);
+    command.version(name, "A version (default: the latest)", query.version);
   }
 
   Command command;
@@ -241,9 +241,9 @@ void add_catalog(Command& parent) {
   get.command.text("PARTITION", "", "(default: all of them, by name)", get.query.partition);
   get.add_version("--version");
 
-  QueryCommand diff(catalog, "diff", "List the partitions that differ between two versions", " 3 7",
+  QueryCommand diff(catalog, "diff", "List the partitions that differ between two versions", " 0 1",
                     show_diff);
-  diff.command.count("FROM", "A version (default: the one before the latest)", diff.query.from, 0);
+  diff.command.version("FROM", "A version (default: the one before the latest)", diff.query.from);
   diff.add_version("TO");
   diff.command.text("--layer", "LAYER", "Only this one", diff.query.layer);
   diff.add_json();

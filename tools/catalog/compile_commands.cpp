@@ -120,7 +120,7 @@ void add_job_options(Command& command, CompileOptions& options) {
   command.text("OUTPUT", "", "The catalog to write; it is made if it is not there", options.output)
       .required();
   command.text("--layer", "LAYER", "The layer to read, and to write", options.layer).required();
-  command.count("--version", "The input's version (default: the latest)", options.version, 0);
+  command.version("--version", "The input's version (default: the latest)", options.version);
   command.flag("--each-version", "Also run on each version since the last run's",
                options.each_version);
   command.flag("--full", "Compile every partition, changed or not", options.job.full);
@@ -169,7 +169,7 @@ void add_exec(Command& parent) {
       "  WEIR_INPUT, WEIR_FEEDBACK          files: the partition, and its last output\n"
       "  WEIR_HAS_INPUT, WEIR_HAS_FEEDBACK  1, or 0 if there is none and the file is empty\n"
       "  WEIR_LAYER, WEIR_PARTITION         their names\n"
-      "Its standard input is the partition too.\n");
+      "Its standard input is the partition too.");
   command.option("--limit", "NAME=VALUE", "Change partition_bytes",
                  [&](const std::string& text) { set_limit(options.limits, text); });
 }

@@ -178,8 +178,8 @@ void publish(const PublishOptions& options) {
 void add_publish(Command& catalog) {
   Command command =
       catalog.subcommand("publish", "Replace a layer's content with records or a folder's files",
-                         "  weir catalog publish map.weir pois pois.csv --tile-level 12\n"
-                         "  weir catalog publish map.weir icons ./icons");
+                         "  weir catalog publish map.weir pois pois-later.csv --tile-level 12\n"
+                         "  weir catalog publish shops.weir sales monday.csv --partition-by shop");
   PublishOptions& options = command.runs(publish);
   command.text("CATALOG", "", "It is made if it is not there", options.catalog).required();
   command.text("LAYER", "", "The layer to replace", options.layer).required();

@@ -319,10 +319,12 @@ void add_measuring(Command& command, BenchOptions& options) {
 void add_bench(Command& parent) {
   Command command = parent.subcommand(
       "bench", "Measure a program on rows held in memory",
-      "  weir bench bands.json --keys 100000 --zipf 1.1 --report bands.html\n"
-      "  weir bench bands.json trades.csv --columns symbol,price --workers 0,1,2\n"
-      "  weir bench bands.json --hold-p99 1ms --require 'max_rate>=2M'\n"
-      "  weir bench bands.json --compare old.json --tolerance 15");
+      "  weir bench bands.json --keys 10k --zipf 1.1 --report bands.html\n"
+      "  weir bench bands.json trades.csv --columns id,price --workers 0,1,2\n"
+      "  weir bench bands.json trades.csv --hold-p99 1ms --duration 100ms --require "
+      "'max_rate>=2M'\n"
+      "  weir bench bands.json trades.csv --throughput-only --stats old.json\n"
+      "  weir bench bands.json trades.csv --throughput-only --compare old.json --tolerance 15");
   BenchOptions& options = command.runs(bench);
   const Option inputs =
       add_workload(command, options.workload, "Files of rows (default: generated [key, value])");

@@ -38,9 +38,9 @@ void check(const CheckOptions& options) {
 void add_check(Command& parent) {
   Command command = parent.subcommand(
       "check", "Validate a program, and show its plan and the bytes a key",
-      "  weir check bands.json trades.csv --columns symbol,price\n"
-      "  weir check --key symbol --select 'average = mean(price, 20)' > average.json\n"
-      "  weir check bands.json --dot | dot -Tsvg > bands.svg");
+      "  weir check bands.json trades.csv --columns id,price\n"
+      "  weir check --key id --select 'average = mean(price, 20)' > average.json\n"
+      "  weir check bands.json --dot > bands.dot");
   CheckOptions& options = command.runs(check);
   command.flag("--dot", "Print the graph for Graphviz instead", options.dot);
   add_workload(command, options.workload, "Files whose columns to check it against");

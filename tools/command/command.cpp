@@ -14,6 +14,28 @@
 namespace weir::tools {
 namespace {
 
+/// Leaves out what each option needs and excludes: an error says so when it matters.
+class HelpFormatter final : public CLI::Formatter {
+ public:
+  HelpFormatter() { column_width(34); }
+
+  std::string make_option_opts(const CLI::Option* option) const override {
+    if (option->get_positional() || option->get_type_size() == 0) return "";
+    return ' ' + option->get_type_name() + (option->get_required() ? " (required)" : "");
+  }
+};
+
+/// Takes a k, M or G off the end, and returns what it stands for.
+std::int64_t take_multiple(std::string_view& text) {
+  for (std::int64_t multiple = 1; const char suffix : {'k', 'M', 'G'}) {
+    multiple *= 1000;
+    if (!text.ends_with(suffix)) continue;
+    text.remove_suffix(1);
+    return multiple;
+  }
+  return 1;
+}
+
 /// The last command that the arguments name.
 const CLI::App& innermost(const CLI::App& app) {
   return app.get_subcommands().empty() ? app : innermost(*app.get_subcommands()[0]);
@@ -111,7 +133,7 @@ void Command::execute(const std::string& purpose, const std::string& footer,
                       void (*declare)(Command&), int argc, const char* const* argv) {
   CLI::App app(purpose, "weir");
   app.set_version_flag("--version", "weir " WEIR_VERSION);
-  app.get_formatter()->column_width(34);
+  app.formatter(std::make_shared<HelpFormatter>());
   app.footer(footer);
   Command root(app);
   declare(root);
@@ -147,7 +169,7 @@ void Command::prepare(std::function<void()> step) {
 
 void Command::section(const std::string& heading) { app_->option_defaults()->group(heading); }
 
-void Command::note(const std::string& text) { app_->footer(text + '\n' + app_->get_footer()); }
+void Command::note(const std::string& text) { app_->footer(text + "\n\n" + app_->get_footer()); }
 
 Option Command::option(const std::string& name, const std::string& value, const std::string& help,
                        const Setter& set) {
@@ -188,7 +210,10 @@ Option Command::one_of(const std::string& name, const std::string& help,
 std::uint64_t Command::parse_count(const std::string& name, const std::string& text,
                                    std::int64_t least, std::int64_t most) {
   std::int64_t value = 0;
-  if (!parse_integer(text, value) || value < least || value > most) {
+  std::string_view digits = text;
+  const std::int64_t multiple = take_multiple(digits);
+  if (!parse_integer(digits, value) || __builtin_mul_overflow(value, multiple, &value) ||
+      value < least || value > most) {
     const std::string range = most == INT64_MAX ? "up" : fmt::format("to {}", most);
     throw usage_failure(
         fmt::format("{} takes a whole number from {} {}, not {}", name, least, range, shown(text)));
@@ -199,7 +224,11 @@ std::uint64_t Command::parse_count(const std::string& name, const std::string& t
 double Command::parse_real(const std::string& name, const std::string& text, double least,
                            double most) {
   double value = 0;
-  if (parse_number(text, value) && value >= least && value <= most) return value;
+  std::string_view digits = text;
+  const auto multiple = static_cast<double>(take_multiple(digits));
+  if (parse_number(digits, value) && value * multiple >= least && value * multiple <= most) {
+    return value * multiple;
+  }
   throw usage_failure(
       fmt::format("{} takes a number from {} to {}, not {}", name, least, most, shown(text)));
 }

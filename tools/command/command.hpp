@@ -35,6 +35,7 @@ class Option {
 /// parse, as the result of runs() does; one that is not given keeps its default.
 ///
 /// Values are converted here, not by CLI11, which reads 010 as octal and -1 as a large count.
+/// Counts and numbers may end in k, M or G.
 class Command {
  public:
   using Setter = std::function<void(const std::string&)>;
@@ -86,6 +87,13 @@ class Command {
     return option(name, "N", help, [=, &target](const std::string& text) {
       target = parse_count(name, text, least, most);
     });
+  }
+
+  /// A catalog's version.
+  template <class Target>
+  Option version(const std::string& name, const std::string& help, Target& target) {
+    return option(name, "V", help,
+                  [=, &target](const std::string& text) { target = parse_count(name, text, 0); });
   }
 
   template <class Target>

@@ -50,7 +50,7 @@ void generate(const GenerateOptions& options) {
 void add_generate(Command& parent) {
   Command command = parent.subcommand(
       "generate", "Print random rows as CSV: time,key,value",
-      "  weir generate --rows 1000000 --keys 1000 --zipf 1.1 | weir run bands.json");
+      "  weir generate --rows 100k --keys 1000 --zipf 1.1 | weir run bands.json > bands.csv");
   GenerateOptions& options = command.runs(generate);
   command.count("--rows", "How many rows; their times count from 1", options.rows, 0).required();
   command

@@ -94,9 +94,9 @@ void set_limit(CommandLimits& limits, std::string_view assignment) {
 
 std::string describe_limits() {
   const CommandLimits defaults;
-  std::string text;
+  std::string text = "Limits:";
   for (const Limit& limit : kLimits) {
-    text += fmt::format("  {:<17}{:>7}  {}\n", limit.name,
+    text += fmt::format("\n  {:<17}{:>7}  {}", limit.name,
                         spell_amount(defaults.*limit.member, limit.name.ends_with("bytes")),
                         limit.meaning);
   }

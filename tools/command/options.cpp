@@ -112,16 +112,14 @@ Option add_formulas(Command& command, Formulas& formulas) {
 }
 
 void add_limits(Command& command, CommandLimits& limits) {
-  command.repeated("--limit", "NAME=VALUE", "Change one of the limits below; may be repeated",
+  command.repeated("--limit", "NAME=VALUE", "Change a limit; `weir run --help` lists them",
                    [&](const std::string& text) { set_limit(limits, text); });
-  command.note("Limits:\n" + describe_limits());
 }
 
-void add_syntax(Command& command, ReadOptions& read) {
+void add_syntax(Command& command, ReadOptions& read, PlainLines lines) {
   Command::Choices<Format> formats = format_choices();
-  formats.emplace_back("lines", Format::kLines);
-  command.choice("--input-format", "lines is for replay --rate (default: as the input begins)",
-                 formats, read.format);
+  if (lines == PlainLines::kRead) formats.emplace_back("lines", Format::kLines);
+  command.choice("--input-format", "(default: as the input begins)", formats, read.format);
   command.choice<char>("--delimiter", "(default: as the input begins)",
                        {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"bar", '|'}},
                        read.delimiter);
@@ -138,7 +136,7 @@ void add_date_order(Command& command, ReadOptions& read) {
                             read.dates);
 }
 
-void add_reading(Command& command, Workload& workload) {
+void add_reading(Command& command, Workload& workload, PlainLines lines) {
   ReadOptions& read = workload.read;
   command.section("Reading");
   command.repeated("--columns", "[PORT=]A,B,...", "The row's values (default: all but the time)",
@@ -169,7 +167,7 @@ void add_reading(Command& command, Workload& workload) {
   command.option(
       "--lateness", "DURATION", "Close bars, and skip rows, this far behind the highest time",
       [&](const std::string& text) { workload.lateness = duration_of("--lateness", text, true); });
-  add_syntax(command, read);
+  add_syntax(command, read, lines);
   command.choice<DecimalMark>("--decimal", "The decimal mark (default: as the first rows show)",
                               {{"point", DecimalMark::kPoint}, {"comma", DecimalMark::kComma}},
                               read.decimal);

@@ -50,15 +50,18 @@ struct Execution {
   std::optional<std::string> metrics;
 };
 
+/// Whether a command has a use for `--input-format lines`.
+enum class PlainLines : std::uint8_t { kRefused, kRead };
+
 /// PROGRAM or formulas, INPUT, --limit and the reading options. Returns INPUT.
 Option add_workload(Command& command, Workload& workload, const std::string& input_help);
 /// Parts of add_workload(), for a command whose positional arguments differ.
 void add_limits(Command& command, CommandLimits& limits);
 /// Returns --select.
 Option add_formulas(Command& command, Formulas& formulas);
-void add_reading(Command& command, Workload& workload);
+void add_reading(Command& command, Workload& workload, PlainLines lines = PlainLines::kRefused);
 /// The part of add_reading() that says how a file is split into cells.
-void add_syntax(Command& command, ReadOptions& read);
+void add_syntax(Command& command, ReadOptions& read, PlainLines lines = PlainLines::kRefused);
 void add_date_order(Command& command, ReadOptions& read);
 
 Option add_merged_inputs(Command& command, Workload& workload);

@@ -255,9 +255,9 @@ void replay(const ReplayOptions& options) {
 void add_replay(Command& parent) {
   Command command = parent.subcommand(
       "replay", "Send recorded rows at their own pace or another, and measure the delays",
-      "  weir replay requests.csv --speed 60 --max-gap 1s --header | weir run bands.json\n"
-      "  weir replay trades.csv --program bands.json --rate 1000000 --loop --duration 5s\n"
-      "  weir replay requests.jsonl --to tcp://localhost:9000 --reply line --rate 10000 \\\n"
+      "  weir replay trades.csv --speed 1k --max-gap 1s --header | weir run bands.json\n"
+      "  weir replay trades.csv --program bands.json --rate 1M --loop --duration 500ms\n"
+      "  weir replay trades.csv --to tcp://localhost:9000 --reply line --rate 10k \\\n"
       "      --report load.html --require 'latency_ns.p99<=5ms'");
   add_replay_options(command, command.runs(replay));
 }

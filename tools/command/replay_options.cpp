@@ -101,7 +101,7 @@ void add_replay_options(Command& command, ReplayOptions& options) {
   add_limits(command, options.workload.limits);
   add_pace(command, options);
   add_target(command, options, add_formulas(command, options.workload.formulas));
-  add_reading(command, options.workload);
+  add_reading(command, options.workload, PlainLines::kRead);
   add_reporting(command, options.reporting);
   add_metrics_option(command, options.execution.metrics);
   command.prepare([&] { check_replay(options); });

@@ -51,15 +51,15 @@ void ReportOptions::rule_out(const std::vector<std::string>& figures,
 void add_reporting(Command& command, ReportOptions& options) {
   command.section("Reporting");
   command.text("--stats", "FILE", "Write the figures as JSON", options.stats);
-  command.text("--report", "HTML", "Write one page with charts", options.report);
+  command.text("--report", "FILE", "Write one HTML page with charts", options.report);
   command.text("--hgrm", "FILE", "Write latency percentiles for HdrHistogram's tools",
                options.hgrm);
   command.repeated("--require", "'FIGURE<=BOUND'", "Exit with 3 unless it holds; may be repeated",
                    [&](const std::string& text) { options.requirements.emplace_back(text); });
-  const Option compare = command.text("--compare", "OLD.json",
-                                      "Exit with 3 if worse than these --stats", options.compare);
+  const Option compare =
+      command.text("--compare", "FILE", "Exit with 3 if worse than these --stats", options.compare);
   command
-      .option("--tolerance", "PCT", "How much worse is allowed (default: 10)",
+      .option("--tolerance", "PERCENT", "How much worse is allowed (default: 10)",
               [&](std::string text) {
                 if (text.ends_with('%')) text.pop_back();
                 options.tolerance_percent = Command::parse_real("--tolerance", text, 0, 1e9);

@@ -187,16 +187,17 @@ void run(const RunOptions& options) {
 }  // namespace
 
 void add_run(Command& parent) {
-  Command command =
-      parent.subcommand("run", "Run a program on CSV or JSON Lines",
-                        "  weir run --key symbol --select 'average = mean(price, 20)' trades.csv\n"
-                        "  weir run bands.json trades.csv --columns symbol,price\n"
-                        "  weir run join.json --input i1=trades.csv --input i2=quotes.csv\n"
-                        "  weir run bands.json tuesday.csv --state bands.db --output bands.csv\n"
-                        "  tail -f feed.jsonl | weir run bands.json --output-format jsonl");
+  Command command = parent.subcommand(
+      "run", "Run a program on CSV or JSON Lines",
+      "  weir run --key id --select 'average = mean(price, 20)' trades.csv\n"
+      "  weir run bands.json trades.csv --columns id,price\n"
+      "  weir run join.json --input i1=trades.csv --input i2=quotes.csv --time i2=quoted_at\n"
+      "  weir run bands.json trades.csv --state bands.weir --output bands.csv\n"
+      "  weir replay trades.csv --speed 1k --header | weir run bands.json --output-format jsonl");
   RunOptions& options = command.runs(run);
   add_workload(command, options.workload, "Files, read in turn; none, or -, is standard input");
   const Option merged = add_merged_inputs(command, options.workload);
+  command.note(describe_limits());
   command.section("Writing");
   command.text("--output", "FILE", "Where results go (default: standard output)", options.output);
   command.choice("--output-format", "(default: as --output ends, or else csv)", format_choices(),

@@ -96,14 +96,15 @@ void show_state(const ShowOptions& options) {
 }  // namespace
 
 void add_state(Command& parent) {
-  const std::string examples = "  weir state show bands.db\n  weir state show bands.db --key AAPL";
+  const std::string examples =
+      "  weir state show bands.weir\n  weir state show bands.weir --key ACME";
   Command command =
       parent.subcommand("state", "Look into the state that `run --state` keeps", examples)
           .subcommand("show", "Show versions, positions and keys, or one key's state", examples);
   ShowOptions& options = command.runs(show_state);
   command.text("CATALOG", "", "As given to --state", options.catalog).required();
   command.text("--key", "A,B,...", "Show the state of the key with these values", options.key);
-  command.count("--version", "Default: the latest", options.version, 0);
+  command.version("--version", "A version (default: the latest)", options.version);
 }
 
 }  // namespace weir::tools

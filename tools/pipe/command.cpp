@@ -36,7 +36,10 @@ void add_message_options(Command& command, ReadOptions& read) {
   command.section("Reading");
   command.text("--time", "COLUMN", "The time of a flat message, in milliseconds or as a date",
                read.time_column);
-  add_syntax(command, read);
+  add_syntax(command, read, PlainLines::kRead);
+  command.prepare([&] {
+    if (read.format == Format::kLines) read.depth = Depth::kRecords;
+  });
   add_date_order(command, read);
 }
 
@@ -71,14 +74,16 @@ void warn_of_absent_columns(const PipeConfig& config, const Schema& schema) {
 }
 
 void add_pipe(Command& parent) {
-  Command pipe =
-      parent.subcommand("pipe", "Control the flow of messages by priority, thresholds and rates",
-                        "  weir pipe run node.json jobs.jsonl --exec './encode \"$WEIR_AssetID\"'");
+  Command pipe = parent.subcommand(
+      "pipe", "Control the flow of messages by priority, thresholds and rates",
+      "  weir pipe run node.json jobs.csv --exec 'echo encode \"$WEIR_AssetID\"'");
 
   Command run = pipe.subcommand(
       "run", "Throttle messages to standard output, or run a command for each",
-      "  tail -f events.jsonl | weir pipe run node.json\n"
-      "  weir pipe run node.json jobs.csv --exec './encode \"$WEIR_AssetID\"' --rejects left.csv");
+      "  weir pipe run node.json < jobs.csv\n"
+      "  weir pipe run node.json jobs.csv --exec 'echo encode \"$WEIR_AssetID\"' --rejects "
+      "left.csv\n"
+      "  ls *.csv | weir pipe run node.json --input-format lines --exec 'wc -l \"$WEIR_body\"'");
   PipeArguments& running = add_pipe_arguments(run, run_pipe);
   run.text("--exec", "COMMAND", "Run by sh -c for each message; its exit is the feedback",
            running.exec);
@@ -91,12 +96,12 @@ void add_pipe(Command& parent) {
   add_message_options(run, running.read);
 
   Command explain = pipe.subcommand("explain", "Print each message's ruleset, key and threshold",
-                                    "  weir pipe explain node.json messages.jsonl --timezone UTC");
+                                    "  weir pipe explain node.json jobs.csv --timezone UTC");
   add_message_options(explain, add_pipe_arguments(explain, explain_pipe).read);
 
   Command simulate =
       pipe.subcommand("simulate", "Show when each message would be dispatched, on a virtual clock",
-                      "  weir pipe simulate node.json yesterday.jsonl > dispatches.jsonl");
+                      "  weir pipe simulate node.json jobs.csv > dispatches.jsonl");
   simulate.note(
       "A message arrives at its time, and its feedback takes its service_ms (default: 0).");
   add_message_options(simulate, add_pipe_arguments(simulate, simulate_pipe).read);

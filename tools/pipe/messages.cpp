@@ -54,6 +54,7 @@ void MessageReader::refuse(std::string_view cause) const {
 const Record* MessageReader::next_record(bool may_read) {
   for (;;) {
     if (const Record* record = cursor_ ? cursor_->next() : nullptr) {
+      if (trimmed(record->text).empty()) continue;
       const auto start = static_cast<std::size_t>(record->text.data() - block_.view().data());
       line_ += count_line_ends(block_.view().substr(counted_to_, start - counted_to_));
       counted_to_ = start;
@@ -64,8 +65,9 @@ const Record* MessageReader::next_record(bool may_read) {
     if (!may_read || !input_.wait()) return nullptr;
     line_ = input_.take(block_);
     counted_to_ = 0;
-    cursor_ = is_csv() ? csv_cursor(input_.syntax().delimiter, block_.view())
-                       : named_cursor(kPropertiesField, block_.view());
+    cursor_ = is_json()  ? named_cursor(kPropertiesField, block_.view())
+              : is_csv() ? csv_cursor(input_.syntax().delimiter, block_.view())
+                         : line_cursor(block_.view());
   }
 }
 
@@ -88,7 +90,14 @@ FiledMessage MessageReader::convert(const Record& record) {
   if (!record.fault.empty()) refuse(record.fault);
   FiledMessage filed{.line = line_, .text = record.text};
   has_time_ = false;
-  is_csv() ? read_row(record, filed) : read_object(record, filed);
+  if (is_json()) {
+    read_object(record, filed);
+  } else if (is_csv()) {
+    read_row(record, filed);
+  } else {
+    filed.message.body = record.text;
+    filed.message.properties.emplace_back("body", record.text);
+  }
   if (!has_time_) {
     if (times_ == Times::kRequired) refuse("the message has no " + shown(time_name_));
     filed.message.time = system_clock().wall_ms();

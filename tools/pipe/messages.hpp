@@ -30,8 +30,8 @@ class BadMessage : public Failure {
 };
 
 /// Reads messages: `{"time":MS,"properties":{...},"body":"..."}`, or flat objects or rows of CSV
-/// whose fields are the properties. A message that cannot be read is a BadMessage that names its
-/// line.
+/// whose fields are the properties, or plain lines, each a body. A message that cannot be read is a
+/// BadMessage that names its line.
 class MessageReader {
  public:
   enum class Times : std::uint8_t {
@@ -46,6 +46,9 @@ class MessageReader {
   /// What goes above its records for them to be read again: CSV's header line, or nothing.
   [[nodiscard]] std::string heading() const;
   [[nodiscard]] bool is_csv() const noexcept { return input_.syntax().kind == Syntax::kCsv; }
+  [[nodiscard]] bool is_json() const noexcept {
+    return !is_csv() && input_.syntax().kind != Syntax::kLines;
+  }
   /// Empty for JSON Lines, where each message has its own fields.
   [[nodiscard]] std::span<const std::string> columns() const noexcept {
     return is_csv() ? input_.syntax().names : std::span<const std::string>();

@@ -171,10 +171,10 @@ class PipeRun {
              (!name.empty() && command.find(variable_name(name)) != std::string::npos);
     };
     if (heading.empty() || std::ranges::any_of(reader_->columns(), is_read)) return;
-    table_.tell(fmt::format(
-        "warning: {} is taken as the header, and is not run; if it is a job, put a line of column "
-        "names above it",
-        shown(std::string_view(heading).substr(0, heading.size() - 1))));
+    table_.tell(
+        fmt::format("warning: {} is taken as the header, and is not run; if it is a job, give "
+                    "--input-format lines, and each line is in $WEIR_body",
+                    shown(std::string_view(heading).substr(0, heading.size() - 1))));
   }
 
   /// Any thread.
@@ -217,7 +217,7 @@ class PipeRun {
                       reader_->place(record.line)));
     }
     if (jobs_) {
-      std::string input = (reader_->is_csv() ? as_object(ticket.message()) : record.text) + '\n';
+      std::string input = (reader_->is_json() ? record.text : as_object(ticket.message())) + '\n';
       return jobs_->start(std::move(ticket), std::move(input));
     }
     if (!std::exchange(has_printed_, true)) output_.set_heading(reader_->heading());

@@ -80,7 +80,7 @@ void add_keeping(Command& command, KeepOptions& options, ReadOptions& read) {
       .count("--keep-snapshots", fmt::format("Besides each run's last (default: {})", options.keep),
              options.keep, 1)
       .needs(state);
-  command.count("--from-version", "Go on from this version, not the last", options.from_version, 0)
+  command.version("--from-version", "Go on from this version, not the last", options.from_version)
       .needs(state);
   command
       .choice<OnOverlap>(
