@@ -15,3 +15,7 @@ weir_example(poi-counter poi_counter.cpp
 weir_example(pipe pipe.cpp "^preview 8\nfull 7\nfull 7\nnohit: 0 done\npreview: 1 done\nfull: 52 done\n$")
 weir_example(exactly-once exactly_once.cpp
   "row 0\n.*row 300\n.*row 600\n7783 bytes in one run, and 7783 in three\n$")
+
+# tests/docs runs this one, among the files that it reads.
+add_executable(example-tour tour.cpp)
+target_link_libraries(example-tour PRIVATE weir::weir)
