@@ -100,8 +100,17 @@ void Merger::merge_in_place() {
   Frame& frame = runner_.input();
   Page::blank(cut_, frame, chunk_.rows);
   frame.number_origins(chunk_.rows);
+  std::size_t full_rows = 0;
   for (const Reply& reply : replies_) {
-    reply.parcel->for_each_page(cut_, [&](const Page& page) { page.scatter(frame); });
+    reply.parcel->for_each_page(
+        cut_, [&](const Page& page) { full_rows += page.is_full() ? page.rows() : 0; });
+  }
+  const bool full = full_rows == chunk_.rows;
+  if (full) {
+    for (const Register at : cut_.masks) frame.mask(at)->fill(chunk_.rows);
+  }
+  for (const Reply& reply : replies_) {
+    reply.parcel->for_each_page(cut_, [&](const Page& page) { page.scatter(frame, full); });
   }
   run_frame();
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "operators/exec/prefetch.hpp"
+
 namespace weir {
 namespace {
 
@@ -49,29 +51,27 @@ void Page::blank(const Cut& cut, Frame& frame, std::size_t rows) noexcept {
   for (const Register at : cut.texts) std::fill_n(frame.column(at), rows, 0.0);
 }
 
-void Page::scatter(Frame& frame) const noexcept {
+bool Page::is_full() const noexcept {
+  for (std::size_t index = 0; index < cut_->masks.size(); ++index) {
+    if (!mask(index).all(rows())) return false;
+  }
+  return true;
+}
+
+void Page::scatter(Frame& frame, bool full) const noexcept {
   const std::size_t count = rows();
   std::array<std::uint8_t, kFrameRows> places;
-  Mask all;
-  for (std::size_t i = 0; i < count; ++i) places[i] = origin(i).sequence;
-  for (std::size_t i = 0, w = 0; w < all.words.size(); ++w) {
-    std::uint64_t word = 0;
-    for (; i < count && places[i] / 64 == w; ++i) word |= std::uint64_t{1} << (places[i] % 64);
-    all.words[w] = word;
-  }
-  for (std::size_t index = 0; index < cut_->masks.size(); ++index) {
+  const Cell* origins = column(0);
+  for (std::size_t i = 0; i < count; ++i) places[i] = std::bit_cast<Origin>(origins[i]).sequence;
+  for (std::size_t index = 0; !full && index < cut_->masks.size(); ++index) {
     Mask& target = *frame.mask(cut_->masks[index]);
-    const Mask packed = mask(index);
-    if (packed.all(count)) {
-      target.add(all, kFrameRows);
-    } else {
-      packed.for_each(count, [&](std::size_t i) { target.set(places[i]); });
-    }
+    mask(index).for_each(count, [&](std::size_t i) { target.set(places[i]); });
   }
   for_each_column(*cut_, [&](std::size_t index, Register at) {
     if (at == Frame::kOrigins) return;  // The caller numbers them.
     const Cell* from = column(index);
     Cell* to = frame.column(at);
+#pragma GCC unroll 4
     for (std::size_t i = 0; i < count; ++i) to[places[i]] = from[i];
   });
 }
@@ -125,6 +125,7 @@ template <class Gather, class PackMask>
 void Parcel::pack(const Cut& cut, Frame& frame, std::size_t rows, Gather gather,
                   PackMask pack_mask) {
   Cell* cells = extend(Page::cells_for(cut, rows));
+  if (rows > 1) prefetch_to_write(cells, Page::cells_for(cut, rows) * sizeof(Cell));
   *cells++ = to_cell(rows);
   for (const Register at : cut.masks) {
     for (std::size_t w = 0; w < Mask::words_for(rows); ++w)
@@ -147,6 +148,7 @@ void Parcel::add(const Cut& cut, Frame& frame, std::span<const std::uint8_t> pic
   pack(
       cut, frame, picked.size(),
       [&](const Cell* from, Cell* to) {
+#pragma GCC unroll 4
         for (const std::uint8_t row : picked) *to++ = from[row];
       },
       [&](const Mask& mask, std::size_t w) {

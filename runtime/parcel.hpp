@@ -35,8 +35,11 @@ class Page {
 
   /// Makes them the frame's rows. Its text then refers to the parcel.
   void unpack(Frame& frame) const noexcept;
-  /// Puts each row where its origin's sequence says, in a frame that blank() has emptied.
-  void scatter(Frame& frame) const noexcept;
+  /// Whether every row is in every mask.
+  [[nodiscard]] bool is_full() const noexcept;
+  /// Puts each row where its origin's sequence says, in a frame that blank() has emptied. If the
+  /// frame will be `full`, its masks are left to the caller.
+  void scatter(Frame& frame, bool full) const noexcept;
   void copy_row(std::size_t row, Frame& frame, std::size_t to) const noexcept;
   static void blank(const Cut& cut, Frame& frame, std::size_t rows) noexcept;
 

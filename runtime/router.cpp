@@ -42,15 +42,20 @@ void Router::pick_by_key(const Mask& live, std::size_t rows) noexcept {
   const auto owner = [workers = shards_.size()](std::uint64_t word) {
     return static_cast<std::uint8_t>(worker_of(word, workers));
   };
-  if (key_.size() == 1) {
-    const auto [cells, kind] = key_.front();
-    for (std::size_t row = 0; row < rows; ++row) owners[row] = owner(cell_word(cells[row], kind));
-  } else {
+  const auto [cells, kind] = key_.front();
+  if (key_.size() > 1 || kind == Kind::kText) {
     for (std::size_t row = 0; row < rows; ++row) owners[row] = owner(row_word(key_, row));
+  } else if (kind == Kind::kNumber) {
+    for (std::size_t row = 0; row < rows; ++row) owners[row] = owner(number_word(cells[row]));
+  } else {
+    for (std::size_t row = 0; row < rows; ++row) owners[row] = owner(bits_of(cells[row]));
   }
-  live.for_each(rows, [&, picked = picked_.data(), counts = counts_.data()](std::size_t row) {
-    picked[owners[row]][counts[owners[row]]++] = static_cast<std::uint8_t>(row);
-  });
+  const auto pick = [&owners, picked = picked_.data(), counts = counts_.data()](std::size_t row) {
+    const std::size_t worker = owners[row];
+    picked[worker][counts[worker]++] = static_cast<std::uint8_t>(row);
+  };
+  if (!live.all(rows)) return live.for_each(rows, pick);
+  for (std::size_t row = 0; row < rows; ++row) pick(row);
 }
 
 void Router::take(Frame& frame) {

@@ -12,13 +12,6 @@ namespace weir {
   return XXH3_64bits(&word, sizeof word);
 }
 
-/// Half the work of hash_word(), for a table that uses only the top bits of the result.
-constexpr std::uint64_t mix_top_bits(std::uint64_t word) noexcept {
-  constexpr std::uint64_t kOdd = 0x9E3779B97F4A7C15;  // 2^64 over the golden ratio.
-  word = (word ^ (word >> 32)) * kOdd;
-  return (word ^ (word >> 32)) * kOdd;
-}
-
 inline std::uint64_t hash_bytes(std::string_view bytes) noexcept {
   return XXH3_64bits(bytes.data(), bytes.size());
 }

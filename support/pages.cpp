@@ -42,4 +42,8 @@ void unmap_pages(std::byte* pages, std::size_t bytes) noexcept {
   munmap(pages, mapped_size(bytes));
 }
 
+void discard_pages(std::byte* pages, std::size_t bytes) noexcept {
+  madvise(pages, bytes, MADV_DONTNEED);
+}
+
 }  // namespace weir

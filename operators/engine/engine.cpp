@@ -32,11 +32,13 @@ class Engine::Impl {
     return results();
   }
 
-  const Results& push(const SingleRow& row) {
-    begin(1);
-    run_.entrance().load(row, chunk_);
+  [[gnu::always_inline]] const Results& push(Port port, Time time, std::span<const Value> row) {
+    if (chunk_.troubled || !run_.entrance().load_plainly({port, time, row}, chunk_)) [[unlikely]] {
+      return push_any(port, time, row);
+    }
+    table_->clear();
+    ++offered_;
     run_chunk(0);
-    run_advances(0);
     return results();
   }
 
@@ -102,6 +104,14 @@ class Engine::Impl {
   }
 
  private:
+  [[gnu::noinline]] const Results& push_any(Port port, Time time, std::span<const Value> row) {
+    begin(1);
+    run_.entrance().load({port, time, row}, chunk_);
+    run_chunk(0);
+    run_advances(0);
+    return results();
+  }
+
   [[nodiscard]] Capture capture() {
     if (chunk_.failed()) std::rethrow_exception(chunk_.trouble.error);
     return run_.state().collect();
@@ -154,7 +164,7 @@ class Engine::Impl {
     }
   }
 
-  [[noreturn]] void fail(std::size_t rows_left) {
+  [[noreturn, gnu::noinline]] void fail(std::size_t rows_left) {
     run_.emitter().abandon(rows_left);
     std::rethrow_exception(chunk_.trouble.error);
   }
@@ -177,7 +187,7 @@ Engine::~Engine() = default;
 
 const Results& Engine::push(const Batch& rows) { return impl_->push(rows); }
 const Results& Engine::push(Port port, Time time, std::span<const Value> row) {
-  return impl_->push(SingleRow{port, time, row});
+  return impl_->push(port, time, row);
 }
 const Results& Engine::advance(Time time) { return impl_->advance(time); }
 const Results& Engine::finish() { return impl_->advance(std::nullopt); }

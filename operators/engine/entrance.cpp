@@ -66,6 +66,19 @@ class BatchReader {
     return static_cast<const double*>(view.values_)[row];
   }
 
+  /// Adds `rows` of a column, from row `first` on, which may be past the end.
+  void read_ahead(std::size_t column, std::size_t width, std::size_t first, std::size_t rows,
+                  ReadAhead& ahead) const noexcept {
+    const bool row_major = batch_.columns_.empty();
+    const void* values = row_major ? batch_.row_major_.data() : batch_.columns_[column].values_;
+    const std::size_t bytes = row_major ? width * sizeof(Cell)
+                              : batch_.columns_[column].kind_ == Kind::kText
+                                  ? sizeof(std::string_view)
+                                  : sizeof(Cell);
+    if (values != nullptr) ahead.add(values, (batch_.begin_ + first) * bytes, rows * bytes);
+  }
+  [[nodiscard]] bool is_row_major() const noexcept { return batch_.columns_.empty(); }
+
   /// Returns false if the column is of another kind. Either destination may be null.
   bool copy(std::size_t column, std::size_t width, Kind kind, std::size_t rows, Cell* cells,
             Mask* present) const noexcept {
@@ -140,15 +153,21 @@ Entrance::Entrance(const CompiledProgram& program, Frame& frame, std::optional<T
   if (!advance.silent()) horizons_ = frame.column(plan.at(advance.columns.front().value));
   highest_times_ = frame.column(plan.at(program.highest_time()));
   shares_frame_ = ports_.size() > 1 || advances_ != nullptr;
-  plain_width_ = ports_.empty() ? 0 : ports_.front().columns.size();
-  if (!shares_frame_ && plain_width_ != 0 && ports_.front().order == KeyOrder::kUnchecked)
-    plain_port_ = &ports_.front();
+  if (!shares_frame_ && !ports_.empty() && ports_.front().order == KeyOrder::kUnchecked) {
+    plain_mask_ = ports_.front().mask;
+    plain_columns_ = ports_.front().columns;
+    for (Column& column : plain_columns_) {
+      if (column.cells == nullptr) column.cells = &spare_cell_;
+      if (column.present == nullptr) column.present = &spare_mask_;
+    }
+    if (!plain_columns_.empty()) plain_width_ = plain_columns_.size();
+  }
   if (lateness || highest_times_ != nullptr || advances_ != nullptr) watch_time();
 }
 
 void Entrance::watch_time() noexcept {
   watches_time_ = true;
-  plain_port_ = nullptr;
+  plain_width_ = kNever;
 }
 
 void Entrance::check(const Batch& rows) { BatchReader(rows).check(); }
@@ -226,6 +245,23 @@ void Entrance::load(const Batch& rows, Chunk& chunk) {
     }
   }
   admit(*port, chunk);
+  read_ahead(rows, *port, chunk.rows);
+}
+
+void Entrance::read_ahead(const Batch& rows, const InputPort& port, std::size_t loaded) noexcept {
+  const BatchReader reader(rows);
+  // A caller who has been working through one array is likely to go on.
+  const bool goes_on = std::exchange(end_of_loaded_, reader.times() + loaded) == reader.times();
+  const std::size_t count = goes_on ? loaded : std::min(rows.size() - loaded, loaded);
+  ReadAhead& ahead = frame_.next_input;
+  ahead.clear();
+  if (count < kFrameRows / 4) return;  // The processor keeps up with those by itself.
+  ahead.add(reader.times(), loaded * sizeof(Time), count * sizeof(Time));
+  const std::size_t width = port.columns.size();
+  if (reader.is_row_major()) return reader.read_ahead(0, width, loaded, count, ahead);
+  for (std::size_t i = 0; i < width; ++i) {
+    if (port.columns[i].cells != nullptr) reader.read_ahead(i, width, loaded, count, ahead);
+  }
 }
 
 void Entrance::load_any(const SingleRow& row, Chunk& chunk) {

@@ -42,6 +42,26 @@ class Entrance {
     }
   }
 
+  /// Loads a row that has every value, each of its column's kind, where times are not checked here.
+  /// Then no advance falls due. Returns false for any other.
+  [[gnu::always_inline]] bool load_plainly(const SingleRow& row, Chunk& chunk) noexcept {
+    if (row.values.size() != plain_width_ || row.port != Port{}) return false;
+    const Column* column = plain_columns_.data();
+    for (const Value& value : row.values) {
+      if (value.missing() || value.kind() != column->kind) [[unlikely]] {
+        return false;
+      }
+      column->present->words[0] = 1;
+      column->cells[0] = cell_of(value);
+      ++column;
+    }
+    plain_mask_->words[0] = 1;
+    times_[0] = to_cell(row.time);
+    frame_.rows = 1;
+    chunk.start({accepted_++, 1});
+    return true;
+  }
+
   // Loading rows, and each of these two, may make advances due. They come before any more rows.
   void advance(Time time);
   void finish();
@@ -68,28 +88,12 @@ class Entrance {
     Time last = kEarliest;
   };
 
-  /// For a row that needs no check here: it has every value, each of its column's kind.
-  bool load_plainly(const SingleRow& row, Chunk& chunk) noexcept {
-    if (plain_port_ == nullptr || row.port != Port{} || row.values.size() != plain_width_)
-      return false;
-    const Value* value = row.values.data();
-    for (const Column& column : plain_port_->columns) {
-      if (value->missing() || value->kind() != column.kind) return false;
-      if (column.present != nullptr) column.present->words[0] = 1;
-      if (column.cells != nullptr) column.cells[0] = cell_of(*value);
-      ++value;
-    }
-    plain_port_->mask->words[0] = 1;
-    times_[0] = to_cell(row.time);
-    frame_.rows = 1;
-    chunk.start({accepted_++, 1});
-    return true;
-  }
   static Cell cell_of(const Value& value) noexcept {
     if (value.kind() == Kind::kText) return text_cell(value.text());
     return value.kind() == Kind::kNumber ? value.number() : to_cell(value.int64());
   }
   void load_any(const SingleRow& row, Chunk& chunk);
+  void read_ahead(const Batch& rows, const InputPort& port, std::size_t loaded) noexcept;
   void watch_time() noexcept;
   InputPort* begin(Port port, std::size_t width, std::size_t rows, Chunk& chunk);
   void refuse(SkipReason reason, Chunk& chunk) noexcept;
@@ -110,9 +114,15 @@ class Entrance {
   Cell* horizons_ = nullptr;
   bool shares_frame_;  // With other ports, or advances.
   bool watches_time_ = false;
-  const InputPort* plain_port_ = nullptr;  // The only one, while no time is checked here.
-  std::size_t plain_width_ = 0;
+  // For load_plainly(): the only port, with spares in place of null. No row has the width kNever.
+  static constexpr std::size_t kNever = SIZE_MAX;
+  std::size_t plain_width_ = kNever;
+  std::vector<Column> plain_columns_;
+  Mask* plain_mask_ = nullptr;
+  Mask spare_mask_;
+  Cell spare_cell_ = 0;
 
+  const Time* end_of_loaded_ = nullptr;  // In the caller's array; only compared.
   std::uint64_t accepted_ = 0;
   std::optional<Time> lateness_;
   Time highest_ = kEarliest;

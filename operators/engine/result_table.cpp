@@ -58,6 +58,7 @@ void ResultTable::mark_present(std::size_t first_row) noexcept {
 
 void ResultTable::set_missing(std::size_t index, std::size_t row, Kind kind) noexcept {
   if (results_.present_ == nullptr) {
+    plain_ = false;
     results_.present_ = present_.data();
     mark_present(0);
   }
@@ -66,6 +67,7 @@ void ResultTable::set_missing(std::size_t index, std::size_t row, Kind kind) noe
 }
 
 void ResultTable::add_skip(Skip skip) {
+  plain_ = false;
   skipped_.push_back(skip);
   results_.skipped_ = skipped_;
 }

@@ -24,6 +24,10 @@ class ResultTable {
 
   void clear() noexcept {
     results_.size_ = 0;
+    if (plain_) [[likely]] {
+      return;
+    }
+    plain_ = true;
     results_.present_ = nullptr;
     results_.skipped_ = {};
     skipped_.clear();
@@ -58,7 +62,10 @@ class ResultTable {
   [[nodiscard]] Cell* column(std::size_t index) noexcept {
     return cells_.data() + index * results_.stride_;
   }
-  [[nodiscard]] Cell keep_text(Cell text) { return text_.keep(text); }
+  [[nodiscard]] Cell keep_text(Cell text) {
+    if (is_long_text(text)) plain_ = false;
+    return text_.keep(text);
+  }
   void set_missing(std::size_t index, std::size_t row, Kind kind) noexcept;
   void add_skip(Skip skip);
 
@@ -68,6 +75,7 @@ class ResultTable {
 
   std::size_t width_;
   bool several_outputs_;
+  bool plain_ = true;  // Nothing is missing, skipped or long text.
   Results results_;
   std::vector<Time> times_;
   std::vector<Cell> cells_;

@@ -7,6 +7,7 @@
 
 #include "operators/exec/cell.hpp"
 #include "operators/exec/mask.hpp"
+#include "operators/exec/read_ahead.hpp"
 
 namespace weir {
 
@@ -66,6 +67,7 @@ class Frame {
   }
 
   std::size_t rows = 0;
+  ReadAhead next_input;
 
  private:
   std::vector<Storage> columns_;

@@ -91,6 +91,18 @@ void Runner::run_segment(Segment& segment) {
   }
 }
 
+bool Runner::run_reading_ahead(Segment& segment) {
+  ReadAhead& ahead = segment.frame.next_input;
+  const std::size_t rows = segment.frame.rows;
+  const std::size_t share = ahead.lines() / (segment.kernels.size() + 1) + 1;
+  for (const auto& kernel : segment.kernels) {
+    ahead.fetch(share);
+    if (!run_kernel(*kernel, segment, rows)) return false;
+  }
+  ahead.fetch(share);
+  return true;
+}
+
 bool Runner::recover(Segment& segment, const RowFailure& failure) noexcept {
   try {
     std::rethrow_exception(failure.cause);

@@ -76,17 +76,23 @@ class Runner {
   };
 
   void run_segment(Segment& segment);
-  /// Both return false if a later segment has failed, and this one must stop.
+  /// These return false if a later segment has failed, and this one must stop.
   bool run_kernels(Segment& segment) {
     const std::size_t rows = segment.frame.rows;
+    if (segment.frame.next_input.lines() != 0) return run_reading_ahead(segment);
     for (const auto& kernel : segment.kernels) {
-      try {
-        kernel->run(rows);
-      } catch (const RowFailure& failure) {
-        if (!recover(segment, failure)) return false;
-      }
+      if (!run_kernel(*kernel, segment, rows)) return false;
     }
     return true;
+  }
+  bool run_reading_ahead(Segment& segment);
+  bool run_kernel(Kernel& kernel, Segment& segment, std::size_t rows) {
+    try {
+      kernel.run(rows);
+      return true;
+    } catch (const RowFailure& failure) {
+      return recover(segment, failure);
+    }
   }
   bool recover(Segment& segment, const RowFailure& failure) noexcept;
   void cancel(Segment& segment, const RowFailure& failure) noexcept;

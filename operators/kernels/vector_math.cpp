@@ -232,12 +232,16 @@ Kernel* new_filter_kernel(const Mask* in, const Cell* condition, Mask* out) {
   return new FilterKernel(in, condition, out);
 }
 
-double dot_product(const double* a, const double* b, std::size_t count) {
+double dot_product(const double* a, const double* b, std::size_t count, double first) {
   const Wide wide;
   constexpr std::size_t kVectors = kDotLanes / kLanes;
   hn::Vec<Wide> sums[kVectors];
-  for (auto& sum : sums) sum = hn::Zero(wide);
-  for (std::size_t i = 0; i < count; i += kDotLanes) {
+  for (std::size_t v = 0; v < kVectors; ++v) {
+    auto values = hn::LoadU(wide, b + v * kLanes);
+    if (v == 0) values = hn::IfThenElse(hn::FirstN(wide, 1), hn::Set(wide, first), values);
+    sums[v] = hn::Mul(hn::LoadU(wide, a + v * kLanes), values);
+  }
+  for (std::size_t i = kDotLanes; i < count; i += kDotLanes) {
     for (std::size_t v = 0; v < kVectors; ++v) {
       const std::size_t at = i + v * kLanes;
       sums[v] = hn::Add(sums[v], hn::Mul(hn::LoadU(wide, a + at), hn::LoadU(wide, b + at)));

@@ -50,8 +50,9 @@ std::unique_ptr<Kernel> make_filter_kernel(const Mask* in, const Cell* condition
 
 /// The sum of a[i] * b[i] for a `count` that is a multiple of kDotLanes. It is formed in that many
 /// partial sums whatever the vector width, so every processor gives the same bits.
+/// `first` stands for b[0]: a wide load of a cell that was just stored would wait for the store.
 inline constexpr std::size_t kDotLanes = 16;
-using DotProduct = double (*)(const double* a, const double* b, std::size_t count);
+using DotProduct = double (*)(const double* a, const double* b, std::size_t count, double first);
 DotProduct best_dot_product();
 
 }  // namespace weir

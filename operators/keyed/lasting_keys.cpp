@@ -17,7 +17,9 @@ class FindLastingKeys final : public KeyKernel {
   FindLastingKeys(Binding& binding, const KeySettings& settings)
       : KeyKernel(binding, settings),
         cells_(keys_.columns().front().cells),
-        kind_(keys_.columns().front().kind) {
+        kind_(keys_.columns().front().kind),
+        fetched_bytes_(std::min(binding.plan().scopes[settings.found.scope].image.size(),
+                                8 * kCacheLineBytes)) {
     if (!checks_.empty()) last_time_ = checks_.front().last;
   }
 
@@ -26,8 +28,12 @@ class FindLastingKeys final : public KeyKernel {
     if (mask_.words[0] == 0) return;
     const KeyTable::View table = keys_.table().view();
     const std::uint64_t word = bits_of(*cells_);
-    *slots_ = is_long(*cells_) ? to_cell(Slot{}) : to_cell(probe(table, word, table.home(word)));
-    if (!usual().settle(0)) settle_any(0);
+    Slot slot = is_long(*cells_) ? nullptr : probe(table, word, table.home(word));
+    *slots_ = to_cell(slot);
+    if (!usual().settle(0)) return settle_any(0);
+    // Otherwise each kernel would wait for its own part in turn.
+    for (std::size_t at = kCacheLineBytes; at < fetched_bytes_; at += kCacheLineBytes)
+      __builtin_prefetch(slot + at);
   }
 
  private:
@@ -144,6 +150,7 @@ class FindLastingKeys final : public KeyKernel {
 
   const Cell* cells_;
   Kind kind_;
+  std::size_t fetched_bytes_;  // Of a slot, for a row by itself.
   bool has_long_text_ = false;
   InSlot<Time> last_time_;
   const VectorMoves& moves_ = vector_moves();

@@ -15,6 +15,7 @@
 
 namespace weir {
 
+class Arithmetic;
 class Machine;
 struct MachineOutlet;
 
@@ -119,6 +120,8 @@ class Actor {
   /// As a Kernel's, for ActorPlan::parts.
   virtual void save(std::size_t /*part*/, std::byte* /*state*/, RecordWriter& /*out*/) const {}
   virtual void load(std::size_t /*part*/, std::byte* /*state*/, RecordReader& /*in*/) {}
+  /// If that is all it does, to matched numbers.
+  [[nodiscard]] virtual Arithmetic* arithmetic() noexcept { return nullptr; }
 
  protected:
   [[nodiscard]] std::span<Inbox> inboxes() const noexcept { return seat_.inboxes; }

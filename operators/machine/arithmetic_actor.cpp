@@ -1,7 +1,6 @@
 #include "operators/machine/arithmetic_actor.hpp"
 
 #include <algorithm>
-#include <array>
 #include <vector>
 
 #include "operators/machine/machine.hpp"
@@ -14,73 +13,36 @@ class ArithmeticActor final : public SubplanActor {
  public:
   ArithmeticActor(const Seat& seat, const std::shared_ptr<const Subplan>& subplan)
       : SubplanActor(seat, subplan),
-        cells_(subplan->plan.values.size()),
-        one_clock_(in(0).clock() != kNoClock && in(0).clock() == in(kInputs - 1).clock()) {
-    const Plan& plan = subplan->plan;
-    for (std::size_t port = 0; port < kInputs; ++port) {
-      cells_[plan.inputs[port].mask] = 1;
-      inputs_[port] = {&in(port), &cells_[plan.inputs[port].columns.front().value]};
-    }
-    time_ = &cells_[plan.inputs.front().time];
-    for (const Node& node : plan.nodes) {
-      Step& step = steps_.emplace_back(
-          Step{node.on_cells.function, {}, &cells_[node.writes.front()], node.kept});
-      for (std::size_t i = 0; i < step.operands.size(); ++i) {
-        const bool is_read = i < node.reads.size() && node.reads[i] != kNone;
-        step.operands[i] = is_read ? &cells_[node.reads[i]] : &node.on_cells.constants[i];
-      }
-    }
-    for (std::size_t port = 0; port < plan.outputs.size(); ++port) {
-      const Stream& out = plan.outputs[port];
-      outputs_.push_back({&seat.outlets[port], &cells_[out.mask], &cells_[out.time],
-                          &cells_[out.columns.front().value]});
-    }
-  }
+        arithmetic_(subplan->plan, kInputs),
+        outlets_(seat.outlets),
+        one_clock_(in(0).clock() != kNoClock && in(0).clock() == in(kInputs - 1).clock()) {}
+
+  [[nodiscard]] Arithmetic* arithmetic() noexcept override { return &arithmetic_; }
 
   [[gnu::flatten]] void run(std::byte* state) override {
     while (has_row()) {
       std::int64_t tag = 0;
-      for (const Input& input : inputs_) {
-        const Cell* message = input.inbox->front_scalar();
-        *time_ = message[kTimeCell];
-        *input.value = message[kValueCell];
+      for (std::size_t port = 0; port < kInputs; ++port) {
+        const Cell* message = in(port).front_scalar();
+        arithmetic_.set_input(port, message[kValueCell]);
         tag = std::max(tag, tag_of(message));
       }
-      for (const Step& step : steps_) {
-        *step.result = step.function(*step.operands[0], *step.operands[1], *step.operands[2]);
-        if (step.may_fail && int_of(*step.result) < 0) [[unlikely]] {
-          fail(state);
-        }
+      if (!arithmetic_.compute(in(0).front_scalar()[kTimeCell])) [[unlikely]] {
+        fail(state);
       }
-      for (const Input& input : inputs_) input.inbox->pop_number();
-      for (const Output& output : outputs_) {
-        if (*output.mask != 0)
-          machine().emit_number(*output.outlet, *output.time, to_cell(tag), *output.value);
+      for (std::size_t port = 0; port < kInputs; ++port) in(port).pop_number();
+      MachineOutlet* outlet = outlets_;
+      for (const auto& [mask, time, value] : arithmetic_.outputs()) {
+        if (*mask != 0) machine().emit_number(*outlet, *time, to_cell(tag), *value);
+        ++outlet;
       }
     }
   }
 
  private:
-  struct Input {
-    Inbox* inbox;
-    Cell* value;
-  };
-  struct Step {
-    CellFunction function;
-    std::array<const Cell*, 3> operands;
-    Cell* result;
-    bool may_fail;
-  };
-  struct Output {
-    MachineOutlet* outlet;
-    const Cell* mask;
-    const Cell* time;
-    const Cell* value;
-  };
-
   bool has_row() noexcept {
-    const Inbox& first = *inputs_.front().inbox;
-    const Inbox& last = *inputs_.back().inbox;
+    const Inbox& first = in(0);
+    const Inbox& last = in(kInputs - 1);
     if (first.empty() || last.empty()) return false;
     if (kInputs == 1) return true;
     const Cell* a = first.front_scalar();
@@ -96,12 +58,9 @@ class ArithmeticActor final : public SubplanActor {
     run_row(state, 0);
   }
 
-  std::vector<Cell> cells_;  // By value; a mask is 1 or 0.
+  Arithmetic arithmetic_;
+  MachineOutlet* outlets_;
   bool one_clock_;
-  std::array<Input, kInputs> inputs_{};
-  Cell* time_;
-  std::vector<Step> steps_;
-  std::vector<Output> outputs_;
 };
 
 bool carries_numbers(std::span<const Stream> streams, const std::vector<bool>& vectors) {

@@ -64,6 +64,7 @@ Machine::Machine(Binding& binding, std::shared_ptr<const MachinePlan> plan)
     events_.push_back({stream != nullptr ? &stream->mask() : &mask_, stream,
                        event.runs ? nullptr : &member.inboxes[event.to.port], &member});
   }
+  circuit_ = find_circuit();
 }
 
 void Machine::seat_members() {
@@ -114,8 +115,24 @@ void Machine::run(std::size_t rows) {
   if (expansion_ == nullptr) {
     for (const Output& output : outputs_) output.access.clear(rows);
   }
+  if (circuit_) return run_circuit(rows);
   for_rows(mask_, rows, [&](std::size_t row) {
     if (!pairs_plainly_ || !pass_pair(row)) step(row);
+  });
+}
+
+void Machine::run_circuit(std::size_t rows) {
+  Circuit& circuit = *circuit_;
+  Mask plain = circuit.feed->mask();
+  for (const Mask* other : circuit.other_events) plain.remove(*other);
+  for_rows(mask_, rows, [&](std::size_t row) {
+    Slot state = state_in_slot_.array(slot_of(slots_[row]));
+    start_count(row);
+    if (!plain.test(row) || *messages_ + circuit.messages > most_messages_ ||
+        !circuit.compute(state, row))
+      return step(row);
+    *messages_ += circuit.messages;
+    circuit.commit(state, expansion_ != nullptr ? expansion_->first_row(row) : row);
   });
 }
 
@@ -161,18 +178,21 @@ inline void Machine::cascade(Member& first) {
   }
 }
 
-inline void Machine::step(std::size_t row) {
+inline void Machine::start_count(std::size_t row) noexcept {
+  if (messages_ != &own_messages_) return;
+  // An advance may close the bars of any number of keys, so each counts by itself.
+  const Chunk& chunk = runner_.chunk();
+  const std::uint64_t input_row = chunk.first_row + frame_.origin(row).row;
+  if (input_row != counted_row_ || chunk.is_advance()) own_messages_ = 0;
+  counted_row_ = chunk.is_advance() ? ~input_row : input_row;
+}
+
+void Machine::step(std::size_t row) {
   row_ = row;
   out_row_ = expansion_ != nullptr ? expansion_->first_row(row) : row;
   for (Output& output : outputs_) output.written = false;
   enter(slot_of(slots_[row]));
-  if (messages_ == &own_messages_) {
-    // An advance may close the bars of any number of keys, so each counts by itself.
-    const Chunk& chunk = runner_.chunk();
-    const std::uint64_t input_row = chunk.first_row + frame_.origin(row).row;
-    if (input_row != counted_row_ || chunk.is_advance()) own_messages_ = 0;
-    counted_row_ = chunk.is_advance() ? ~input_row : input_row;
-  }
+  start_count(row);
   for (const Event& event : events_) {
     if (!event.rows->test(row)) continue;
     if (event.inbox == nullptr) {

@@ -3,11 +3,13 @@
 #include <array>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "operators/exec/runner.hpp"
 #include "operators/machine/actor.hpp"
+#include "operators/machine/circuit.hpp"
 
 namespace weir {
 
@@ -133,7 +135,10 @@ class Machine final : public Kernel {
   };
 
   void seat_members();
+  [[nodiscard]] std::optional<Circuit> find_circuit() const;
+  void run_circuit(std::size_t rows);
   void step(std::size_t row);
+  void start_count(std::size_t row) noexcept;
   void enter(Slot slot) noexcept {
     state_ = state_in_slot_.array(slot);
     for (Inbox* inbox : held_)
@@ -183,6 +188,7 @@ class Machine final : public Kernel {
   std::vector<Event> events_;
   std::vector<Inbox*> held_;
   bool pairs_plainly_ = false;
+  std::optional<Circuit> circuit_;
   std::vector<Member*> stack_;
 
   Slot state_ = nullptr;  // The running key's.

@@ -3,6 +3,7 @@
 #include <bit>
 #include <utility>
 
+#include "support/pages.hpp"
 #include "weir/error.hpp"
 
 namespace weir {
@@ -15,6 +16,8 @@ using View = KeyTable::View;
 constexpr std::size_t kLeastBuckets = 64;
 /// So the load rises by at most 1/32 while the table grows.
 constexpr std::size_t kBucketsCopiedPerInsert = 32;
+
+constexpr std::size_t kInsertsPerDiscard = 256;
 
 /// While the table is in cache its cost is mispredicted collisions, so it is kept sparse.
 std::size_t most_keys(std::size_t buckets) {
@@ -64,6 +67,7 @@ void KeyTable::insert(Entry entry) {
   if (is_copied(entry.word)) place(larger_, entry);
   ++size_;
   if (growing()) copy_some();
+  if (!spent_.empty() && ++inserts_since_ % kInsertsPerDiscard == 0) discard_some();
 }
 
 void KeyTable::erase(Entry entry) noexcept {
@@ -86,9 +90,18 @@ void KeyTable::copy_some() noexcept {
   }
   copied_ = end;
   if (copied_ <= current_.mask) return;
-  store_.free(current_.entries, (current_.mask + 1) * sizeof(Entry));
+  spent_ = std::as_writable_bytes(std::span(current_.entries, current_.mask + 1));
   current_ = std::exchange(larger_, {});
-  copied_ = 0;
+  copied_ = inserts_since_ = 0;
+  discard_some();
+}
+
+// Unmapping a large array at once takes milliseconds. This ends long before the table grows again.
+void KeyTable::discard_some() noexcept {
+  const std::size_t at = inserts_since_ / kInsertsPerDiscard * kHugePageBytes;
+  if (at + kHugePageBytes < spent_.size()) return discard_pages(&spent_[at], kHugePageBytes);
+  store_.free(spent_.data(), spent_.size());
+  spent_ = {};
 }
 
 }  // namespace weir

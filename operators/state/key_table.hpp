@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "operators/exec/cell.hpp"
 #include "operators/state/store.hpp"
@@ -58,6 +59,7 @@ class KeyTable {
  private:
   View allocate(std::size_t buckets);
   void copy_some() noexcept;
+  void discard_some() noexcept;
   [[nodiscard]] bool growing() const noexcept { return larger_.entries != nullptr; }
   [[nodiscard]] bool is_copied(std::uint64_t word) const noexcept {
     return growing() && current_.home(word) < copied_;
@@ -68,6 +70,8 @@ class KeyTable {
   View larger_;
   std::size_t copied_ = 0;  // Entries whose home is below this are in both arrays.
   std::size_t size_ = 0;
+  std::span<std::byte> spent_;  // The array before the current one, until it has been given back.
+  std::size_t inserts_since_ = 0;
 };
 
 }  // namespace weir

@@ -41,7 +41,10 @@ class History {
     return buffer(slot) + cursor_(slot).newest;
   }
 
-  void push(Slot slot, double x) const {
+  void push(Slot slot, double x) const { *add(slot) = x; }
+
+  /// Makes room for a newest value, which the caller must store.
+  [[nodiscard]] double* add(Slot slot) const {
     Cursor& cursor = cursor_(slot);
     if (cursor.newest == 0) [[unlikely]] {
       if (size_ > kLongestInSlot && cursor.count == 0) {
@@ -51,8 +54,8 @@ class History {
       std::memmove(buffer(slot) + cursor.newest, buffer(slot),
                    std::min<std::size_t>(cursor.count, size_ - 1) * sizeof(double));
     }
-    buffer(slot)[--cursor.newest] = x;
     cursor.count += cursor.count < size_ ? 1 : 0;
+    return buffer(slot) + --cursor.newest;
   }
 
   void prefetch(Slot slot) const noexcept {
@@ -99,16 +102,18 @@ struct FiniteResponse {
       : inputs(binding, 0, coefficients->size()), b(*coefficients) {}
 
   bool step(Slot slot, double x, double& y) const {
-    inputs.push(slot, x);
-    y = 0;
-    if (inputs.count(slot) < b.size()) return false;
-    const double* values = inputs.values(slot);
+    double* values = inputs.add(slot);
+    const bool ready = inputs.count(slot) == b.size();
     const std::size_t odd = b.size() % kDotLanes;
     double sum = 0;
-    for (std::size_t i = 0; i < odd; ++i) sum += b[i] * values[i];
-    if (odd != b.size()) sum += dot(b.data() + odd, values + odd, b.size() - odd);
+    if (ready) [[likely]] {
+      for (std::size_t i = 0; i < odd; ++i) sum += b[i] * (i == 0 ? x : values[i]);
+      if (odd != b.size())
+        sum += dot(b.data() + odd, values + odd, b.size() - odd, odd == 0 ? x : values[odd]);
+    }
+    values[0] = x;
     y = sum;
-    return true;
+    return ready;
   }
 
   void prefetch(Slot slot) const noexcept { inputs.prefetch(slot); }

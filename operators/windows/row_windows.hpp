@@ -29,7 +29,10 @@ Computed equal_count(Lowering& lowering, ValueId mask, ValueId x, std::size_t si
 /// newer of equals.
 template <bool kGreatest>
 double extreme_of(double older, double newer) noexcept {
-  return (kGreatest ? older > newer : older < newer) || newer != newer ? older : newer;
+  if (newer != newer) [[unlikely]] {
+    return older;
+  }
+  return (kGreatest ? older > newer : older < newer) ? older : newer;  // One instruction.
 }
 
 }  // namespace weir
