@@ -4,6 +4,7 @@ project(weir VERSION 0.1.0 DESCRIPTION "An embeddable, lock-free streaming runti
 option(WEIR_BUILD_TOOLS "Build the weir command" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_BUILD_PERF "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_BUILD_PYTHON "Build the Python module, as pip does" OFF)
 option(WEIR_INSTALL "Build libweir.so and libweir.a, and add the rules to install" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_BUILD_FLINK "Build the native half of the Flink jar; it needs a JDK" OFF)
 option(WEIR_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
@@ -58,10 +59,10 @@ target_include_directories(weir INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_compile_features(weir INTERFACE cxx_std_20)
 target_link_libraries(weir INTERFACE $<LINK_ONLY:weir-runtime> $<LINK_ONLY:weir-scheduler> $<LINK_ONLY:weir-compilers>)
 
-# A wheel holds the Python module alone.
-if(NOT SKBUILD)
-  add_subdirectory(bindings/c)
-  target_link_libraries(weir INTERFACE $<LINK_ONLY:weir-c>)
+add_subdirectory(bindings/c)
+target_link_libraries(weir INTERFACE $<LINK_ONLY:weir-c>)
+if(WEIR_BUILD_PYTHON)
+  add_subdirectory(bindings/python)
 endif()
 
 if(WEIR_BUILD_FLINK)
@@ -87,7 +88,7 @@ include(cmake/batches.cmake)
 weir_batch_by_folder(weir-support weir-operators weir-scheduler weir-catalog weir-compilers weir-runtime
   weir-formats weir-load weir-change-counter weir-cli weir-perf)
 
-if(WEIR_INSTALL AND NOT SKBUILD)
+if(WEIR_INSTALL)
   include(cmake/libraries.cmake)
   include(cmake/install.cmake)
   if(PROJECT_IS_TOP_LEVEL)

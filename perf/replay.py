@@ -17,16 +17,18 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from typing import Any
 
 ROOT = pathlib.Path(__file__).resolve().parent.parent
 WEIR = os.environ.get("WEIR", ROOT / "build/release/bin/weir")
 
 
-def show(measure, value, expected=""):
-    print(f"{measure:44}{value:>14}{expected:>14}", flush=True)
+def show(measure: str, value: str | int, expected: object = "") -> None:
+    print(f"{measure:44}{value:>14}{expected!s:>14}", flush=True)
 
 
-def serve(arguments, on_bytes):
+def serve(arguments: list[str], on_bytes: Callable[[socket.socket, bytes, float], None]) -> Any:
     """Replays to a loopback socket, whose data goes to on_bytes(connection, data, seconds)."""
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.settimeout(30)
@@ -39,19 +41,19 @@ def serve(arguments, on_bytes):
                 while data := connection.recv(1 << 16):
                     start = start or time.monotonic()
                     on_bytes(connection, data, time.monotonic() - start)
-            return json.load(weir.stdout)
+            return json.loads(weir.communicate()[0])
 
 
-def recorded_pace(path, speed):
+def recorded_pace(path: str, speed: float) -> None:
     lines = pathlib.Path(path).read_text().splitlines()[1:]
     times = [datetime.datetime.fromisoformat(line.split(",")[0]) for line in lines]
     due = [(moment - times[0]).total_seconds() / speed for moment in times]
-    came = []
+    came: list[float] = []
     serve([path, "--speed", str(speed)], lambda _, data, at: came.extend([at] * data.count(b"\n")))
 
     show(f"--speed {speed:g}: rows received", len(came), len(due))
     show("  seconds from first to last", f"{came[-1]:.4f}", f"{due[-1]:.4f}")
-    errors = [abs(a - b) for a, b in zip(came, due)]
+    errors = [abs(a - b) for a, b in zip(came, due, strict=False)]
     show("  p99 of a row's error, ms", f"{1e3 * statistics.quantiles(errors, n=100)[98]:.3f}")
     bins = [collections.Counter(int(at * 100) for at in side) for side in (came, due)]
     counts = [[side[i] for i in range(max(bins[1]) + 1)] for side in bins]
@@ -59,7 +61,7 @@ def recorded_pace(path, speed):
     show("  correlation of the rows in each 10 ms", f"{statistics.correlation(*counts):.4f}", 1)
 
 
-def fixed_rate(rows):
+def fixed_rate(rows: str) -> None:
     command = [WEIR, "replay", rows, "--program", ROOT / "perf/workloads/bands.json"]
     command += ["--rate", "1000000", "--loop", "--duration", "5s", "--stats", "-"]
     start = time.monotonic()
@@ -71,8 +73,8 @@ def fixed_rate(rows):
     show("  p99 latency, ms", f"{stats['latency_ns']['p99'] / 1e6:.3f}")
 
 
-def stalled_service(rows):
-    def answer(connection, data, at):
+def stalled_service(rows: str) -> None:
+    def answer(connection: socket.socket, data: bytes, at: float) -> None:
         if 4 <= at < 5:
             time.sleep(5 - at)
         connection.sendall(b"ok\n" * data.count(b"\n"))
@@ -84,7 +86,7 @@ def stalled_service(rows):
         show(f"  {name} latency, ms", f"{stats['latency_ns'][name] / 1e6:.3f}", expected)
 
 
-def main():
+def main() -> None:
     if len(sys.argv) < 2:
         sys.exit(__doc__)
     show("measure", "measured", "expected")

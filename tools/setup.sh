@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # What the scripts share. They source it from the root of the repository.
 
+# With paths hashed as relative ones, ccache can serve a copy of the tree, such as pip makes.
+[[ $(ccache --get-config base_dir 2>/dev/null) ]] || export CCACHE_BASEDIR=$PWD
+
 is_debian() { grep -qx 'ID=debian' /etc/os-release 2>/dev/null; }
 
 # Installs those of the given Debian packages that are missing.

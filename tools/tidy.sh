@@ -8,7 +8,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source tools/setup.sh
 
-install_packages clang-tidy-19 git
+install_packages clang-tidy-19 git pybind11-dev python3-dev
 install_jdk
 cmake --preset lint >/dev/null
 

@@ -6,6 +6,7 @@
 Limits keep their defaults, but for those that are themselves above the caps.
 """
 
+import itertools
 import json
 import pathlib
 import resource
@@ -38,7 +39,7 @@ def single(**fields):
 def chain(length, **fields):
     ids = ["in", *map(str, range(length))]
     operators = [{"id": name, **fields} for name in ids[1:]]
-    return program(operators, [(a, b, "i1") for a, b in zip(ids, ids[1:], strict=False)])
+    return program(operators, [(a, b, "i1") for a, b in itertools.pairwise(ids)])
 
 
 def prototype(operators, links=()):
