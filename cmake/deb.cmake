@@ -16,7 +16,8 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 # Libraries are read from the binaries.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS tzdata)
+# Those cannot show the time zones, nor which SQL is used.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "tzdata, libsqlite3-0 (>= 3.35)")
 # For linking with libweir.a.
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_SUGGESTS
   libfmt-dev libhowardhinnant-date-dev libhwy-dev libmd-dev libpcre2-dev libsleef-dev libsqlite3-dev
