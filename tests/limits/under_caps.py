@@ -90,7 +90,7 @@ def cases():
     yield on_one_row("nesting", "[" * 1_000_000)
     yield "nesting", f"$WEIR check --select '{'(' * 100_000}'", {}
     yield on_one_row("operators", chain(100_001, type="Abs"))
-    yield on_one_row("", doubling(30))
+    yield on_one_row("program_bytes", doubling(30))
     yield on_one_row("window", single(type="MovingAverage", window_size=10**9))
     yield on_one_row("width", single(type="VectorCompose", numPorts=10**9))
     wide = "time," + ",".join(f"x{i}" for i in range(100_000)) + "\n1" + ",0" * 100_000 + "\n"
@@ -135,8 +135,8 @@ def main():
                 text=True,
                 check=False,
             )
-        wanted = "memory" if limit is None else f"limit '{limit}" + ("'" if limit else "")
-        refused = result.returncode in (1, 2) and wanted in result.stderr
+        wanted = "out of memory" if limit is None else f"limit {limit}"
+        refused = result.returncode in (1, 2) and wanted in result.stderr.replace("'", "")
         failures += not refused
         print("ok    " if refused else "FAILED", wanted, result.stderr.strip()[:160], sep="  ")
     return 1 if failures else 0
