@@ -32,6 +32,7 @@ weir_test_library(scratch SOURCES tools/scratch.cpp)
 
 add_subdirectory(c)
 add_subdirectory(catalog)
+add_subdirectory(models)
 add_subdirectory(operators)
 add_subdirectory(package)
 add_subdirectory(reference)
