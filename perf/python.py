@@ -19,7 +19,8 @@ import polars as pl
 
 import weir
 
-ROUNDS = 3
+MOST_RUNS = 5
+ENOUGH_SECONDS = 4
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,8 @@ class Case:
 
 CASES = [
     Case(("mean",), 20, 1_000, "text"),
-    Case(("mean", "std"), 20, 1_000, "text"),
     Case(("mean", "std"), 20, 1_000, "integer"),
-    Case(("mean", "std"), 20, 100_000, "text"),
+    Case(("mean",), 20, 100_000, "text"),
     Case(("mean",), "30s", 1_000, "text"),
 ]
 
@@ -59,10 +59,24 @@ def with_weir(trades: pd.DataFrame, case: Case) -> pd.DataFrame:
     return weir.run(trades, key="id", select=select, time=time_column(case))
 
 
-def with_pandas(trades: pd.DataFrame, case: Case) -> dict[str, Any]:
+def grouped_prices(trades: pd.DataFrame, case: Case) -> Any:
+    indexed = trades.set_index("time") if time_column(case) else trades
+    return indexed.groupby("id", sort=False)["price"]
+
+
+def with_rolling(trades: pd.DataFrame, case: Case) -> dict[str, Any]:
     """It is spared the work of putting its results back in the order of the rows."""
-    windows = trades.groupby("id", sort=False).rolling(case.window, on=time_column(case))["price"]
+    windows = grouped_prices(trades, case).rolling(case.window)
     return {name: getattr(windows, name)() for name in case.statistics}
+
+
+def with_transform(trades: pd.DataFrame, case: Case) -> dict[str, Any]:
+    """The faster way in pandas while the keys are few."""
+    prices = grouped_prices(trades, case)
+    return {
+        name: prices.transform(lambda x, name=name: getattr(x.rolling(case.window), name)())
+        for name in case.statistics
+    }
 
 
 def with_polars(trades: Any, case: Case) -> Any:
@@ -79,28 +93,32 @@ def time_column(case: Case) -> str | None:
     return "time" if isinstance(case.window, str) else None
 
 
-def measure(trades: pd.DataFrame, case: Case) -> dict[str, float]:
-    """The best time of each library. They take turns."""
-    calls: dict[str, Callable[[], Any]] = {
-        "weir": partial(with_weir, trades, case),
-        "pandas": partial(with_pandas, trades, case),
-        "polars": partial(with_polars, pl.from_pandas(trades), case),
-    }
-    best = dict.fromkeys(calls, np.inf)
-    results: dict[str, Any] = {}
-    for _ in range(ROUNDS):
-        results.clear()
-        for library, call in calls.items():
-            start = time.perf_counter()
-            results[library] = call()
-            best[library] = min(best[library], time.perf_counter() - start)
+def best_time(call: Callable[[], Any]) -> tuple[float, Any]:
+    """Seconds, and the result."""
+    times: list[float] = []
+    while len(times) < MOST_RUNS and sum(times) < ENOUGH_SECONDS:
+        result = None  # Each run finds the same memory free.
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+    return min(times), result
 
+
+def measure(trades: pd.DataFrame, case: Case) -> list[float]:
+    seconds, ours = best_time(partial(with_weir, trades, case))
+    times = [seconds]
     by_key = np.argsort(trades["id"].factorize()[0], kind="stable")
-    for name in case.statistics:
-        ours = results["weir"][name].to_numpy()
-        np.testing.assert_allclose(ours[by_key], results["pandas"][name], rtol=1e-8)
-        np.testing.assert_allclose(ours, results["polars"][name], rtol=1e-8)
-    return best
+    rivals: list[tuple[Callable[[], Any], Any]] = [
+        (partial(with_rolling, trades, case), by_key),
+        (partial(with_transform, trades, case), slice(None)),
+        (partial(with_polars, pl.from_pandas(trades), case), slice(None)),
+    ]
+    for call, order in rivals:
+        seconds, theirs = best_time(call)
+        times.append(seconds)
+        for name in case.statistics:
+            np.testing.assert_allclose(ours[name].to_numpy()[order], theirs[name], rtol=1e-8)
+    return times
 
 
 def main() -> None:
@@ -109,9 +127,10 @@ def main() -> None:
         f"{rows:,} rows; weir {weir.__version__}, pandas {pd.__version__}, "
         f"Polars {pl.__version__} on {pl.thread_pool_size()} threads\n"
     )
-    print("| Job | Keys | weir | pandas | Polars |\n|---|---|--:|--:|--:|")
+    print("| Job | Keys | weir | pandas, `rolling` | pandas, `transform` | Polars |")
+    print("|---|---|--:|--:|--:|--:|")
     for case in CASES:
-        ours, *others = measure(make_trades(rows, case), case).values()
+        ours, *others = measure(make_trades(rows, case), case)
         job = ", ".join(f"`{name}(price, {case.window})`" for name in case.statistics)
         rivals = " | ".join(f"{other * 1e3:,.0f} ms ({other / ours:.1f}x)" for other in others)
         print(
