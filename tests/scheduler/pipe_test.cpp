@@ -204,15 +204,23 @@ TEST_CASE("a letter that is fetched while it is being posted hides no other") {
   scheduling::Envelope envelope;
   const Mailbox::Letter letter{&envelope, Mailbox::News::kDone};
   std::atomic<int> posting = 4;
+  // As a Capacity would. It also shows ThreadSanitizer an order that the queue keeps by fences.
+  std::atomic<std::ptrdiff_t> room = 256;
   std::vector<std::thread> others = four_threads([&](int) {
-    for (int i = 0; i < 100'000; ++i) mailbox.post(letter);
+    for (int i = 0; i < 10'000; ++i) {
+      while (room <= 0) std::this_thread::yield();
+      --room;
+      mailbox.post(letter);
+    }
     --posting;
   });
   int hidden = 0;
   while (posting > 0) {
-    static_cast<void>(mailbox.fetch());
+    const std::ptrdiff_t fetched = std::ssize(mailbox.fetch());
+    room += fetched - 1;
     mailbox.post(letter);
     hidden += mailbox.has_mail() ? 0 : 1;
+    if (fetched <= 1) std::this_thread::yield();
   }
   for (std::thread& thread : others) thread.join();
   CHECK(hidden == 0);
