@@ -254,6 +254,15 @@ TEST_CASE_FIXTURE(Week, "a feed may be cut within equal times") {
   CHECK(read("out.csv") == "time,key,sum\n1,a,1\n1,b,1\n1,a,2\n2,a,3\n2,a,4\n");
 }
 
+TEST_CASE_FIXTURE(Week,
+                  "an input that may repeat the latest time is warned of, with the way back") {
+  CHECK(day("", "time,key,value\n1,a,1\n").status == 0);
+  write("both.csv", "time,key,value\n1,a,2\n2,a,1\n");
+  CHECK(day("both.csv").err == Containing{"run it again with --from-version 0 --overlap skip"});
+  CHECK(day("both.csv --from-version 0 --overlap skip").status == 0);
+  CHECK(read("out.csv") == "time,key,sum\n1,a,1\n2,a,2\n");
+}
+
 TEST_CASE_FIXTURE(Week, "a version holds only what its run added to the diary") {
   constexpr int kRuns = 70;  // More than one chain of versions.
   for (int time = 0; time < kRuns; ++time) {

@@ -164,10 +164,12 @@ void Keeper::enter(std::unique_ptr<Input>& input, Binding& binding) {
   read.delivery = delivery_.base;
 
   const InputRead* original = nullptr;
+  bool goes_on = false;
   if (read.end.bytes == 0) {
     const FirstTimes times = first_times(*input, binding);
     read.first_time = times.first;
-    original = find_original(read, times, diary_);
+    original = find_original(read, diary_);
+    goes_on = goes_on_from_latest(times, diary_);
   }
 
   if (!read.may_overlap || binding.options.any_order || !delivery_.base) return;
@@ -176,6 +178,13 @@ void Keeper::enter(std::unique_ptr<Input>& input, Binding& binding) {
     times_ = find_times(*options_.catalog, *delivery_.base, restored_->version, binding.layout);
   }
   if (!times_) return;
+  if (original != nullptr && goes_on && options_.overlap == OnOverlap::kStop) {
+    tell(
+        fmt::format("warning: {} begins at the time that {} did, and is taken to go on from it; if "
+                    "it repeats those rows, run it again with --from-version {} --overlap skip",
+                    read.name, original->name, *delivery_.base));
+    original = nullptr;
+  }
   binding.overlap = make_overlap(times_, diary_, options_.overlap == OnOverlap::kSkip, original);
 }
 

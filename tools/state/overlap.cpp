@@ -213,12 +213,14 @@ FirstTimes first_times(const Input& input, const Binding& binding) {
   return times;
 }
 
-const InputRead* find_original(const InputRead& input, FirstTimes times, const Diary& diary) {
-  // The feed was cut within its latest time, and goes on from there.
-  const bool goes_on = times.first == highest_of(diary.deliveries) && times.highest > times.first;
-  if (goes_on || times.first == INT64_MIN) return nullptr;
+bool goes_on_from_latest(FirstTimes times, const Diary& diary) {
+  return times.first == highest_of(diary.deliveries) && times.highest > times.first;
+}
+
+const InputRead* find_original(const InputRead& input, const Diary& diary) {
+  if (input.first_time == INT64_MIN) return nullptr;
   const auto found = std::ranges::find_if(diary.inputs, [&](const InputRead& earlier) {
-    return earlier.first_time == times.first && earlier.port == input.port &&
+    return earlier.first_time == input.first_time && earlier.port == input.port &&
            earlier.delivery != input.delivery;
   });
   return found != diary.inputs.end() ? &*found : nullptr;

@@ -30,9 +30,12 @@ struct FirstTimes {
 /// Of the rows that are yet to be taken.
 [[nodiscard]] FirstTimes first_times(const Input& input, const Binding& binding);
 
-/// The input of an earlier delivery that a new one seems to be a copy of, or null.
-[[nodiscard]] const InputRead* find_original(const InputRead& input, FirstTimes times,
-                                             const Diary& diary);
+/// Whether they begin at the latest time so far and pass it, as where a feed was cut within it.
+[[nodiscard]] bool goes_on_from_latest(FirstTimes times, const Diary& diary);
+
+/// An input of an earlier delivery that began at the same time, so that this may be a copy; or
+/// null.
+[[nodiscard]] const InputRead* find_original(const InputRead& input, const Diary& diary);
 
 /// Judges one input's rows. A row at its key's very time passes, as a feed may be cut within equal
 /// times, unless the input is to be skipped or has an `original`.
