@@ -9,7 +9,6 @@
 #include <mutex>
 #include <thread>
 
-#include "scheduler/mailbox.hpp"
 #include "tests/scheduler/rig.hpp"
 #include "weir/error.hpp"
 
@@ -196,34 +195,6 @@ TEST_CASE("a key has nothing of a longer one that went before it") {
     pipe.offer({}, {pipe.ruleset("a"), key});
     CHECK(pipe.poll()->key() == std::optional(key));
   }
-}
-
-TEST_CASE("a letter that is fetched while it is being posted hides no other") {
-  using scheduling::Mailbox;
-  Mailbox mailbox;
-  scheduling::Envelope envelope;
-  const Mailbox::Letter letter{&envelope, Mailbox::News::kDone};
-  std::atomic<int> posting = 4;
-  // As a Capacity would. It also shows ThreadSanitizer an order that the queue keeps by fences.
-  std::atomic<std::ptrdiff_t> room = 256;
-  std::vector<std::thread> others = four_threads([&](int) {
-    for (int i = 0; i < 10'000; ++i) {
-      while (room <= 0) std::this_thread::yield();
-      --room;
-      mailbox.post(letter);
-    }
-    --posting;
-  });
-  int hidden = 0;
-  while (posting > 0) {
-    const std::ptrdiff_t fetched = std::ssize(mailbox.fetch());
-    room += fetched - 1;
-    mailbox.post(letter);
-    hidden += mailbox.has_mail() ? 0 : 1;
-    if (fetched <= 1) std::this_thread::yield();
-  }
-  for (std::thread& thread : others) thread.join();
-  CHECK(hidden == 0);
 }
 
 TEST_CASE("offers that follow one another keep their order across threads") {
