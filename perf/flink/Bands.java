@@ -55,8 +55,12 @@ public final class Bands {
       JobExecutionResult[] results = new JobExecutionResult[millis.length];
       for (Side side : Side.values()) {
         System.gc();
-        results[side.ordinal()] = run(side, rows, keys, checkpointEvery);
-        if (pass >= 0) millis[side.ordinal()][pass] = results[side.ordinal()].getNetRuntime();
+        long cpuBefore = cpuMillis();
+        JobExecutionResult result = run(side, rows, keys, checkpointEvery);
+        results[side.ordinal()] = result;
+        System.out.printf("pass %d  %-14s %6d ms, %6d ms of CPU%n", pass + 1, side,
+            result.getNetRuntime(), cpuMillis() - cpuBefore);
+        if (pass >= 0) millis[side.ordinal()][pass] = result.getNetRuntime();
       }
       requireSame(results[Side.WEIR.ordinal()], results[Side.KEYED_STATE.ordinal()]);
     }
@@ -70,6 +74,10 @@ public final class Bands {
           passes[PASSES / 2] * 1e6 / rows, passes[0] * 1e6 / rows, passes[PASSES - 1] * 1e6 / rows,
           (double) passes[PASSES / 2] / millis[Side.WEIR.ordinal()][PASSES / 2]);
     }
+  }
+
+  private static long cpuMillis() {
+    return ProcessHandle.current().info().totalCpuDuration().orElseThrow().toMillis();
   }
 
   private static JobExecutionResult run(Side side, long rows, int keys, String checkpointEvery)

@@ -9,4 +9,4 @@ source bindings/flink/setup.sh
 bindings/flink/build.sh >&2
 compile_java build/flink/perf perf/flink "$weir_jar"
 java -Xms2g -Xmx2g -XX:+UseParallelGC -cp "$flink_jars$weir_jar:build/flink/perf" \
-  Bands "${1:-20000000}" "${2:-100000}" "${3:-none}"
+  Bands "${1:-10000000}" "${2:-100000}" "${3:-none}"

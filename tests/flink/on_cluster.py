@@ -81,12 +81,16 @@ class Scenario:
 
         self.cluster.wait_for("all tasks to run", running)
 
+    def operator(self, path=""):
+        vertex = next(each for each in self.rest()["vertices"] if each["name"].startswith("weir"))
+        return self.rest(f"vertices/{vertex['id']}/{path}")
+
     def hosts(self):
         """The TaskManager of each of weir's subtasks."""
-        vertex = next(each for each in self.rest()["vertices"] if each["name"].startswith("weir"))
-        return [
-            each["taskmanager-id"] for each in self.rest(f"vertices/{vertex['id']}")["subtasks"]
-        ]
+        return [each["taskmanager-id"] for each in self.operator()["subtasks"]]
+
+    def keys_held(self):
+        return sum(each["sum"] for each in self.operator("subtasks/metrics?get=weir.weir.keys"))
 
     def perform(self, action, body, status_path):
         request = self.rest(action, body)["request-id"]
@@ -171,6 +175,7 @@ def test(cluster, run):
     assert sorted(Counter(run.hosts()).values()) == [1, 2], run.hosts()
     say("Restored at parallelism 3")
     run.check_all_so_far()
+    cluster.wait_for("each key to be held once", lambda: run.keys_held() == KEYS)
     run.perform("stop", target | {"drain": True}, "savepoints")
     say("Drained")
     run.compare(run.results)

@@ -13,6 +13,7 @@ classes=build/flink/tests
 class_path=$weir_jar:/usr/share/java/junit4.jar
 rm -rf "$classes"
 compile_java "$classes" tests/flink/java "$class_path"
+compile_java "$classes" perf/flink "$class_path"
 java "${quick_java[@]}" -Xcheck:jni -Dlog4j.configurationFile=tests/flink/log4j2.properties \
   -cp "$flink_jars$class_path:$classes" org.junit.runner.JUnitCore \
   weir.flink.ShardTest weir.flink.OperatorTest weir.flink.csv.CsvTest
