@@ -1,3 +1,6 @@
+# Users build with all of -Wextra, and the headers must let them.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wmissing-field-initializers>)
+
 # Each runs as a test, and must print what it says it does.
 function(weir_example name source expected)
   add_executable(example-${name} ${source})

@@ -132,11 +132,9 @@ PlanSummary summarize(const Program& program, const Schema& schema, Order order)
   const std::vector<InputColumn> inputs = number_input_columns(ports);
   for (const Stream& output : compiled->plan.outputs) {
     auto& copies = summary.copies.emplace_back();
-    auto& times = summary.times.emplace_back();
     for (const StreamColumn& column : output.columns) {
       copies.push_back(column.copy_of == kNone ? std::nullopt
                                                : std::optional(inputs[column.copy_of]));
-      times.push_back(column.is_time);
     }
   }
   return summary;

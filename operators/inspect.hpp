@@ -30,8 +30,6 @@ struct PlanSummary {
   std::vector<Output> outputs;
   /// By output and column: the input column that it is a copy of.
   std::vector<std::vector<std::optional<InputColumn>>> copies;
-  /// By output and column: whether it is a time in ticks, such as a bar's start.
-  std::vector<std::vector<bool>> times;
   /// By port: whether a row is late against its key's last row, rather than its port's.
   std::vector<bool> ordered_per_key;
 };

@@ -92,35 +92,35 @@ struct MapGroup {
 struct JobInput {
   std::string name;  ///< In keys and dependencies.
   Catalog catalog;
-  std::vector<std::string> layers;           ///< Compiled, as kInput.
-  std::vector<std::string> previous_layers;  ///< Compiled, as kPrevious.
-  std::optional<VersionNumber> version;      ///< By default, the latest.
+  std::vector<std::string> layers{};           ///< Compiled, as kInput.
+  std::vector<std::string> previous_layers{};  ///< Compiled, as kPrevious.
+  std::optional<VersionNumber> version{};      ///< By default, the latest.
 };
 
 struct JobOutput {
   Catalog catalog;
   /// The job owns these: it deletes from them whatever it would not write. They also identify it,
   /// so jobs with different layers can share a catalog.
-  std::vector<std::string> layers;
-  std::vector<std::string> feedback_layers;  ///< Compiled, as kFeedback.
+  std::vector<std::string> layers{};
+  std::vector<std::string> feedback_layers{};  ///< Compiled, as kFeedback.
 };
 
 struct JobOptions {
   /// Stands for the code, settings and shared data. If it is not the previous run's, the run is
   /// full.
-  std::string fingerprint;
+  std::string fingerprint{};
   /// A promise that a second run on the same input would change nothing, so the job's own last
   /// writes need not count as changes. MapGroup does not use it.
   bool converges = false;
   bool full = false;
   /// At most so many threads; 0 is one for each core.
   std::size_t threads = 0;
-  std::string note;  ///< For the version.
+  std::string note{};  ///< For the version.
   /// Called on one thread at a time. It may throw to give up the run.
-  std::function<void(std::size_t done, std::size_t total)> on_progress;
+  std::function<void(std::size_t done, std::size_t total)> on_progress{};
   /// Called once all is compiled, if there is to be a version. It may throw to give up the run, or
   /// write to layers other than the job's.
-  std::function<void(Commit&)> before_commit;
+  std::function<void(Commit&)> before_commit{};
 };
 
 struct JobResult {

@@ -35,9 +35,9 @@ class Settings;
 
 /// One field of an operator type's JSON: a number.
 struct Parameter {
-  std::string name;
-  std::string help;
-  std::optional<double> fallback;  ///< If there is none, the field is required.
+  std::string name{};
+  std::string help{};
+  std::optional<double> fallback{};  ///< If there is none, the field is required.
 };
 
 /// The fields of one operator, while it is being loaded.

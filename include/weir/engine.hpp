@@ -43,12 +43,12 @@ struct NewKey {
 struct EngineOptions {
   Order order = Order::kPerKey;
   /// If set, each row is followed by an advance() to the highest time so far, less these ticks.
-  std::optional<Time> lateness;
+  std::optional<Time> lateness{};
   /// Up to this many keys in each KeyedPipeline, a new key allocates nothing.
   std::size_t reserve_keys = 0;
   /// Called once for each key, before its first row is processed, on the thread that holds the
   /// key's state: for an Engine, the caller of push(). If it throws, the run ends at that row.
-  std::function<void(const NewKey&)> on_new_key;
+  std::function<void(const NewKey&)> on_new_key{};
 };
 
 /// Where the rows went. When none is in flight,

@@ -10,11 +10,11 @@ namespace weir {
 ///
 ///     Program::parse(Formulas{.key = {"id"}, .select = {"m = mean(price, 20)"}}.json())
 struct Formulas {
-  std::vector<std::string> key;  ///< Names of columns. With none, all rows share one state.
-  std::vector<std::string> select;
-  std::optional<std::string> where;
+  std::vector<std::string> key{};  ///< Names of columns. With none, all rows share one state.
+  std::vector<std::string> select{};
+  std::optional<std::string> where{};
   /// How long a key outlives its last row: "5m", or a count of ticks.
-  std::optional<std::string> ttl;
+  std::optional<std::string> ttl{};
 
   /// An Expression; with a key, in a KeyedPipeline.
   [[nodiscard]] std::string json() const;

@@ -27,9 +27,9 @@ class SharedScheduler;
 struct PipeMessage {
   std::int64_t time = 0;  ///< Milliseconds since 1970.
   /// Names and values. Of equal names, the first counts.
-  std::vector<std::pair<std::string, std::string>> properties;
-  std::string body;
-  std::any payload;  ///< The user's own.
+  std::vector<std::pair<std::string, std::string>> properties{};
+  std::string body{};
+  std::any payload{};  ///< The user's own.
 };
 
 /// A validated configuration in the JSON format of QBroker's PipeNode; see docs/pipe.md.
@@ -56,14 +56,14 @@ class PipeConfig {
 /// must not throw, or call the Pipe.
 struct PipeOptions {
   /// For ActiveTime: a name such as "Europe/Paris". If empty, the process's zone.
-  std::string time_zone;
+  std::string time_zone{};
   /// Whether a Timeout frees the slot by itself. Turn it off to enforce Ticket::timeout() yourself,
   /// when the work must be stopped before more is started.
   bool reclaim_on_timeout = true;
   /// Told of a pattern that was cut off, a Timeout, an unreadable timestamp or a failed StatsLog.
-  std::function<void(std::string_view)> on_warning;
+  std::function<void(std::string_view)> on_warning{};
   /// Takes the lines that DisplayMask asks for.
-  std::function<void(std::string_view)> on_display;
+  std::function<void(std::string_view)> on_display{};
 };
 
 /// Names a ruleset of one Pipe, also after updates. `RulesetId{}` is nohit.
@@ -72,7 +72,7 @@ enum class RulesetId : std::uint32_t {};
 /// Where a message belongs, for a caller who knows without the patterns and the KeyTemplate.
 struct Route {
   RulesetId ruleset{};
-  std::optional<std::string_view> key;  ///< Without one, it is no message's duplicate.
+  std::optional<std::string_view> key{};  ///< Without one, it is no message's duplicate.
 };
 
 struct RulesetCounters {

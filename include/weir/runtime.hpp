@@ -47,10 +47,10 @@ struct PipeInFront {
   static constexpr std::uint64_t kFirstRestoredRow = std::uint64_t{1} << 63;
 
   PipeConfig config;
-  PipeOptions options;
+  PipeOptions options{};
   /// Told each row's number, as in Skip, once its results have reached the sink or are ready for
   /// poll(). It is called on the pipe's own thread, and is bound as the sink is.
-  std::function<void(std::uint64_t)> on_done;
+  std::function<void(std::uint64_t)> on_done{};
 };
 
 struct RuntimeOptions {
@@ -62,7 +62,7 @@ struct RuntimeOptions {
   bool ordered = true;
   Idle idle = Idle::kPark;
   /// Worker i is pinned to `cpus[i % cpus.size()]`; if empty, none is.
-  std::vector<int> cpus;
+  std::vector<int> cpus{};
   /// Batches of up to 256 rows in flight between one Inlet and one worker; rounded up to a power
   /// of two, from 4 to 65,536.
   std::size_t lane_batches = 64;
@@ -70,15 +70,15 @@ struct RuntimeOptions {
   /// These four are as in EngineOptions. on_new_key is called on the worker that owns the key, so
   /// on several at once; for a KeyedPipeline that is not sharded, wherever the merge runs.
   Order order = Order::kPerKey;
-  std::optional<Time> lateness;
+  std::optional<Time> lateness{};
   std::size_t reserve_keys = 0;
-  std::function<void(const NewKey&)> on_new_key;
+  std::function<void(const NewKey&)> on_new_key{};
 
   /// If set, the run starts from a catalog's last snapshot and adds its own.
-  std::optional<StateOptions> state;
+  std::optional<StateOptions> state{};
   /// For Runtime::hot_keys(). It takes half a megabyte, and a look at one row in 256.
   bool sample_keys = false;
-  std::optional<PipeInFront> pipe;
+  std::optional<PipeInFront> pipe{};
 };
 
 /// Takes results as they are ready. When ordered, it is called on one thread at a time, though not

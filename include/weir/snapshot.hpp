@@ -50,9 +50,9 @@ struct Snapshot {
 /// snapshot.
 struct StateOptions {
   /// The catalog's file, made on first use. A second Runtime on it is refused (kConflict).
-  std::string catalog;
+  std::string catalog{};
   /// Starts from this version rather than the latest. Later ones stay, and new ones follow them.
-  std::optional<std::uint64_t> from_version;
+  std::optional<std::uint64_t> from_version{};
   OnChange on_change = OnChange::kRefuse;
   /// From the end of one snapshot to the start of the next. If zero, only on request and at stop().
   std::chrono::nanoseconds every{0};
@@ -62,16 +62,16 @@ struct StateOptions {
   /// Called where the barrier falls in the output: after the results of all rows before it, and
   /// before any other, never at once with the sink. Without a sink poll() calls it, and the
   /// snapshot waits for that. If it throws, the run ends.
-  std::function<void(const Snapshot&)> on_barrier;
+  std::function<void(const Snapshot&)> on_barrier{};
   /// The rest are called on the snapshots' own thread, and the stream does not wait for them.
   /// Makes the output before the barrier durable, and returns any bytes to keep in the version.
   /// If it throws, this snapshot fails.
-  std::function<std::string(const Snapshot&)> on_prepare;
+  std::function<std::string(const Snapshot&)> on_prepare{};
   /// The version is durable. If it throws, the run ends.
-  std::function<void(const Snapshot&)> on_commit;
+  std::function<void(const Snapshot&)> on_commit{};
   /// A snapshot failed, and the run goes on; the next one will hold all that this one should have.
   /// If it throws, the run ends.
-  std::function<void(const std::exception_ptr&)> on_failure;
+  std::function<void(const std::exception_ptr&)> on_failure{};
 };
 
 /// What a Runtime would start from: nothing if the file is absent or has no version. Throws an

@@ -56,7 +56,7 @@ inline constexpr std::uint64_t kLongText = std::uint64_t{1} << 63;
 inline bool is_long_text(Cell cell) noexcept { return (bits_of(cell) & kLongText) != 0; }
 
 /// If the text is long, the cell refers to `text` itself, which must outlive it.
-inline Cell text_cell(const std::string_view& text) noexcept {
+[[gnu::always_inline]] inline Cell text_cell(const std::string_view& text) noexcept {
   const std::size_t size = text.size();
   if (size > kShortTextBytes) return to_cell(reinterpret_cast<std::uint64_t>(&text) | kLongText);
 

@@ -1,5 +1,7 @@
 #include "operators/kernels/vector_moves.hpp"
 
+#include <cmath>
+
 #include "operators/kernels/highway.hpp"
 #include "operators/state/word_hash.hpp"
 
@@ -64,7 +66,7 @@ void copy_numbers(const Cell* from, std::size_t rows, Cell* to) {
     const auto x = hn::LoadU(d, from + i);
     hn::StoreU(hn::IfThenElse(hn::Eq(x, x), x, hn::Set(d, kNaN)), d, to + i);
   }
-  for (; i < rows; ++i) to[i] = from[i] == from[i] ? from[i] : kNaN;
+  for (; i < rows; ++i) to[i] = std::isnan(from[i]) ? kNaN : from[i];
 }
 
 const VectorMoves* moves() {

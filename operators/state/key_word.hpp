@@ -26,9 +26,13 @@ inline std::uint64_t number_word(double number) noexcept {
   return bits_of(number + 0.0);
 }
 
-inline std::uint64_t cell_word(Cell cell, Kind kind) noexcept {
+[[gnu::noinline]] inline std::uint64_t long_text_word(Cell cell) noexcept {
+  return hash_bytes(text_of(cell)) | kLongText;
+}
+
+[[gnu::always_inline]] inline std::uint64_t cell_word(Cell cell, Kind kind) noexcept {
   if (kind == Kind::kNumber) return number_word(cell);
-  if (kind == Kind::kText && is_long_text(cell)) return hash_bytes(text_of(cell)) | kLongText;
+  if (kind == Kind::kText && is_long_text(cell)) return long_text_word(cell);
   return bits_of(cell);
 }
 

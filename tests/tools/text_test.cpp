@@ -66,6 +66,16 @@ TEST_CASE("a number is the whole cell, or is not one") {
   }
 }
 
+TEST_CASE("decimals of every length are read as the C library reads them") {
+  std::mt19937_64 random(2);
+  for (int i = 0; i < 20'000; ++i) {
+    std::string text = std::to_string(random() >> (random() % 64));
+    text.insert(random() % (text.size() + 1), ".");
+    double value = 0;
+    REQUIRE_MESSAGE((parse_number(text, value) && value == std::stod(text)), text);
+  }
+}
+
 TEST_CASE("numbers are written in the shortest digits that read back") {
   CHECK(written(0.1) == "0.1");
   CHECK(written(6.8581834E7) == "68581834");

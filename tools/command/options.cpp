@@ -41,7 +41,7 @@ void set_width(Workload& workload, const std::string& assignment) {
   const auto [port, value] = split_port(assignment);
   std::int64_t width = 0;
   if (!port || !parse_integer(value, width) || width < 1 ||
-      static_cast<std::size_t>(width) > workload.limits.width) {
+      std::cmp_greater(width, workload.limits.width)) {
     throw usage_failure(
         fmt::format("--width takes a port and a width up to {}, such as i2=3, not {}",
                     workload.limits.width, shown(assignment)));

@@ -137,7 +137,7 @@ RuntimeOptions runtime_options(const Workload& workload, const Execution& execut
 
 ResultShape shape_of_results(const Program& program, const Layout& layout, Order order) {
   const PlanSummary plan = summarize(program, layout.schema(), order);
-  ResultShape shape{layout.time_name, layout.time, plan.outputs, {}, plan.times};
+  ResultShape shape{layout.time_name, layout.time, plan.outputs, {}};
   for (const auto& output : plan.copies) {
     std::vector<bool>& mixed = shape.mixed.emplace_back();
     for (const std::optional<InputColumn>& source : output) {

@@ -130,7 +130,7 @@ StateOptions Keeper::state_options() {
       .on_change = options_.allow_changes ? OnChange::kStartAfresh : OnChange::kRefuse,
       .keep = options_.keep};
   state.on_barrier = [this](const Snapshot&) {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     may_go_on_ = true;
     released_.notify_one();
   };

@@ -97,7 +97,7 @@ class StoredTimes {
 
  private:
   void load_once() const {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     if (loaded_) return;
     for (const ChunkInfo& info : stored_.manifest.chunks) {
       const KeyChunk chunk = stored_.read(info);

@@ -148,7 +148,7 @@ void Pump::spill() {
 }
 
 void Pump::format(Job& job) const {
-  const std::lock_guard lock(job.mutex);
+  const std::scoped_lock lock(job.mutex);
   if (job.results.rows() == 0) return;
   ends_.formatter.append(job.results, job.text);
   job.results.clear();
@@ -156,7 +156,7 @@ void Pump::format(Job& job) const {
 
 void Pump::write(Job& job) {
   format(job);
-  const std::lock_guard lock(job.mutex);
+  const std::scoped_lock lock(job.mutex);
   if (job.text.empty()) return;
   ends_.output.write(job.text.view());
   job.text.clear();

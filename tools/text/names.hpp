@@ -11,7 +11,8 @@
 namespace weir::tools {
 
 /// Without the spaces and tabs at either end.
-[[nodiscard]] constexpr std::string_view trimmed(std::string_view text) noexcept {
+[[nodiscard, gnu::always_inline]] constexpr std::string_view trimmed(
+    std::string_view text) noexcept {
   while (!text.empty() && (text.front() == ' ' || text.front() == '\t')) text.remove_prefix(1);
   while (!text.empty() && (text.back() == ' ' || text.back() == '\t')) text.remove_suffix(1);
   return text;

@@ -41,7 +41,7 @@ constexpr auto kPlaceValues = [] {
 
 /// The digits of a value below 10^8, one in each byte, with the first in the lowest. Each step
 /// halves all the groups at once, dividing by multiplication.
-constexpr std::uint64_t spread_digits(std::uint64_t value) noexcept {
+[[gnu::always_inline]] constexpr std::uint64_t spread_digits(std::uint64_t value) noexcept {
   static_assert(std::endian::native == std::endian::little);
   const std::uint64_t fours = value / 10'000 | (value % 10'000) << 32;
   const std::uint64_t hundreds = (fours * 10'486 >> 20) & 0x0000007F0000007F;
@@ -96,9 +96,26 @@ char* write_plain_decimal(char* out, double value) noexcept {
   return end;
 }
 
-}  // namespace
+/// Up to 15 digits and their power of ten are both exact, so the quotient is correctly rounded.
+[[gnu::always_inline]] inline bool parse_short_decimal(std::string_view text,
+                                                       double& value) noexcept {
+  if (text.empty() || text.size() > 15 || !is_digit(text[0])) return false;
+  std::int64_t digits = 0;
+  std::size_t at = 0;
+  const auto read_digits = [&] {
+    for (; at < text.size() && is_digit(text[at]); ++at) digits = 10 * digits + (text[at] - '0');
+  };
+  read_digits();
+  if (at < text.size() && text[at] == '.') ++at;
+  const std::size_t decimals = text.size() - at;
+  read_digits();
+  if (at < text.size()) return false;
+  value = static_cast<double>(digits) /
+          static_cast<double>(static_cast<std::int64_t>(kPlaceValues[decimals]));
+  return true;
+}
 
-bool parse_number(std::string_view text, double& value) noexcept {
+[[gnu::noinline]] bool parse_any_number(std::string_view text, double& value) noexcept {
   text = without_plus(text);
   const char* const begin = text.data();
   const char* const end = begin + text.size();
@@ -106,6 +123,12 @@ bool parse_number(std::string_view text, double& value) noexcept {
   if (result.ec != std::errc() || result.ptr != end) return false;
   // 1e999 is not infinity, and nan(1) is nobody's number.
   return std::isfinite(value) || text.find_first_of("0123456789(") == std::string_view::npos;
+}
+
+}  // namespace
+
+bool parse_number(std::string_view text, double& value) noexcept {
+  return parse_short_decimal(text, value) || parse_any_number(text, value);
 }
 
 bool parse_integer(std::string_view text, std::int64_t& value) noexcept {

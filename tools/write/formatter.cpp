@@ -20,7 +20,7 @@ CellType cell_type(const ResultShape& shape, std::size_t output, std::size_t col
     case Kind::kText:
       return shape.mixed[output][column] ? CellType::kMixed : CellType::kText;
     case Kind::kInt64:
-      return shape.times[output][column] ? CellType::kTime : CellType::kInt64;
+      return shape.outputs[output].columns[column].is_time ? CellType::kTime : CellType::kInt64;
     default:
       return is_boolean(shape.outputs[output].type) ? CellType::kBoolean : CellType::kNumber;
   }

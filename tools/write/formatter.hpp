@@ -19,8 +19,6 @@ struct ResultShape {
   std::vector<Output> outputs;
   /// By output and column: whether its text is canonical(), and so may stand for a number.
   std::vector<std::vector<bool>> mixed;
-  /// By output and column: whether it is a time, to be spelt as the row's own is.
-  std::vector<std::vector<bool>> times;
 };
 
 /// Turns results into text. Any number of threads may use one at once.
