@@ -6,6 +6,7 @@
 #include <random>
 
 #include "tests/catalog/catalogs.hpp"
+#include "tests/effort.hpp"
 #include "weir/compiler.hpp"
 
 namespace weir::test {
@@ -149,7 +150,7 @@ TEST_CASE("an incremental run commits what a full run would") {
   int pattern = 0;
   for (const auto compile : {one_to_many, many_to_many, many_to_many_with_inverse, map_group}) {
     CAPTURE(pattern);
-    for (unsigned seed = 1; seed <= 3; ++seed) {
+    for (unsigned seed = 1; seed <= effort(3U, 1U); ++seed) {
       CAPTURE(seed);
       check_series(compile, seed + 10 * pattern);
     }

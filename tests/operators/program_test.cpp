@@ -1,4 +1,5 @@
 #include "operators/inspect.hpp"
+#include "tests/effort.hpp"
 #include "tests/operators/harness.hpp"
 
 namespace weir::test {
@@ -68,16 +69,18 @@ TEST_CASE("a prototype that expands a billion-fold is refused") {
     both += ",{'id':'b'," + inner;
     prototypes += ",'p" + std::to_string(level) + "':" + prototype(both, "a>b", "b");
   }
-  CHECK(limit_error(graph("number", "{'id':'u','prototype':'p30'}", "in>u", "u",
-                          prototypes + "}")) == Mentions{{"the limit '"}});
+  CHECK(limit_error(graph("number", "{'id':'u','prototype':'p30'}", "in>u", "u", prototypes + "}"),
+                    effort(Limits{}, Limits{.operators = 1000})) == Mentions{{"the limit '"}});
 }
 
 TEST_CASE("a chain as long as the limit allows loads and runs") {
+  constexpr std::size_t kLength = effort(20'000, 500);
   ProgramBuilder builder;
   builder.add("in", "Input", {{"portTypes", {"number"}}});
-  for (int i = 0; i < 20'000; ++i) builder.then("add" + std::to_string(i), "Add", {{"value", 1}});
-  CHECK(values(builder.json(), "5") == "20005");
-  CHECK(limit_error(builder.json(), {.operators = 20'000}) == Mentions{{"'operators'"}});
+  for (std::size_t i = 0; i < kLength; ++i)
+    builder.then("add" + std::to_string(i), "Add", {{"value", 1}});
+  CHECK(values(builder.json(), "5") == std::to_string(kLength + 5));
+  CHECK(limit_error(builder.json(), {.operators = kLength}) == Mentions{{"'operators'"}});
 }
 
 TEST_CASE("the builder makes the graphs that JSON does") {

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <random>
 
+#include "tests/effort.hpp"
 #include "tests/operators/harness.hpp"
 
 namespace weir::test {
@@ -115,7 +116,7 @@ TEST_CASE("a constant window has that mean and no deviation, whatever came befor
 
 TEST_CASE("a deviation does not drift over millions of rows") {
   std::mt19937_64 random(3);
-  std::vector<double> inputs(3'000'000);
+  std::vector<double> inputs(effort(3'000'000, 30'000));
   for (double& x : inputs) x = 0x1p50 + static_cast<double>(random() % 1'000'000'007);
   const double exact = exact_moments(std::span(inputs).last(10)).deviation;
   CHECK(std::abs(outputs(window("StandardDeviation", 10), inputs).back() - exact) <= 1e-9 * exact);

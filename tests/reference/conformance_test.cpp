@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "tests/effort.hpp"
 #include "tests/reference/interpreter/interpreter.hpp"
 #include "tests/reference/json.hpp"
 #include "tests/reference/library.hpp"
@@ -71,6 +72,12 @@ const std::vector<Case>& accepted_cases() {
   return cases;
 }
 
+/// A debug build runs each case in one of the ways, and a release build in all.
+std::span<const Driver> drivers_for(std::size_t number) {
+  if (weir::test::kFullEffort) return kDrivers;
+  return {&kDrivers[number % std::size(kDrivers)], 1};
+}
+
 /// The cases list no skipped rows.
 std::string difference(const Case& test, Trace actual) {
   actual.skipped.clear();
@@ -83,7 +90,8 @@ Trace run(const Case& test, const Driver& driver) {
                      test.rows, driver);
 }
 
-TEST_CASE("the interpreter gives each conformance case's output") {
+TEST_CASE("the interpreter gives each conformance case's output" *
+          doctest::skip(!weir::test::kFullEffort)) {
   for (const Case& test : accepted_cases()) {
     INFO(test.name);
     Interpreter interpreter(test.program);
@@ -93,8 +101,9 @@ TEST_CASE("the interpreter gives each conformance case's output") {
 }
 
 TEST_CASE("the library gives each conformance case's output") {
+  std::size_t number = 0;
   for (const Case& test : accepted_cases()) {
-    for (const Driver& driver : kDrivers) {
+    for (const Driver& driver : drivers_for(number++)) {
       INFO(test.name, ": ", driver.name());
       std::string problem;
       try {
@@ -109,15 +118,17 @@ TEST_CASE("the library gives each conformance case's output") {
 }
 
 TEST_CASE("each conformance case gives the same bits when its state is restored after every row") {
-  for (const Case& test : accepted_cases()) {
+  for (std::size_t i = 0; i < accepted_cases().size(); i += weir::test::effort(1, 30)) {
+    const Case& test = accepted_cases()[i];
     INFO(test.name);
     CHECK(difference_in_bits(run(test, {}), run(test, {.calls_per_restore = 1})) == "");
   }
 }
 
 TEST_CASE("the library names the fault of each rejected conformance case") {
+  std::size_t number = 0;
   for (const Case& test : read_cases({"reject"})) {
-    for (const Driver& driver : kDrivers) {
+    for (const Driver& driver : drivers_for(number++)) {
       INFO(test.name, ": ", driver.name());
       CHECK_THROWS_WITH_AS(run(test, driver), doctest::Contains(test.error.c_str()), weir::Error);
     }

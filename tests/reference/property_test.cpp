@@ -8,6 +8,7 @@
 #include <sstream>
 #include <string>
 
+#include "tests/effort.hpp"
 #include "tests/reference/generator/scenario.hpp"
 #include "tests/reference/interpreter/bytecode.hpp"
 #include "tests/reference/interpreter/interpreter.hpp"
@@ -18,11 +19,7 @@ namespace {
 
 /// Enough for the generator to cover everything.
 constexpr std::uint64_t kSeeds = 500;
-#ifndef NDEBUG
-constexpr std::uint64_t kDefaultSeeds = 60;
-#else
-constexpr std::uint64_t kDefaultSeeds = kSeeds;
-#endif
+constexpr auto kDefaultSeeds = weir::test::effort<std::uint64_t>(kSeeds, 15);
 constexpr int kMostFailuresShown = 5;
 
 constexpr const char* kOneClockTypes = R"(
@@ -125,7 +122,8 @@ struct Coverage {
   }
 };
 
-TEST_CASE("the generator covers every operator, and most of its programs give output") {
+TEST_CASE("the generator covers every operator, and most of its programs give output" *
+          doctest::skip(!weir::test::kFullEffort)) {
   for (const Profile profile : {Profile::kOneClock, Profile::kEverything}) {
     const Coverage coverage(profile);
     CHECK(coverage.lacks(kOneClockTypes) == "");
@@ -141,7 +139,8 @@ TEST_CASE("the generator covers every operator, and most of its programs give ou
   }
 }
 
-TEST_CASE("the generator covers what weir adds for streams") {
+TEST_CASE("the generator covers what weir adds for streams" *
+          doctest::skip(!weir::test::kFullEffort)) {
   const Coverage coverage(Profile::kStreams);
   CHECK(coverage.lacks("TimeWindow ExponentialMovingAverage half_life Expression where Latest "
                        "Bars-in- Bars-in-KeyedPipeline Bars-in-Pipeline Latest-in-KeyedPipeline "

@@ -14,6 +14,8 @@
 
 #include "runtime/snapshot/stored_snapshot.hpp"
 #include "runtime/snapshot/stored_state.hpp"
+#include "tests/effort.hpp"
+#include "tests/fixtures/every_state.hpp"
 #include "tests/runtime/streams.hpp"
 #include "tests/tools/scratch.hpp"
 
@@ -23,52 +25,12 @@ namespace {
 constexpr Time kRowsStored = 60;
 constexpr Time kRowsInAll = 120;
 
-struct FixtureOperator {
-  struct State {
-    double sum = 0;
-    std::int64_t count = 0;
-    bool odd = false;
-  };
-  static void stored(auto& visit, State& state) {
-    visit("sum", state.sum);
-    visit("odd", state.odd);
-    visit("count", state.count);
-  }
-  explicit FixtureOperator(const Parameters& /*none*/) {}
-  double step(State& state, double x) const {
-    state.count = state.count % 1000 + 1;
-    state.odd = !state.odd;
-    return (state.sum += x) / static_cast<double>(state.count) + (state.odd ? 1 : 0);
-  }
-};
-
 const Program& every_state() {
   static const Program program = [] {
-    register_operator<FixtureOperator>("Fixture", "Has a member of each type.");
-    return Program::load(WEIR_SOURCE_DIR "/tests/fixtures/every-state.json",
-                         {.messages_per_row = 1000});
+    register_fixture_operator();
+    return Program::load(kEveryStatePath, {.messages_per_row = 1000});
   }();
   return program;
-}
-
-Schema trades_and_quotes() {
-  Schema schema{text("symbol"), number("price"), int64("lot")};
-  schema.ports.push_back({text("symbol"), text("venue"), number("bid")});
-  schema.tick = std::chrono::seconds(1);
-  return schema;
-}
-
-/// Calls `push` with the arguments of each row in [from, to).
-template <class Push>
-void fixture_rows(Time from, Time to, Push push) {
-  constexpr const char* kSymbols[] = {"A", "a symbol too long for a cell", "\xC3\x84"};
-  for (Time time = from; time < to; ++time) {
-    const char* symbol = kSymbols[time % 3];
-    if (time % 7 == 0)
-      push(Port{1}, time, std::array<Value, 3>{symbol, "a venue with a long name", std::nullopt});
-    push(Port{0}, time,
-         std::array<Value, 3>{symbol, static_cast<double>(time * time % 23) / 2.5, time / 8 % 3});
-  }
 }
 
 struct Observed {
@@ -207,7 +169,7 @@ std::string forged(std::string_view sound, std::mt19937& random) {
 TEST_CASE("a forged snapshot is refused whole, or is safe to run") {
   const std::string sound = engine_at_the_cut().collect();
   const int seeds =
-      environment("WEIR_SEEDS") != nullptr ? std::stoi(environment("WEIR_SEEDS")) : 150;
+      environment("WEIR_SEEDS") != nullptr ? std::stoi(environment("WEIR_SEEDS")) : effort(150, 20);
   int refused = 0;
   for (int seed = 0; seed < seeds; ++seed) {
     CAPTURE(seed);

@@ -5,16 +5,13 @@
 #include <array>
 #include <atomic>
 
+#include "tests/effort.hpp"
 #include "tests/runtime/streams.hpp"
 
 namespace weir::test {
 namespace {
 
-#ifdef NDEBUG
-constexpr int kRounds = 10'000;
-#else
-constexpr int kRounds = 500;  // With a sanitizer, each takes far longer and shows far more.
-#endif
+constexpr int kRounds = effort(10'000, 500);
 
 TEST_CASE("start, push one row and stop, over and over") {
   const Program program = keyed_sum();

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "tests/effort.hpp"
 #include "tests/scheduler/rig.hpp"
 
 namespace weir::test {
@@ -226,7 +227,7 @@ class ModelTrial {
 };
 
 TEST_CASE("the scheduler chooses as a naive model does") {
-  for (unsigned seed = 1; seed <= 500; ++seed) {
+  for (unsigned seed = 1; seed <= effort(500U, 50U); ++seed) {
     CAPTURE(seed);
     ModelTrial(seed).run();
   }

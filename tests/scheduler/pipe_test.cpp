@@ -9,6 +9,7 @@
 #include <mutex>
 #include <thread>
 
+#include "tests/effort.hpp"
 #include "tests/scheduler/rig.hpp"
 #include "weir/error.hpp"
 
@@ -136,7 +137,7 @@ std::vector<std::thread> four_threads(Work work) {
 }
 
 TEST_CASE("four producers and four consumers lose nothing, and keep to every limit") {
-  constexpr int kEach = 20'000;
+  constexpr int kEach = effort(20'000, 5000);
   constexpr int kKeys = 5;
   const auto config = [](int priority) {
     return pipe_node(

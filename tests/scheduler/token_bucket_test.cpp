@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "tests/effort.hpp"
 #include "weir/error.hpp"
 
 namespace weir {
@@ -24,7 +25,7 @@ std::uint64_t passed_beyond_burst(double per_second, std::uint64_t burst) {
   return passed - burst;
 }
 
-TEST_CASE("a polled bucket passes exactly its rate") {
+TEST_CASE("a polled bucket passes exactly its rate" * doctest::skip(!weir::test::kFullEffort)) {
   CHECK(passed_beyond_burst(3, 1) == 3000);
   CHECK(passed_beyond_burst(3, 10) == 3000);
   CHECK(passed_beyond_burst(0.1, 1) == 100);
