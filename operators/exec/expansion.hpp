@@ -23,7 +23,8 @@ class Expansion {
   Expansion(Runner& runner, Runner::Segment& from, Runner::Segment& to, const Cut& carried,
             std::vector<Mask*> written, std::vector<Cell*> written_text);
 
-  /// The row of the new frame that continues `row`. Rows must be asked for in order.
+  /// The row of the new frame that continues `row`. Rows must be asked for in order, and not
+  /// again after a flush_before() or an extra_row().
   std::size_t first_row(std::size_t row) {
     while (next_ <= row) append(next_++, true);
     return size_ - 1;

@@ -182,7 +182,9 @@ class FindAnyKeys final : public KeyKernel {
       return order < 0;
     });
 
-    due_starts_[expansion_->first_row(row)] = to_cell(kEarliest);
+    // A row that also brings a message, from bars further up, has gone with the flush above. Such a
+    // pipeline is not sharded, so no merge looks for the row's start.
+    if (!mask_.test(row)) due_starts_[expansion_->first_row(row)] = to_cell(kEarliest);
     for (const auto& [start, slot] : due_) {
       if (records_.watch().must_touch(slot)) records_.touch(keys_.entry_of(slot));
       const std::size_t at = expansion_->extra_row(row);

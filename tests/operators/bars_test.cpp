@@ -31,6 +31,18 @@ TEST_CASE("the end of input closes bars of bars") {
         "100:[0,2,2,2,2,2,1] 100:[100,1,1,1,1,1,1]");
 }
 
+TEST_CASE("an advance that closes a bar into a key also closes the keys' bars") {
+  const std::string inner = prototype(
+      "{'id':'a','type':'VectorExtract','index':6},{'id':'b','type':'Bars','interval':100}", "a>b",
+      "b");
+  const std::string operators =
+      "{'id':'a','type':'Bars','interval':10},{'id':'k','type':'KeyedPipeline','key_index':1,"
+      "'prototype':" +
+      inner + "}";
+  CHECK(run(graph("number", operators, "in>a a>k", "k"), "1:1 2:1 11:2 21:1 $") ==
+        "100:[1,0,2,2,2,2,2,1] 100:[2,0,1,1,1,1,1,1] 100:[1,100,1,1,1,1,1,1]");
+}
+
 TEST_CASE("bars follow a time zone's midnights across both changes of the clocks") {
   const auto start = [](const std::string& interval, const std::string& time) {
     const std::string bar =
