@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <future>
 #include <memory>
 
 #include "perf/baseline.hpp"
@@ -80,6 +81,15 @@ Pass runtime_pass(const Workload& workload, std::size_t workers) {
   };
 }
 
+/// The most that this machine's second core can give: two Engines that share nothing.
+Pass two_engines_pass(const Workload& workload) {
+  return [first = engine_pass(workload), second = engine_pass(workload)] {
+    std::future<double> other = std::async(std::launch::async, std::cref(second));
+    const double own = first();
+    return std::max(own, other.get()) / 2;
+  };
+}
+
 Pass loop_pass(const Workload& workload) {
   return [loop = make_loop(workload.name, workload.keys), rows = Rows(workload.keys)] {
     Loop::Buffer buffer;
@@ -150,6 +160,8 @@ void add_throughput_measures() {
             [] { return Sides{engine_pass({"bands"}, push_each_row), loop_pass({"bands"})}; });
 
   add_workers("two-workers", {"signal"}, 2, {0.75, 0.6});
+  add_speed("two-engines", {"signal"}, "Engine", {},
+            [] { return Sides{two_engines_pass({"signal"}), engine_pass({"signal"})}; });
   add_workers("one-worker", {"sum"}, 1, {2, 1.2});
 
   for (const Workload& workload :

@@ -54,6 +54,7 @@ class Lane {
 
   [[nodiscard]] const Request* receive() noexcept {
     Slot& next = slot(answered_);
+    fetch_second_line(next.sent);
     return next.sent.load(std::memory_order_acquire) == answered_ + 1 ? &next.request : nullptr;
   }
   /// The reply to what receive() gave.
@@ -67,6 +68,7 @@ class Lane {
 
   [[nodiscard]] const Reply* collect() noexcept {
     const std::uint64_t number = released_.load(std::memory_order_relaxed);  // Its own.
+    fetch_second_line(slot(number).answered);
     return is_answered(number + 1) ? &slot(number).reply : nullptr;
   }
   /// Returns how many have been released.
@@ -100,6 +102,12 @@ class Lane {
     alignas(kApart) std::atomic<std::uint64_t> answered{0};
     Reply reply;
   };
+
+  /// While a stamp is polled. A row runs on into the next line, which would otherwise be asked for
+  /// only once the first had come.
+  static void fetch_second_line(const std::atomic<std::uint64_t>& stamp) noexcept {
+    __builtin_prefetch(reinterpret_cast<const std::byte*>(&stamp) + kCacheLineBytes);
+  }
 
   [[nodiscard]] Slot& slot(std::uint64_t number) const noexcept { return slots_[number & mask_]; }
 

@@ -150,6 +150,16 @@ void Worker::serve_and_copy() noexcept {
   if (!copying_) hub_.barrier.finish();
 }
 
+// Started as late as can be: the collector polls its first line, and would take it back meanwhile.
+Parcel& Worker::reply() noexcept {
+  if (reply_ == nullptr) {
+    reply_ = &lane_->reply();
+    reply_->start(request_->header, request_->parts, request_->share);
+    reply_->epoch = epoch_;
+  }
+  return *reply_;
+}
+
 void Worker::serve(Channel& channel, ParcelLane& lane, const Parcel& request) noexcept {
   batches_ += 1;
   if (hub_.delivers_directly()) {
@@ -160,11 +170,12 @@ void Worker::serve(Channel& channel, ParcelLane& lane, const Parcel& request) no
     channel.release(lane);
     hub_.announce();
   } else {
-    reply_ = &lane.reply();
-    reply_->start(request.header, request.parts, request.share);
-    reply_->epoch = epoch_;
-    reply_->behind_failure = static_cast<std::uint16_t>(process(request));
-    reply_->set_trouble(chunk_);
+    request_ = &request;
+    lane_ = &lane;
+    reply_ = nullptr;
+    const auto behind_failure = static_cast<std::uint16_t>(process(request));
+    reply().behind_failure = behind_failure;
+    reply().set_trouble(chunk_);
     lane.answer();
     hub_.sink ? outlet_.deliver() : hub_.announce();
   }
@@ -220,11 +231,11 @@ void Worker::take(Frame& frame) {
   const Cut& cut = hub_.plan().from_workers;
   Mask live;
   const std::size_t count = live_rows(cut, frame, live);
-  if (count == frame.rows) return reply_->add(cut, frame);
+  if (count == frame.rows) return reply().add(cut, frame);
   std::array<std::uint8_t, kFrameRows> picked;
   std::size_t size = 0;
   live.for_each(frame.rows, [&](std::size_t row) { picked[size++] = row; });
-  if (size != 0) reply_->add(cut, frame, {picked.data(), size});
+  if (size != 0) reply().add(cut, frame, {picked.data(), size});
 }
 
 WorkerCounters Worker::add_to(Counters& counters) const noexcept {

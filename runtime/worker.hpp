@@ -47,6 +47,7 @@ class Worker final : private FrameSink {
   [[nodiscard]] bool has_snapshot_work() const noexcept;
   [[nodiscard]] bool copies_for_merge() const noexcept;
   void serve_and_copy() noexcept;
+  Parcel& reply() noexcept;
   void serve(Channel& channel, ParcelLane& lane, const Parcel& request) noexcept;
   /// Returns how many of the request's rows are behind a failure.
   std::size_t process(const Parcel& request) noexcept;
@@ -64,6 +65,8 @@ class Worker final : private FrameSink {
   Epoch epoch_ = 0;
   bool copying_ = false;
   Chunk chunk_;
+  ParcelLane* lane_ = nullptr;  // These three are of the exchange in hand.
+  const Parcel* request_ = nullptr;
   Parcel* reply_ = nullptr;
   std::exception_ptr error_;
   Counter rows_;

@@ -25,14 +25,17 @@ Computed row_window(Lowering& lowering, Statistic statistic, ValueId mask, Value
 /// How many values of the window equal the newest. It is ready from the first row.
 Computed equal_count(Lowering& lowering, ValueId mask, ValueId x, std::size_t size);
 
+using TwoDoubles [[gnu::vector_size(16)]] = double;
+
 /// Which of two values a window's minimum or maximum keeps: never NaN if it can help it, and the
 /// newer of equals.
 template <bool kGreatest>
 double extreme_of(double older, double newer) noexcept {
-  if (newer != newer) [[unlikely]] {
-    return older;
-  }
-  return (kGreatest ? older > newer : older < newer) ? older : newer;  // One instruction.
+  // As a vector, since for plain doubles the compiler makes a branch that nothing can predict.
+  const TwoDoubles a{older};
+  const TwoDoubles b{newer};
+  const TwoDoubles best = ((kGreatest ? a > b : a < b) | (b != b)) ? a : b;
+  return best[0];
 }
 
 }  // namespace weir
