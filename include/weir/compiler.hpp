@@ -58,7 +58,7 @@ struct KeyMapping {
   std::function<std::vector<OutputKey>(const InputKey&)> outputs_of;
   /// Optional: every key that maps to an output, whether or not it exists. Without it, each run
   /// lists the names of all inputs.
-  std::function<std::vector<InputKey>(const OutputKey&)> inputs_of;
+  std::function<std::vector<InputKey>(const OutputKey&)> inputs_of{};
 };
 
 /// Direct 1:N. Each output comes from one input; two that map to the same are an error.
