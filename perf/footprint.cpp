@@ -6,6 +6,7 @@
 
 #include "perf/measure.hpp"
 #include "perf/rows.hpp"
+#include "support/pages.hpp"
 #include "weir/runtime.hpp"
 
 namespace weir::perf {
@@ -29,6 +30,19 @@ double longest_push_ms() {
   };
   warm_up(kKeys, push, 1);
   require(engine.counters().keys == kKeys, "keys were lost");
+  return longest_ns / 1e6;
+}
+
+/// No push can be shorter than the page faults in it, and in a virtual machine some take long.
+double longest_fault_ms() {
+  constexpr std::size_t kBytes = 1 << 30;
+  std::byte* pages = map_pages(kBytes);
+  double longest_ns = 0;
+  for (std::size_t at = 0; at < kBytes; at += kHugePageBytes) {
+    volatile std::byte* page = pages + at;
+    longest_ns = std::max(longest_ns, nanoseconds_of([&] { *page = std::byte{1}; }));
+  }
+  unmap_pages(pages, kBytes);
   return longest_ns / 1e6;
 }
 
@@ -56,6 +70,8 @@ void add_footprint_measures() {
   add_alone("memory/bands/1000000", "bytes a key", {512, 300}, 1,
             [] { return bytes_a_key("bands"); });
   add_alone("growth/sum/10000000", "ms, the longest push", {20, 1}, 5, longest_push_ms);
+  add_alone("growth/bare-pages", "ms, the longest first touch of a page in 1 GiB", {}, 5,
+            longest_fault_ms);
   add_alone("idle/four-workers", "% of a core", {1}, 1, idle_percent_of_a_core);
 }
 
