@@ -1,13 +1,17 @@
 // The C++ that the README and the manual show, with what it takes to run it. Start it in a copy of
 // this folder: it reads bands.json and node.json there, and leaves two catalogs.
 
+#include <poll.h>
+
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <iostream>
 #include <numeric>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "weir/weir.hpp"
@@ -48,6 +52,28 @@ void rows_and_batches() {
   weir::Runtime runtime(program, trades, {.workers = 4}, sink);
   runtime.inlet("nasdaq").push(batch);
   runtime.stop();
+}
+
+void event_loop() {
+  const weir::Formulas formulas{.key = {"symbol"}, .select = {"m = mean(price, 5s)"}};
+  const auto program = weir::Program::parse(formulas.json());
+  weir::Schema schema{weir::text("symbol"), weir::number("price")};
+  schema.tick = std::chrono::milliseconds(1);
+
+  weir::Runtime runtime(program, schema, {.workers = 2});
+  std::atomic<bool> feeds_are_open = true;
+  const std::jthread producer([&] {
+    runtime.inlet("nyse").push(1000, "IBM", 243.1);
+    feeds_are_open = false;
+  });
+
+  pollfd ready{.fd = runtime.descriptor(), .events = POLLIN, .revents = 0};
+  while (feeds_are_open) {
+    poll(&ready, 1, 100);
+    while (const weir::Results* rows = runtime.poll()) sink(*rows);
+  }
+  runtime.stop();
+  while (const weir::Results* rows = runtime.poll()) sink(*rows);
 }
 
 /// Stands for a feed that numbers its packets, and can send them again.
@@ -134,6 +160,7 @@ void one_commit() {
 
 int main() try {
   rows_and_batches();
+  event_loop();
   state_and_metrics(one_job());
   one_commit();
 } catch (const weir::Error& error) {

@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
+#include <chrono>
 #include <mutex>
 #include <system_error>
 #include <utility>
@@ -84,6 +86,10 @@ class Runtime::Impl {
 
   const Results* poll() {
     require_no_sink("poll()");
+    // Acquire: the rows that stop() drained.
+    if (final_snapshot_awaits_poll_.load(std::memory_order_acquire)) [[unlikely]] {
+      return poll_until_final_snapshot();
+    }
     return crew_.outlet.poll();
   }
 
@@ -124,8 +130,10 @@ class Runtime::Impl {
     std::shared_future<Snapshot> last;
     if (coordinator_) {
       last = coordinator_->request_final();
-      // Then it waits for a poll(), and the threads stay for it.
-      if (!hub_.sink && hub_.tells_of_barriers() && !hub_.failed()) return;
+      if (!hub_.sink && hub_.tells_of_barriers() && !hub_.failed()) {
+        final_snapshot_awaits_poll_.store(true, std::memory_order_release);
+        return;  // The threads stay for it.
+      }
       last.wait();
     }
     end_threads();
@@ -159,6 +167,19 @@ class Runtime::Impl {
   void require_no_sink(const char* call) const {
     if (hub_.sink)
       throw Error(ErrorCode::kUsage, fmt::format("{} is for a Runtime without a sink", call));
+  }
+
+  /// Barriers come on another thread, and the final one only after any earlier one is committed. So
+  /// a caller who stopped at the first moment with no results would leave it waiting for ever.
+  const Results* poll_until_final_snapshot() {
+    const std::shared_future<Snapshot> last = coordinator_->request_final();
+    for (bool taken = false;;) {
+      if (const Results* results = crew_.outlet.poll()) return results;
+      if (taken) break;
+      taken = last.wait_for(std::chrono::microseconds(200)) == std::future_status::ready;
+    }
+    last.get();
+    return nullptr;
   }
 
   /// Empty if there may be one more.
@@ -226,6 +247,7 @@ class Runtime::Impl {
   std::optional<FrontPipe> pipe_;
   std::optional<Coordinator> coordinator_;
   std::mutex stop_mutex_;
+  std::atomic<bool> final_snapshot_awaits_poll_{false};
 };
 
 Runtime::Runtime(const Program& program, const Schema& schema, RuntimeOptions options, Sink sink) {

@@ -224,8 +224,8 @@ class Runtime {
   [[nodiscard]] std::span<const std::string> started_afresh() const noexcept;
 
   /// Closes the Inlets, processes all that they accepted, takes a final snapshot if there is a
-  /// catalog, and ends the workers. poll() still gives what remains; if it has on_barrier to call,
-  /// the snapshot follows that, so wait for it with snapshot(). stop() may be called again.
+  /// catalog, and ends the workers. It may be called again. poll() still gives what remains; if it
+  /// has on_barrier to call, it waits for that snapshot before giving null, and throws its error.
   void stop();
 
   /// The reported ports, by operator id and then in the program's order.

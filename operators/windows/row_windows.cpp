@@ -48,8 +48,8 @@ class Moments final : public Kernel {
     const bool has_spread = kWithSpread && window_.ring.full(slot);
     out.flag(has_spread);
     if (!has_spread) return;
-    out.integer(
-        window_.ring.cursor(slot).next);  // A restart adds the values up in the ring's order.
+    // A restart adds the values up in the ring's order.
+    out.integer(window_.ring.cursor(slot).next);
     window_.spread(slot).save(out);
   }
 

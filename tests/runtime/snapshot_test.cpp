@@ -207,16 +207,29 @@ TEST_CASE("poll() tells of the barrier between the results before it and those a
     runtime.stop();
     CHECK(middle.wait_for(0s) == std::future_status::timeout);
     const auto last = runtime.snapshot();
-    wait_for([&] {
-      drain(runtime, seen);
-      return last.wait_for(0s) == std::future_status::ready;
-    });
+    drain(runtime, seen);
 
+    REQUIRE(last.wait_for(0s) == std::future_status::ready);
     CHECK(last.get().is_final);
     CHECK(difference(seen, totals(rows)) == "");
     CHECK(barriers.back().first == rows.size());
     for (const auto& [results, position] : barriers) CHECK(results == position);
   }
+}
+
+TEST_CASE("a final snapshot that fails after stop() has returned is thrown by poll()") {
+  const Scratch scratch;
+  const StateOptions state{.catalog = scratch.path("state"),
+                           .on_barrier = [](const Snapshot&) {},
+                           .on_prepare = [](const Snapshot&) -> std::string {
+                             throw Error(ErrorCode::kSystem, "the disk is full");
+                           }};
+  Runtime runtime(keyed_sum(), key_and_value(), {.state = state});
+  runtime.inlet().push(1, 2.0, 3.0);
+  runtime.stop();
+  Rows seen;
+  CHECK(is_error(error_of([&] { drain(runtime, seen); }), ErrorCode::kSystem, "the disk is full"));
+  CHECK(seen == Rows{{1, 2, 3}});
 }
 
 TEST_CASE("requests that outrun the disk share one snapshot") {
