@@ -191,3 +191,24 @@ import weir
 print(weir.run({"k": ["a", "a"], "x": [1, 2]}, key="k", select="s = sum(x)")["s"])
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[1. 3.]\n"
+
+
+@pytest.mark.parametrize("first", [2**53, -(2**60), 2**63])
+def test_long_decimals_stay_apart_as_keys(first):
+    ids = [decimal.Decimal(first), decimal.Decimal(first + 1), decimal.Decimal(first)]
+    result = weir.run({"id": ids}, key="id", select=["id", "n = count()"])
+    assert result["id"].tolist() == [first, first + 1, first]
+    assert_array_equal(result["n"], [1, 1, 2])
+
+
+def test_decimals_past_64_bits_are_numbers_unless_two_become_one():
+    large = decimal.Decimal(10**20)
+    assert_array_equal(weir.run({"x": [large, 2 * large]}, select="x")["x"], [1e20, 2e20])
+    with pytest.raises(weir.Error, match="column 'id': it has integers that do not fit 64 bits"):
+        weir.run({"id": [large, large + 1]}, key="id", select="count()")
+
+
+def test_the_result_has_an_index_of_its_own():
+    frame = pd.DataFrame({"x": [1.0, 2.0]}, index=pd.Index([7, 5], name="row"))
+    weir.run(frame, select="x").index.name = "other"
+    assert frame.index.name == "row"

@@ -103,3 +103,18 @@ def test_an_error_that_ends_the_run_keeps_the_earlier_results():
     for call in (lambda: engine.push(frame[:1]), lambda: pickle.dumps(engine)):
         with pytest.raises(weir.Error, match="keys"):
             call()
+
+
+def test_a_series_is_not_taken_for_names():
+    frame = pd.DataFrame({"id": ["x", "x"], "x": [1, 2]})
+    with pytest.raises(TypeError, match="key takes the names of columns, not a Series"):
+        weir.run(frame, key=frame["id"], select="sum(x)")
+
+
+def test_a_far_date_gets_advice_that_helps():
+    table = {"t": np.array(["9999-01-01"], "M8[s]"), "x": [1]}
+    with pytest.raises(weir.Error, match="give time_unit='s'"):
+        weir.run(table, time="t", select="x")
+    assert weir.run(table, time="t", time_unit="s", select="x")["x"].tolist() == [1]
+    with pytest.raises(weir.Error, match="read dates from 1678 to 2262"):
+        weir.run(table, time="t", time_unit="s", select="t")

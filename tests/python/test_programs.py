@@ -141,3 +141,17 @@ def test_a_file_with_a_byte_order_mark_and_a_misspelt_field(tmp_path):
     with pytest.warns(UserWarning, match="vaule") as caught:
         assert weir.run({"x": [3]}, program=str(path))["time_2"][0] == 6
     assert [one.filename for one in caught] == [__file__]
+
+
+def test_a_program_may_hold_the_numbers_of_numpy():
+    program = {
+        "entryOperator": "in",
+        "output": {"sum": ["o1"]},
+        "operators": [
+            {"id": "in", "type": "Input", "portTypes": ["number"]},
+            {"id": "sum", "type": "MovingSum", "window_size": np.int64(2)},
+        ],
+        "connections": [{"from": "in", "to": "sum"}],
+    }
+    _, sums = weir.run({"x": [1.0, 2.0, 4.0]}, program=program).values()
+    assert sums.tolist() == [3, 6]

@@ -181,3 +181,17 @@ def test_python_does_no_work_for_each_row(frame, dtype):
     frame = frame.astype({"id": dtype})
     lines_run(frame)  # Fills the caches of pandas.
     assert lines_run(frame) - lines_run(frame[:100]) < 500
+
+
+def test_a_long_key_that_became_a_float_is_refused():
+    engine = weir.Engine(key="id", select="n = count()")
+    engine.push({"id": np.array([2**60, 2**60 + 1])})
+    with pytest.raises(weir.Error, match="column 'id' has numbers, but had integers"):
+        engine.push({"id": np.array([2**60 + 1, np.nan])})
+
+
+def test_an_empty_table_needs_no_type_for_its_times():
+    engine = weir.Engine(select="s = sum(x, 2s)", time="t")
+    assert engine.push(pd.DataFrame(columns=["t", "x"])).shape == (0, 1)
+    rows = pd.DataFrame({"t": pd.date_range("2026", periods=3, freq="s"), "x": [1, 2, 4]})
+    assert engine.push(rows)["s"].tolist() == [1, 3, 6]

@@ -62,7 +62,10 @@ def first_shape(job: Job, tables: Sequence[Table]) -> Shape:
         )
 
     if shape.clock != "rows":
-        time = _read_time(job, shape, first).form
+        times = _read_time(job, shape, first)
+        time = times.form
+        if needs_unit and times.is_blank and not (time.is_temporal or job.time_unit):
+            time = Form("datetime")  # A query that finds no rows gives columns of no type.
         shape = replace(
             shape, time=time, tick=job.time_unit or ("ns" if time.is_temporal else None)
         )

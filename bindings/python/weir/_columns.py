@@ -18,6 +18,8 @@ Mask = NDArray[np.bool_] | None
 NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
 INT64_MAX = 2**63 - 1
 NAT = -(2**63)
+EXACT_BELOW = 2**53
+"""From here on, several integers round to one float."""
 
 
 class Form(NamedTuple):
@@ -79,18 +81,17 @@ class Values:
         """With times in nanoseconds."""
         if self.form.sort == "number":
             return _native.Numbers(self.values)
-        return _native.Integers(self.values, self.present, self.scale("ns"))
+        scale = self._scale("ns", "formulas and programs read dates from 1678 to 2262")
+        return _native.Integers(self.values, self.present, scale)
 
-    def scale(self, unit: str) -> int:
+    def _scale(self, unit: str, advice: str) -> int:
         """What turns the values into `unit`, which must not be longer than their own."""
         scale = NANOSECONDS[self.form.unit] // NANOSECONDS[unit] if self.form.is_temporal else 1
         if scale > 1:
             given = self.values if self.present is None else self.values[self.present]
             if max(int(given.max(initial=0)), -int(given.min(initial=0))) * scale > INT64_MAX:
                 raise Error(
-                    f"a value does not fit 64 bits when counted in {unit}; for the time, "
-                    f"give time_unit='{self.form.unit}'",
-                    "data",
+                    f"a value does not fit 64 bits when counted in {unit}; {advice}", "data"
                 )
         return scale
 
@@ -98,7 +99,7 @@ class Values:
         """Values and a factor, whose product is the nearest count of `unit`."""
         step = NANOSECONDS[unit] // NANOSECONDS[self.form.unit] if self.form.is_temporal else 1
         if step <= 1:
-            return self.values, self.scale(unit)
+            return self.values, self._scale(unit, f"give time_unit='{self.form.unit}'")
         whole, rest = np.divmod(self.values, step)
         return whole + (rest >= step // 2), 1
 
@@ -139,8 +140,10 @@ def fit(column: Column, earlier: Form) -> Column:
     if form.sort == earlier.sort:
         return column
     if earlier.sort == "number":
-        exact = form.sort != "unsigned" and (abs(column.values) <= 2**53).all()
+        exact = form.sort != "unsigned" and (abs(column.values) <= EXACT_BELOW).all()
         return column.as_numbers() if exact else column
+    if form.sort == "number" and (abs(column.values) >= EXACT_BELOW).any():
+        return column  # Such a float may have been another integer in the file.
     integers = column.as_integers() if form.sort == "number" else column
     if integers is None:
         return column

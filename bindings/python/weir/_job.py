@@ -103,7 +103,7 @@ def job_of(options: Options) -> Job:
     elif select or key or where is not None or ttl is not None:
         raise Error("select, key, where and ttl are for formulas, and cannot go with a program")
     elif isinstance(program, Mapping):
-        text = json.dumps(dict(program)).encode()
+        text = json.dumps(dict(program), default=_plain).encode()
     else:
         with open(os.fspath(program), "rb") as file:
             text = file.read(min(native_limits.program_bytes, 2**31) + 1)
@@ -111,6 +111,12 @@ def job_of(options: Options) -> Job:
             _native.Program(text, native_limits)
     time, lateness = _text(options.get("time"), "time"), _spelt(options.get("lateness"), "lateness")
     return Job(text, select, key, where, ttl, time, time_unit, order, lateness, limits)
+
+
+def _plain(value: object) -> Any:
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf":
+        return value.tolist()
+    raise TypeError(f"a program holds only what JSON can, not {value!r:.40}")
 
 
 def _check_choice(what: str, value: str, choices: Iterable[str]) -> None:
@@ -127,6 +133,8 @@ def _text(value: object, option: str) -> str | None:
 def _texts(value: object, option: str) -> list[str]:
     if value is None or isinstance(value, str):
         return [] if value is None else [value]
+    if hasattr(value, "iloc"):
+        raise TypeError(f"{option} takes the names of columns, not a {type(value).__name__}")
     if isinstance(value, Iterable) and not isinstance(value, Mapping):
         texts = list(value)
         if all(isinstance(text, str) for text in texts):

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._columns import (
+    EXACT_BELOW,
     INT64_MAX,
     NANOSECONDS,
     NAT,
@@ -143,9 +144,23 @@ def _convert(objects: NDArray[np.object_], dtype: str) -> tuple[NDArray[Any], An
     if dtype == "int64" and objects.max() > INT64_MAX and objects.min() >= 0:
         dtype = "uint64"
     try:
-        return objects.astype(dtype), None
+        values = objects.astype(dtype)
     except OverflowError:
         raise Error("it has integers that do not fit 64 bits", "data") from None
+    if dtype == "float64" and _would_round_integers(objects, values):
+        return _convert(np.array([int(one) for one in objects], object), "int64")
+    return values, None
+
+
+def _would_round_integers(objects: NDArray[np.object_], floats: NDArray[np.float64]) -> bool:
+    """As with the Decimals that a database gives for long identifiers."""
+    largest = abs(floats).max()
+    if not EXACT_BELOW <= largest < np.inf:
+        return False
+    if any(isinstance(one, float | np.floating) or one != int(one) for one in objects):
+        return False
+    # Longer ones are amounts, for all that is known, until two of them would become one.
+    return bool(largest < 2**63) or len(set(objects)) > len(np.unique(floats))
 
 
 def _numpy_time(time: Any) -> Any:

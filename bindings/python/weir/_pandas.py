@@ -86,7 +86,7 @@ def _read_categorical(array: Any) -> Column:
 def write(columns: dict[str, Cells], index: Any = None) -> pd.DataFrame:
     frame = pd.DataFrame({name: _series(cells) for name, cells in columns.items()}, copy=False)
     if index is not None:
-        frame.index = index
+        frame.index = index.view()  # Renaming it must not rename the input's.
     return frame
 
 
