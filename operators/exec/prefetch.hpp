@@ -9,7 +9,10 @@
 namespace weir {
 
 /// Into the second-level cache, which can wait for several times as many lines as the first.
-inline void prefetch_line(const void* address) noexcept { __builtin_prefetch(address, 0, 2); }
+inline void prefetch_line(const void* address) noexcept {
+  __builtin_prefetch(address, 0, 2);
+  asm volatile("");  // GCC drops a call to a function that does nothing but prefetch.
+}
 
 /// Takes the lines from whichever core read them last. Stores alone would ask for only a few at
 /// once.

@@ -107,7 +107,7 @@ SlidingSum::Wide* SlidingSum::wide() const noexcept {
   return high_ != high_ ? std::bit_cast<Wide*>(low_) : nullptr;
 }
 
-void SlidingSum::replace_wide(double x, double old, Store& store) {
+[[gnu::noinline]] void SlidingSum::replace_wide(double x, double old, Store& store) {
   Wide local;
   Wide* sum = wide();
   if (sum == nullptr) {
@@ -128,7 +128,8 @@ void SlidingSum::replace_wide(double x, double old, Store& store) {
   }
 }
 
-SlidingSum::Totals SlidingSum::careful_totals(double count, double member) const noexcept {
+[[gnu::noinline]] SlidingSum::Totals SlidingSum::careful_totals(double count,
+                                                                double member) const noexcept {
   Wide local;
   const Wide* sum = wide();
   if (sum == nullptr) {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "operators/exec/prefetch.hpp"
 #include "operators/limit_error.hpp"
 #include "operators/machine/message.hpp"
 #include "operators/windows/sliding_spread.hpp"
@@ -88,6 +89,19 @@ struct TimeWindow {
       y = kExtreme ? ring.at(0, kCells)[kValue] : ring.size;
     }
     return true;
+  }
+
+  /// Both ends, which are all that a step touches.
+  void prefetch(Slot slot) const noexcept {
+    // Most of a ring lies idle, so its ends stay in the cache well after the state has outgrown it.
+    constexpr std::size_t kCachedStateBytes = 4 << 20;
+    Counters counters;
+    store->add_to(counters);
+    if (counters.state_bytes < kCachedStateBytes) return;
+    const MessageRing& ring = entries(slot);
+    prefetch_line(ring.at(0, kCells));
+    prefetch_line(ring.at(ring.size, kCells));
+    if (ring.size != 0) prefetch_line(ring.at(ring.size - 1, kCells));
   }
 
   void release(Slot slot) const noexcept {

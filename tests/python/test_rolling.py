@@ -69,6 +69,17 @@ def test_windows_of_time(trades, statistic):
     assert_same(actual, rolling(trades, statistic, "5min", on="timestamp"), statistic)
 
 
+def test_windows_of_time_with_more_state_than_the_cache_holds():
+    keys, rounds = 50_000, 8
+    x = np.random.default_rng(1).integers(100, size=(rounds, keys))
+    rows = {"t": np.arange(rounds).repeat(keys), "id": np.tile(np.arange(keys), rounds)}
+    actual = weir.run(
+        rows | {"x": x.ravel()}, key="id", time="t", time_unit="s", select="s = sum(x, 5s)"
+    )
+    expected = [x[max(t - 4, 0) : t + 1].sum(axis=0) for t in range(rounds)]
+    assert np.array_equal(actual["s"], np.ravel(expected))
+
+
 def test_deviations_equal_those_of_each_window_by_itself(trades):
     actual = weir.run(trades, key="id", select="x = std(price, 20)")["x"]
     windows = trades.groupby("id")["price"].rolling(20)

@@ -190,6 +190,20 @@ def test_a_long_key_that_became_a_float_is_refused():
         engine.push({"id": np.array([2**60 + 1, np.nan])})
 
 
+def test_a_negative_key_never_meets_the_unsigned_one_with_its_bits():
+    engine = weir.Engine(key="id", select="n = count()")
+    engine.push({"id": np.array([-1])})
+    engine.push({"id": np.array([1])})
+    with pytest.raises(weir.Error, match="column 'id': .* had negative ones"):
+        pickle.loads(pickle.dumps(engine)).push({"id": np.array([2**64 - 1], np.uint64)})
+
+
+def test_long_integers_among_floats_are_refused_if_two_become_one():
+    ids = np.array([2**60, 2**60 + 1, 0.5], object)
+    with pytest.raises(weir.Error, match="column 'id': it has floats, and long integers"):
+        weir.run({"id": ids}, key="id", select="count()")
+
+
 def test_an_empty_table_needs_no_type_for_its_times():
     engine = weir.Engine(select="s = sum(x, 2s)", time="t")
     assert engine.push(pd.DataFrame(columns=["t", "x"])).shape == (0, 1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from . import _native
-from ._columns import Column, Form, Values, fit
+from ._columns import Column, Form, Values, fit, note_negatives
 from ._errors import Error, naming
 from ._job import Job, Schema
 from ._native import Kind
@@ -133,7 +133,7 @@ def read_tables(
                 column = table.read(name)
                 with naming(f"column '{name}'"):
                     if is_first or not column.is_blank:
-                        column = column if is_first else fit(column, form)
+                        column = note_negatives(column if is_first else fit(column, form), form)
                         form, source = column.form, column.source
             forms.append((name, form))
             sources.append(source)

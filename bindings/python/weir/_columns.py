@@ -31,6 +31,8 @@ class Form(NamedTuple):
     zone: tzinfo | None = None
     dtype: Any = None
     """The column's type in pandas, if NumPy lacks it."""
+    has_negatives: bool = False
+    """Of integers, in any push so far. Such a key has the same bits as one past INT64_MAX."""
 
     @property
     def kind(self) -> Kind:
@@ -127,6 +129,14 @@ def mask_of(present: NDArray[np.bool_]) -> Mask:
     return None if present.all() else present
 
 
+def note_negatives(column: Column, earlier: Form) -> Column:
+    if not isinstance(column, Values) or column.form.sort != "integer":
+        return column
+    given = column.values if column.present is None else column.values[column.present]
+    seen = earlier.has_negatives or bool(given.min(initial=0) < 0)
+    return replace(column, form=column.form._replace(has_negatives=seen))
+
+
 def fit(column: Column, earlier: Form) -> Column:
     """Makes a column with values go on from the `earlier` pushes, if that loses nothing.
 
@@ -139,6 +149,8 @@ def fit(column: Column, earlier: Form) -> Column:
         return column
     if form.sort == earlier.sort:
         return column
+    if form.sort == "unsigned" and earlier.has_negatives:
+        raise Error(f"it has {form}, but had negative ones in an earlier push", "schema")
     if earlier.sort == "number":
         exact = form.sort != "unsigned" and (abs(column.values) <= EXACT_BELOW).all()
         return column.as_numbers() if exact else column

@@ -158,6 +158,8 @@ def _would_round_integers(objects: NDArray[np.object_], floats: NDArray[np.float
     if not EXACT_BELOW <= largest < np.inf:
         return False
     if any(isinstance(one, float | np.floating) or one != int(one) for one in objects):
+        if len(set(objects)) > len(np.unique(floats)):
+            raise Error("it has floats, and long integers that a float cannot tell apart", "data")
         return False
     # Longer ones are amounts, for all that is known, until two of them would become one.
     return bool(largest < 2**63) or len(set(objects)) > len(np.unique(floats))

@@ -34,7 +34,7 @@ record Settings(String program, Path input, Path output, boolean watch, boolean 
       Usage: flink run weir-flink.jar --input FILE|FOLDER --output FOLDER [OPTION...]
                --program FILE | --key A,B,... --select FORMULA... [--where FORMULA] [--ttl DURATION]
         --watch                    go on reading the files that appear in the input folder
-        --start-afresh             accept a savepoint of a program that has changed
+        --allow-changes            accept a savepoint of a program that has changed
         --time COLUMN  --time-unit s|ms|us|ns  --timezone ZONE  --columns A,B,...
         --delimiter comma|semicolon|tab|bar  --decimal point|comma  --encoding NAME
       Example: flink run -p 4 weir-flink.jar --input /data/trades --output /data/means \\
@@ -54,13 +54,13 @@ record Settings(String program, Path input, Path output, boolean watch, boolean 
     var dialect = new CsvFile.Dialect(encoding(line), choice(line, "delimiter", null, DELIMITERS),
         choice(line, "decimal", false, Map.of("point", false, "comma", true)));
     return new Settings(program(line), input, output, line.hasOption("watch"),
-        line.hasOption("start-afresh"), line.getOptionValue("time"), names(line, "columns"), tick,
+        line.hasOption("allow-changes"), line.getOptionValue("time"), names(line, "columns"), tick,
         zone(line), dialect);
   }
 
   private static CommandLine split(String[] arguments) {
     Options options = new Options();
-    Stream.of("watch", "start-afresh").forEach(name -> options.addOption(null, name, false, ""));
+    Stream.of("watch", "allow-changes").forEach(name -> options.addOption(null, name, false, ""));
     Stream.of("program", "input", "output", "key", "select", "where", "ttl", "time", "time-unit",
             "timezone", "columns", "delimiter", "decimal", "encoding")
         .forEach(name -> options.addOption(null, name, true, ""));
