@@ -21,6 +21,7 @@ namespace weir {
 static_assert(std::endian::native == std::endian::little && sizeof(void*) == 8);
 
 using Cell = double;
+using TwoDoubles [[gnu::vector_size(16)]] = double;
 /// A stateless node's work on one row.
 using CellFunction = Cell (*)(Cell, Cell, Cell);
 

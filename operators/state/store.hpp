@@ -77,7 +77,8 @@ class Store {
   }
 
   /// If so, kernels prefetch what they will need.
-  [[nodiscard]] bool outgrew_cache() const noexcept { return used_bytes_.get() > (768 << 10); }
+  [[nodiscard]] bool outgrew_cache() const noexcept { return used_bytes() > (768 << 10); }
+  [[nodiscard]] std::size_t used_bytes() const noexcept { return used_bytes_.get(); }
   [[nodiscard]] const StoreBudget& budget() const noexcept { return budget_; }
   [[nodiscard]] const Limits& limits() const noexcept { return budget_.limits; }
   [[nodiscard]] std::size_t reserve_keys() const noexcept { return reserve_keys_; }

@@ -34,8 +34,8 @@ class Moments final : public Kernel {
         ready_(*binding.out_mask(kReady)) {}
 
   [[gnu::flatten]] void run(std::size_t rows) override {
-    if (rows != 1) return run_frame(rows);
-    filter_rows(mask_, ready_, 1, [&](std::size_t row) { return window_.step(row); });
+    if (rows != 1 || mask_.words[0] == 0 || !window_.try_first_row()) return run_frame(rows);
+    ready_.words[0] = 1;
   }
 
   void release(Slot slot) noexcept override {
@@ -109,6 +109,33 @@ class Moments final : public Kernel {
       if constexpr (kWithSpread) {
         deviations[row] = spread(slot).replace(x, old, size, [&] { return values(slot); });
       }
+      return true;
+    }
+
+    /// The usual step, or none. As it calls nothing, it has no registers to save.
+    [[nodiscard]] bool try_first_row() const noexcept {
+      Slot slot = slot_of(*slots);
+      if (!ring.full(slot)) return false;
+      const double x = *in;
+      Cell& oldest = *ring.oldest(slot);
+      SlidingSum new_sum;
+      SlidingSum::Totals totals{};
+      if constexpr (kWithSum) {
+        new_sum = sum(slot);
+        if (!new_sum.try_replace(x, oldest) || !new_sum.try_totals(count, x, totals)) return false;
+      }
+      if constexpr (kWithSpread) {
+        SlidingSpread new_spread = spread(slot);
+        if (!new_spread.try_replace(x, oldest, size, *deviations)) return false;
+        spread(slot) = new_spread;
+      }
+      if constexpr (kWithSum) {
+        sum(slot) = new_sum;
+        *sums = totals.sum;
+        *means = totals.mean;
+      }
+      oldest = x;
+      ring.turn(slot);
       return true;
     }
 

@@ -25,8 +25,6 @@ Computed row_window(Lowering& lowering, Statistic statistic, ValueId mask, Value
 /// How many values of the window equal the newest. It is ready from the first row.
 Computed equal_count(Lowering& lowering, ValueId mask, ValueId x, std::size_t size);
 
-using TwoDoubles [[gnu::vector_size(16)]] = double;
-
 /// Which of two values a window's minimum or maximum keeps: never NaN if it can help it, and the
 /// newer of equals.
 template <bool kGreatest>

@@ -56,14 +56,22 @@ class SlidingSpread {
       leave(old);
       return deviation(size, values());
     }
+    double result = 0;
+    if (try_replace(x, old, size, result)) [[likely]] {
+      return result;
+    }
+    return restart(size, values());
+  }
+
+  /// If it returns false, this is fit only for a restart().
+  [[nodiscard]] bool try_replace(double x, double old, Size size, double& result) noexcept {
+    if (!plain()) return false;
     const double in = x - pivot_;
     const double out = old - pivot_;
     move(in - out, in * in - out * out);
     const double squares = squares_about_mean(size);
-    if (is_accurate(squares, size)) [[likely]] {
-      return std::sqrt(squares / size.less_one);
-    }
-    return restart(size, values());
+    result = std::sqrt(squares / size.less_one);
+    return is_accurate(squares, size);
   }
 
   void enter(double x) noexcept { shift(x, 1); }

@@ -33,18 +33,28 @@ class SlidingSum {
  public:
   /// `x` enters and `old` leaves; either may be 0.
   void replace(double x, double old, Store& store) {
+    if (!try_replace(x, old)) [[unlikely]] {
+      replace_wide(x, old, store);
+    }
+  }
+
+  /// Changes nothing, and returns false, unless two doubles still hold the sum.
+  [[nodiscard]] bool try_replace(double x, double old) noexcept {
     const ExactPair change = ExactPair::sum(x, -old);
     const ExactPair high = ExactPair::sum(high_, change.rounded);
     const double rest = high.rest + change.rest;
     const double low = low_ + rest;
     // A sum is exact if either operand can be had back from it. No NaN passes.
-    if (rest - high.rest == change.rest && rest - change.rest == high.rest && low - low_ == rest &&
-        low - rest == low_) [[likely]] {
-      high_ = high.rounded;
-      low_ = low;
-    } else {
-      replace_wide(x, old, store);
+    const TwoDoubles sums{rest, low};
+    const TwoDoubles firsts{high.rest, low_};
+    const TwoDoubles seconds{change.rest, rest};
+    const auto exact = (sums - firsts == seconds) & (sums - seconds == firsts);
+    if ((exact[0] & exact[1]) == 0) [[unlikely]] {
+      return false;
     }
+    high_ = high.rounded;
+    low_ = low;
+    return true;
   }
 
   struct Totals {
@@ -54,14 +64,19 @@ class SlidingSum {
 
   /// `member` is any one of the `count` values.
   [[nodiscard]] Totals totals(double count, double member) const noexcept {
-    const double sum = high_ + low_;
-    const double mean = sum / count;
-    // Rounding twice can leave the mean of a constant window one step from its value.
-    const std::uint64_t steps = bits_of(mean) - bits_of(member);
-    if (std::isfinite(sum) && ((steps + 1) & ~std::uint64_t{2}) != 0) [[likely]] {
-      return {sum, mean};
+    Totals totals{};
+    if (try_totals(count, member, totals)) [[likely]] {
+      return totals;
     }
     return careful_totals(count, member);
+  }
+
+  [[nodiscard]] bool try_totals(double count, double member, Totals& totals) const noexcept {
+    totals.sum = high_ + low_;
+    totals.mean = totals.sum / count;
+    // Rounding twice can leave the mean of a constant window one step from its value.
+    const std::uint64_t steps = bits_of(totals.mean) - bits_of(member);
+    return std::isfinite(totals.sum) && ((steps + 1) & ~std::uint64_t{2}) != 0;
   }
 
   void release(Store& store) noexcept;

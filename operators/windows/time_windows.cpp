@@ -95,9 +95,7 @@ struct TimeWindow {
   void prefetch(Slot slot) const noexcept {
     // Most of a ring lies idle, so its ends stay in the cache well after the state has outgrown it.
     constexpr std::size_t kCachedStateBytes = 4 << 20;
-    Counters counters;
-    store->add_to(counters);
-    if (counters.state_bytes < kCachedStateBytes) return;
+    if (store->used_bytes() < kCachedStateBytes) return;
     const MessageRing& ring = entries(slot);
     prefetch_line(ring.at(0, kCells));
     prefetch_line(ring.at(ring.size, kCells));
