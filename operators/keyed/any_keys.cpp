@@ -29,6 +29,7 @@ class FindAnyKeys final : public KeyKernel {
 
   void run(std::size_t rows) override {
     ++frame_number_;
+    if (ttl_ != 0 && highest_seen_ == kEarliest) resume_reclaiming(rows);
     if (ttl_ != 0) reclaim();
     if (rows > 1 && store_.outgrew_cache()) prefetch(rows);
     if (expansion_ == nullptr) {
@@ -133,6 +134,17 @@ class FindAnyKeys final : public KeyKernel {
     // Its last row may still be on its way to opening a bar.
     if (expansion_ != nullptr && life.frame == frame_number_) expansion_->flush_before(row);
     return !has_open_bars(slot);
+  }
+
+  /// After a restore. The last run never paid for its last frame, and a hand that always began at
+  /// the same bucket would, in short runs, never reach the others.
+  void resume_reclaiming(std::size_t rows) noexcept {
+    if (keys_.table().size() == 0) return;
+    mask_.for_each(rows, [&](std::size_t row) {
+      if (highest_seen_ == kEarliest) highest_seen_ = int_of(highest_[row]);
+    });
+    created_ = kFrameRows;
+    hand_ = hash_pair(keys_.table().size(), static_cast<std::uint64_t>(highest_seen_));
   }
 
   /// Frees what the last frame retired, and looks at a few keys for each that it created. Any key

@@ -1,6 +1,9 @@
 // Which stored state a changed program keeps.
 
+#include <numeric>
+
 #include "tests/operators/harness.hpp"
+#include "weir/formulas.hpp"
 
 namespace weir::test {
 namespace {
@@ -124,6 +127,21 @@ TEST_CASE("a restore that fails changes nothing, and one that succeeds reports n
   engine.restore(state);
   CHECK(format(engine.push(2, "a long symbol", 4.0, 0.0), outputs) == " 2:[a long symbol,10]");
   CHECK(new_keys == 1);
+}
+
+TEST_CASE("expired keys do not pile up over many short runs") {
+  const Formulas formulas{.key = {"id"}, .select = {"count()"}, .ttl = "20"};
+  Engine engine(Program::parse(formulas.json()), {number("id")});
+  constexpr int kNewKeys = 200;
+  for (Time run = 0; run < 150; ++run) {
+    std::vector<double> ids(kNewKeys);
+    std::iota(ids.begin(), ids.end(), static_cast<double>(run * kNewKeys));
+    const std::vector<Time> times(kNewKeys, run);
+    engine.push(Batch(times, ids));
+    engine.restore(engine.collect());
+  }
+  CHECK(engine.counters().keys >= 21 * kNewKeys);
+  CHECK(engine.counters().keys < 2 * 21 * kNewKeys);
 }
 
 }  // namespace
