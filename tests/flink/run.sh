@@ -14,6 +14,11 @@ class_path=$weir_jar:/usr/share/java/junit4.jar
 rm -rf "$classes"
 compile_java "$classes" tests/flink/java "$class_path"
 compile_java "$classes" perf/flink "$class_path"
+
+# Flink looks up the machine's own name, which in a container may not resolve.
+echo "127.0.0.1 localhost $HOSTNAME" >build/flink/hosts
+export JAVA_TOOL_OPTIONS="${JAVA_TOOL_OPTIONS:-} -Djdk.net.hosts.file=$PWD/build/flink/hosts"
+
 java "${quick_java[@]}" -Xcheck:jni -Dlog4j.configurationFile=tests/flink/log4j2.properties \
   -cp "$flink_jars$class_path:$classes" org.junit.runner.JUnitCore \
   weir.flink.ShardTest weir.flink.OperatorTest weir.flink.csv.CsvTest

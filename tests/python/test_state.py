@@ -194,7 +194,7 @@ def test_a_negative_key_never_meets_the_unsigned_one_with_its_bits():
     engine = weir.Engine(key="id", select="n = count()")
     engine.push({"id": np.array([-1])})
     engine.push({"id": np.array([1])})
-    with pytest.raises(weir.Error, match="column 'id': .* had negative ones"):
+    with pytest.raises(weir.Error, match=r"column 'id': .* had negative ones"):
         pickle.loads(pickle.dumps(engine)).push({"id": np.array([2**64 - 1], np.uint64)})
 
 
