@@ -233,6 +233,16 @@ TEST_CASE("a spreadsheet's count of days is never taken for seconds unasked") {
         "1700000000250 _;");
 }
 
+TEST_CASE("an object with no fields is refused, also where only times are read") {
+  const test::Scratch scratch;
+  const std::vector paths{scratch.write("empty.jsonl", "{}\n")};
+  Reader reader(paths, {.depth = Depth::kTimes});
+  Block block;
+  REQUIRE((reader.wait() && reader.take(block)));
+  parse(block);
+  CHECK(block.fault == Containing{"line 1: the row has no fields"});
+}
+
 TEST_CASE("a time of day, alone or beside its date") {
   const Setup setup{.options = {.tick = 1ms}};
   CHECK(read("time,k,v\n13:22:44.6,a,1\n", setup) == "48164600 'a' 1;");

@@ -112,6 +112,7 @@ class BlockParser {
   /// Whether the record has the cells that its port needs.
   bool fits(const Record& record) {
     if (!record.fault.empty()) return refuse(record.fault);
+    if (record.cells.empty()) return refuse("the row has no fields");
     const Syntax& syntax = binding_.syntax;
     if (syntax.kind == Syntax::kMessages) return message_fits(record);
     if (record.cells.size() != syntax.names.size()) {

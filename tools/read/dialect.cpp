@@ -32,7 +32,8 @@ DecimalMark column_mark(const NotationEvidence& column, DecimalMark of_file, boo
 
 bool has_all_cells(const Binding& binding, const Record& row) {
   const bool is_table = binding.syntax.kind != Syntax::kMessages;
-  return row.fault.empty() && (!is_table || row.cells.size() == binding.syntax.names.size());
+  return row.fault.empty() && binding.time_field < row.cells.size() &&
+         (!is_table || row.cells.size() == binding.syntax.names.size());
 }
 
 /// Shows `visit` the sample's rows until it returns true, and returns whether it did.

@@ -94,7 +94,7 @@ class Survey {
     if (names.empty() && options_->depth == Depth::kValues) {
       throw run_failure(input.name() + " has no column besides its time");
     }
-    layout_.time_name = syntax.names[time];
+    if (time < syntax.names.size()) layout_.time_name = syntax.names[time];
     layout_.time_field = time;
     layout_.delimiter = syntax.delimiter;
     layout_.mark = syntax.mark;
