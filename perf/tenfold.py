@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Whether time and memory grow faster than the job: each job at its usual size, and ten times that.
 
-    perf/tenfold.py        WEIR=PATH names another build
+    perf/tenfold.py        needs GNU time; WEIR=PATH names another build
 
 Time is the processor's, the best of three. The exit status is 1 if either grows more than 15-fold:
 a state that is ten times as large also leaves the cache.
