@@ -1,7 +1,8 @@
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(XXHASH REQUIRED libxxhash)
 
-add_library(weir-support STATIC bell.cpp histogram.cpp json.cpp nanoseconds.cpp pages.cpp read_file.cpp suggest.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(weir-support STATIC ${sources})
 target_include_directories(weir-support PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(weir-support SYSTEM PUBLIC ${XXHASH_INCLUDE_DIRS})
 target_link_libraries(weir-support PUBLIC fmt::fmt Threads::Threads PRIVATE nlohmann_json::nlohmann_json)

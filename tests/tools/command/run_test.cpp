@@ -6,7 +6,7 @@
 #include <map>
 #include <random>
 
-#include "tests/tools/process.hpp"
+#include "tests/tools/command/process.hpp"
 
 namespace weir::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "tests/tools/reading.hpp"
+#include "tests/tools/formats/reading.hpp"
 
 #include <fmt/core.h>
 

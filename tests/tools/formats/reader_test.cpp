@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "tests/tools/reading.hpp"
+#include "tests/tools/formats/reading.hpp"
 #include "tests/tools/scratch.hpp"
 
 namespace weir::tools {

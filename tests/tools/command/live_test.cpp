@@ -3,7 +3,7 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
-#include "tests/tools/process.hpp"
+#include "tests/tools/command/process.hpp"
 
 namespace weir::test {
 namespace {

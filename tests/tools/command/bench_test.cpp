@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "tests/tools/process.hpp"
+#include "tests/tools/command/process.hpp"
 
 namespace weir::test {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <array>
 
-#include "tests/tools/peer.hpp"
-#include "tests/tools/process.hpp"
+#include "tests/tools/command/peer.hpp"
+#include "tests/tools/command/process.hpp"
 
 namespace weir::test {
 namespace {

@@ -7,7 +7,7 @@
 #include <cstdio>
 
 #include "tests/catalog/catalogs.hpp"
-#include "tests/tools/process.hpp"
+#include "tests/tools/command/process.hpp"
 
 namespace weir::test {
 namespace {

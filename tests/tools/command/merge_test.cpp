@@ -4,7 +4,7 @@
 #include <array>
 #include <random>
 
-#include "tests/tools/process.hpp"
+#include "tests/tools/command/process.hpp"
 
 namespace weir::test {
 namespace {

@@ -8,7 +8,7 @@
 #include <sstream>
 #include <thread>
 
-#include "tests/tools/process.hpp"
+#include "tests/tools/command/process.hpp"
 
 namespace weir::test {
 namespace {

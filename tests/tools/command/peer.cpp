@@ -1,4 +1,4 @@
-#include "tests/tools/peer.hpp"
+#include "tests/tools/command/peer.hpp"
 
 #include <poll.h>
 #include <sys/socket.h>

@@ -6,7 +6,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "tests/tools/process.hpp"
+#include "tests/tools/command/process.hpp"
 
 namespace weir::test {
 namespace {

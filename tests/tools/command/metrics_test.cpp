@@ -3,7 +3,7 @@
 #include <chrono>
 #include <thread>
 
-#include "tests/tools/process.hpp"
+#include "tests/tools/command/process.hpp"
 
 namespace weir::test {
 namespace {

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <string>
 
-#include "tests/tools/process.hpp"
+#include "tests/tools/command/process.hpp"
 #include "weir/catalog.hpp"
 
 namespace weir::test {

@@ -1,4 +1,4 @@
-#include "tests/tools/process.hpp"
+#include "tests/tools/command/process.hpp"
 
 #include <fcntl.h>
 #include <poll.h>

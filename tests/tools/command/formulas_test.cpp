@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "tests/tools/process.hpp"
+#include "tests/tools/command/process.hpp"
 
 namespace weir::test {
 namespace {
