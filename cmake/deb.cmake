@@ -20,7 +20,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "tzdata, libsqlite3-0 (>= 3.35)")
 # For linking with libweir.a.
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_SUGGESTS
-  libfmt-dev libhowardhinnant-date-dev libhwy-dev libmd-dev libpcre2-dev libsleef-dev libsqlite3-dev
+  libabsl-dev libfmt-dev libhwy-dev libmd-dev libpcre2-dev libsleef-dev libsqlite3-dev
   libtbb-dev)
 
 include(CPack)

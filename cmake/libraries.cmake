@@ -32,7 +32,7 @@ foreach(library weir-shared weir-static)
 endforeach()
 
 # What a program that links the archive must link too.
-set(WEIR_DEPENDENCIES date-tz fmt hwy md pcre2-8 sleef sqlite3 tbb)
+set(WEIR_DEPENDENCIES absl_time absl_time_zone fmt hwy md pcre2-8 sleef sqlite3 tbb)
 set(WEIR_SYSTEM_DEPENDENCIES ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES} pthread)
 list(FILTER WEIR_SYSTEM_DEPENDENCIES EXCLUDE REGEX "^(c|gcc|gcc_s)$")
 target_link_libraries(weir-static INTERFACE ${WEIR_SYSTEM_DEPENDENCIES})

@@ -1,5 +1,4 @@
 find_package(nlohmann_json REQUIRED)
-find_package(date REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET sleef)
 
@@ -7,7 +6,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(weir-operators STATIC ${sources})
 target_link_libraries(weir-operators
   PUBLIC weir-support
-  PRIVATE nlohmann_json::nlohmann_json date::date-tz hwy::hwy PkgConfig::SLEEF)
+  PRIVATE nlohmann_json::nlohmann_json hwy::hwy PkgConfig::SLEEF)
 
 # Cells are written one at a time and read soon after. A load that the compiler had merged across two
 # of them would wait for both stores to reach the cache.

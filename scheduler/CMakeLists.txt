@@ -1,4 +1,3 @@
-find_package(date REQUIRED)
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(MD REQUIRED IMPORTED_TARGET libmd)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
@@ -10,7 +9,7 @@ add_library(weir-scheduler STATIC ${sources})
 target_include_directories(weir-scheduler SYSTEM PRIVATE ${CONCURRENTQUEUE_DIR})
 target_link_libraries(weir-scheduler
   PUBLIC weir-support
-  PRIVATE date::date-tz nlohmann_json::nlohmann_json PkgConfig::MD PkgConfig::PCRE2)
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::MD PkgConfig::PCRE2)
 
 # GCC warns that ThreadSanitizer ignores ConcurrentQueue's fences; mailbox.cpp does not rely on them.
 target_compile_options(weir-scheduler PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)

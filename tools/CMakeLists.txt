@@ -1,5 +1,4 @@
 find_package(CLI11 REQUIRED)
-find_package(date REQUIRED)
 find_package(FastFloat REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(TBB REQUIRED)
@@ -11,7 +10,7 @@ add_library(weir-formats STATIC ${sources})
 target_include_directories(weir-formats PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(weir-formats
   PUBLIC weir-operators
-  PRIVATE date::date-tz FastFloat::fast_float simdjson::simdjson ZLIB::ZLIB)
+  PRIVATE FastFloat::fast_float simdjson::simdjson ZLIB::ZLIB)
 
 # Paced load, and what is said of it.
 file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp replay/*.cpp report/*.cpp)

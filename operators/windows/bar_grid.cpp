@@ -1,7 +1,5 @@
 #include "operators/windows/bar_grid.hpp"
 
-#include <date/tz.h>
-
 #include <algorithm>
 #include <stdexcept>
 
@@ -35,17 +33,15 @@ BarGrid::BarGrid(Time interval, const std::string& zone, std::int64_t tick_ns)
   if (interval > day && interval % day != 0) {
     throw std::invalid_argument("needs an interval of at most a day, or of whole days");
   }
-  try {
-    zone_ = date::locate_zone(zone);
-  } catch (const std::runtime_error&) {
+  zone_ = NamedZone::find(zone);
+  if (!zone_)
     throw std::invalid_argument("names no time zone; use one such as \"America/New_York\"");
-  }
 }
 
 BarGrid::Span BarGrid::around(Time time) const {
-  const auto seconds = zone_ == nullptr ? 0 : floor_to(time, ticks_per_second_) / ticks_per_second_;
+  const auto seconds = zone_ ? floor_to(time, ticks_per_second_) / ticks_per_second_ : 0;
   constexpr std::int64_t kCalendarSeconds = 250'000'000'000;  // Years have four digits.
-  if (zone_ == nullptr || seconds > kCalendarSeconds || seconds < -kCalendarSeconds) {
+  if (!zone_ || seconds > kCalendarSeconds || seconds < -kCalendarSeconds) {
     const Wide start = floor_to(time, interval_);
     return clamped(start, start + interval_);
   }
@@ -53,13 +49,10 @@ BarGrid::Span BarGrid::around(Time time) const {
   const auto midnight = [&](Wide day) {
     constexpr Wide kFarthest = Wide{2} * kCalendarSeconds;
     const Wide local = std::clamp<Wide>(day * kSecondsPerDay, -kFarthest, kFarthest);
-    const date::local_seconds wall{std::chrono::seconds(static_cast<std::int64_t>(local))};
-    return Wide{zone_->to_sys(wall, date::choose::earliest).time_since_epoch().count()} *
-           ticks_per_second_;
+    return Wide{zone_->instants_of(static_cast<std::int64_t>(local)).first} * ticks_per_second_;
   };
-  const date::sys_seconds utc{std::chrono::seconds(static_cast<std::int64_t>(seconds))};
-  Wide day =
-      floor_to(zone_->to_local(utc).time_since_epoch().count(), kSecondsPerDay) / kSecondsPerDay;
+  const Wide wall = seconds + zone_->offset_at(static_cast<std::int64_t>(seconds));
+  Wide day = floor_to(wall, kSecondsPerDay) / kSecondsPerDay;
   if (midnight(day + 1) <= time) ++day;  // The clocks went back over midnight.
 
   if (const Time days = interval_ / (kSecondsPerDay * ticks_per_second_); days > 0) {

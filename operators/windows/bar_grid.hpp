@@ -1,13 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
+#include "support/named_zone.hpp"
 #include "weir/schema.hpp"
-
-namespace date {
-class time_zone;  // NOLINT(readability-identifier-naming): the library's name.
-}
 
 namespace weir {
 
@@ -29,7 +27,7 @@ class BarGrid {
 
  private:
   Time interval_;
-  const date::time_zone* zone_ = nullptr;
+  std::optional<NamedZone> zone_;
   std::int64_t ticks_per_second_ = 0;
 };
 

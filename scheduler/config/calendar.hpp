@@ -7,9 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace date {
-class time_zone;  // NOLINT(readability-identifier-naming): it is theirs.
-}
+#include "support/named_zone.hpp"
 
 namespace weir::scheduling {
 
@@ -34,7 +32,7 @@ class TimeZone {
   [[nodiscard]] std::int64_t next_change(std::int64_t from, std::int64_t limit) const;
 
  private:
-  const date::time_zone* named_ = nullptr;
+  std::optional<NamedZone> named_;
   bool is_utc_ = false;
 };
 

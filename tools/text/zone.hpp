@@ -1,11 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
-namespace date {
-class time_zone;  // NOLINT(readability-identifier-naming): it is theirs.
-}
+#include "support/named_zone.hpp"
 
 namespace weir::tools {
 
@@ -18,18 +17,27 @@ class Zone {
   explicit Zone(const std::string& name);
 
   /// Turns seconds since 1970 on the local clock into UTC. Returns null, or why it cannot.
-  [[nodiscard]] const char* to_utc(std::int64_t& seconds) {
-    if (seconds < begin_ || seconds >= end_) {
-      if (const char* cause = look_up(seconds)) return cause;
-    }
+  /// A time that the clocks repeated gives its first pass, and `repeat` is the seconds from that
+  /// to its second pass. For any other time `repeat` is 0.
+  [[nodiscard]] const char* to_utc(std::int64_t& seconds, std::int64_t& repeat) {
+    repeat = 0;
+    if (seconds < begin_ || seconds >= end_) return look_up(seconds, repeat);
     seconds -= offset_;
     return nullptr;
   }
 
- private:
-  const char* look_up(std::int64_t local_seconds);
+  /// The same, but it refuses a time that the clocks repeated.
+  [[nodiscard]] const char* to_utc(std::int64_t& seconds) {
+    std::int64_t repeat = 0;
+    const char* cause = to_utc(seconds, repeat);
+    if (repeat == 0) return cause;
+    return "happened twice in that time zone, as the clocks went back; write it with its offset";
+  }
 
-  const date::time_zone* zone_ = nullptr;
+ private:
+  const char* look_up(std::int64_t& seconds, std::int64_t& repeat);
+
+  std::optional<NamedZone> zone_;
   // Local times in [begin_, end_) have this offset and no other.
   std::int64_t begin_ = INT64_MIN;
   std::int64_t end_ = INT64_MAX;
