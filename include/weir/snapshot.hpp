@@ -56,8 +56,10 @@ struct StateOptions {
   OnChange on_change = OnChange::kRefuse;
   /// From the end of one snapshot to the start of the next. If zero, only on request and at stop().
   std::chrono::nanoseconds every{0};
-  /// How many of the latest versions stay, besides every final one. If zero, all.
+  /// How many of the latest versions stay, besides the final ones. If zero, all.
   std::size_t keep = 4;
+  /// How many runs' final versions stay, whatever `keep` is. If zero, all.
+  std::size_t keep_runs = 0;
 
   /// Called where the barrier falls in the output: after the results of all rows before it, and
   /// before any other, never at once with the sink. Without a sink poll() calls it, and the
@@ -65,11 +67,12 @@ struct StateOptions {
   std::function<void(const Snapshot&)> on_barrier{};
   /// The rest are called on the snapshots' own thread, and the stream does not wait for them.
   /// Makes the output before the barrier durable, and returns any bytes to keep in the version.
-  /// If it throws, this snapshot fails.
+  /// If it throws, the run ends: after a failed fsync() the output may be gone though the next one
+  /// succeeds, so no later snapshot may vouch for it.
   std::function<std::string(const Snapshot&)> on_prepare{};
   /// The version is durable. If it throws, the run ends.
   std::function<void(const Snapshot&)> on_commit{};
-  /// A snapshot failed, and the run goes on; the next one will hold all that this one should have.
+  /// A commit failed, and the run goes on; the next one will hold all that this one should have.
   /// If it throws, the run ends.
   std::function<void(const std::exception_ptr&)> on_failure{};
 };

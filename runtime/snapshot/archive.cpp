@@ -14,6 +14,7 @@ Archive::Archive(const StateOptions& options)
     : catalog_(options.catalog),
       lock_(options.catalog),
       keep_(options.keep),
+      keep_runs_(options.keep_runs),
       last_(StoredSnapshot::find(catalog_, options.from_version)) {}
 
 void Archive::restore(std::span<const Stage> stages, const Layout& layout) try {
@@ -122,12 +123,16 @@ Snapshot Archive::commit(Manifest manifest, bool is_final) {
 }
 
 void Archive::prune() {
-  if (keep_ == 0) return;
-  std::vector<VersionInfo> versions = catalog_.versions();
-  versions.resize(versions.size() - std::min(versions.size(), keep_));
+  if (keep_ == 0 && keep_runs_ == 0) return;
+  const std::vector<VersionInfo> versions = catalog_.versions();
   std::vector<VersionNumber> old;
-  for (const VersionInfo& version : versions) {
-    if (version.note == kRunningNote) old.push_back(version.number);
+  std::size_t runs = 0;
+  for (std::size_t age = 0; age < versions.size(); ++age) {
+    const VersionInfo& version = versions[versions.size() - 1 - age];
+    if (version.note == kFinalNote ? keep_runs_ != 0 && ++runs > keep_runs_
+                                   : version.note == kRunningNote && keep_ != 0 && age >= keep_) {
+      old.push_back(version.number);
+    }
   }
   if (!old.empty()) catalog_.remove(old);
 }

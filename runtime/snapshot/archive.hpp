@@ -42,6 +42,7 @@ class Archive {
   Catalog catalog_;
   RunLock lock_;
   std::size_t keep_;
+  std::size_t keep_runs_;
   std::optional<StoredSnapshot> last_;
   std::vector<KeyChunk> pending_;
   bool pending_is_whole_ = true;  // So that nothing of the last snapshot is needed.

@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include <filesystem>
 #include <random>
 
 #include "runtime/snapshot/stored_snapshot.hpp"
@@ -140,6 +141,21 @@ TEST_CASE("a run can start from an earlier version, and the next starts from tha
   CHECK(Catalog(state.catalog).versions().size() == 5);
   CHECK(is_error(error_of([&] { run_with_state(keyed_sum(), {state.catalog, 9}, {}); }),
                  ErrorCode::kUsage, "9"));
+}
+
+TEST_CASE("only the last keep_runs final versions stay, and the file stops growing") {
+  const Scratch scratch;
+  const StateOptions state{.catalog = scratch.path("state"), .keep_runs = 2};
+  std::uintmax_t early_bytes = 0;
+  for (Time day = 1; day <= 12; ++day) {
+    run_with_state(keyed_sum(), state, one_for_each_key(3000, day));
+    if (day == 4) early_bytes = std::filesystem::file_size(state.catalog);
+  }
+  CHECK(std::filesystem::file_size(state.catalog) < early_bytes * 5 / 4);
+  const std::vector<VersionInfo> versions = Catalog(state.catalog).versions();
+  REQUIRE(versions.size() == 2);
+  CHECK(versions[0].number == 10);
+  CHECK(run_with_state(keyed_sum(), {state.catalog, 10}, {{13, 7, 1}}).at(0).value == 12);
 }
 
 TEST_CASE("a second run on a catalog is refused until the first has stopped") {
