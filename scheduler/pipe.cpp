@@ -42,6 +42,11 @@ void Ticket::fail() noexcept {
   if (envelope_ != nullptr) pipe_->settle(std::exchange(envelope_, nullptr), false);
 }
 
+void Ticket::time_out() noexcept {
+  if (envelope_ != nullptr) envelope_->overdue = true;
+  fail();
+}
+
 Pipe::Pipe(const PipeConfig& config, PipeOptions options)
     : shared_(std::make_unique<scheduling::SharedScheduler>(config, std::move(options))) {}
 Pipe::Pipe(Pipe&&) noexcept = default;

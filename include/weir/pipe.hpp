@@ -58,7 +58,7 @@ struct PipeOptions {
   /// For ActiveTime: a name such as "Europe/Paris". If empty, the process's zone.
   std::string time_zone{};
   /// Whether a Timeout frees the slot by itself. Turn it off to enforce Ticket::timeout() yourself,
-  /// when the work must be stopped before more is started.
+  /// when the work must be stopped before more is started; then call Ticket::time_out().
   bool reclaim_on_timeout = true;
   /// Told of a pattern that was cut off, a Timeout, an unreadable timestamp or a failed StatsLog.
   std::function<void(std::string_view)> on_warning{};
@@ -83,7 +83,7 @@ struct RulesetCounters {
   std::uint64_t pending = 0;
   std::uint64_t completed = 0;   ///< RULE_COUNT: slots given back, the next two included.
   std::uint64_t failed = 0;      ///< By Ticket::fail(), or a Ticket that was dropped.
-  std::uint64_t timed_out = 0;   ///< Reclaimed after the Timeout.
+  std::uint64_t timed_out = 0;   ///< Reclaimed after the Timeout, or by Ticket::time_out().
   std::uint64_t dropped = 0;     ///< Duplicates, under `"Duplicates": "drop"`.
   std::int64_t last_change = 0;  ///< RULE_TIME: milliseconds since 1970, good to a second.
 };
@@ -91,7 +91,8 @@ struct RulesetCounters {
 enum class PendingFormat : std::uint8_t { kText, kJson, kXml };
 
 /// A message in flight. It holds a slot, its key and a share of its ruleset's threshold until it
-/// gives feedback, which it does exactly once: by done(), by fail(), or as a failure when dropped.
+/// gives feedback, which it does exactly once: by done(), fail() or time_out(), or as a failure
+/// when dropped.
 ///
 /// Thread safety: one thread at a time, any thread. It must not outlive its Pipe.
 class Ticket {
@@ -116,6 +117,8 @@ class Ticket {
   /// failed message is counted and not sent again.
   void done() noexcept;
   void fail() noexcept;
+  /// The caller has stopped the work, because timeout() had passed.
+  void time_out() noexcept;
 
  private:
   friend class Pipe;

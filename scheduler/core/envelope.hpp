@@ -58,6 +58,7 @@ struct Envelope {
   std::uint32_t slot = 0;      ///< Its share of the outlink.
   bool keyed = false;
   State state = State::kWaiting;
+  bool overdue = false;  ///< Its failure is a Timeout. The Ticket sets it, and settle() clears it.
   /// When it took its present state. Kept only while some rule needs the steady clock.
   Nanos since{0};
   KeyText key;

@@ -235,9 +235,10 @@ void Scheduler::advance() {
 }
 
 [[gnu::flatten]] void Scheduler::settle(Envelope* envelope, bool succeeded) {
+  const bool overdue = std::exchange(envelope->overdue, false);
   if (envelope->state == Envelope::State::kInFlight) {
     rough_ms_ = clock_.rough_wall_ms();
-    if (!succeeded) envelope->ruleset->failed += 1;
+    if (!succeeded) (overdue ? envelope->ruleset->timed_out : envelope->ruleset->failed) += 1;
     land(envelope);
   }
   recycle(envelope);

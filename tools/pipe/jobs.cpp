@@ -83,6 +83,7 @@ void Jobs::run(Job& job) noexcept {
     const ChildExit exit = child.wait(job.ticket.timeout());
     if (exit.succeeded()) return job.ticket.done();
     on_failure_(job.ticket, "the command " + exit.describe());
+    if (exit.cause == ChildExit::kTimedOut) return job.ticket.time_out();
   } catch (const std::exception& error) {
     on_failure_(job.ticket, error.what());
   }
