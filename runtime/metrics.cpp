@@ -11,6 +11,9 @@
 namespace weir {
 namespace {
 
+constexpr std::string_view kOfferedHelp = "Rows pushed, or skipped before that.";
+constexpr std::string_view kSkippedHelp = "Rows turned away on entry.";
+
 /// The length of the well-formed UTF-8 character that `text` begins with, or 0.
 std::size_t character_bytes(std::string_view text) noexcept {
   const auto lead = static_cast<unsigned char>(text[0]);
@@ -92,17 +95,23 @@ class Metrics::Source {
 
 void Metrics::add(const Counters& engine, const Labels& labels) {
   const Source all(*this, labels);
-  all.add("rows_offered_total", "Rows pushed.", engine.offered);
+  all.add("rows_offered_total", kOfferedHelp, engine.offered);
   all.add("rows_processed_total", "Rows that the program has run.", engine.processed);
   all.add("rows_refused_total", "Rows not accepted, or behind an error.", engine.refused);
   for (const auto& [reason, rows] :
        {std::pair{"late", engine.late}, std::pair{"missing_key", engine.missing_key},
         std::pair{"malformed", engine.malformed}}) {
-    all.with("reason", reason).add("rows_skipped_total", "Rows turned away on entry.", rows);
+    all.with("reason", reason).add("rows_skipped_total", kSkippedHelp, rows);
   }
   all.add("results_total", "Rows of results.", engine.results);
   all.add("keys", "Keys that have state.", engine.keys);
   all.add("state_bytes", "Memory of all state.", engine.state_bytes);
+}
+
+void Metrics::add_skipped(std::string_view reason, std::uint64_t rows, const Labels& labels) {
+  const Source all(*this, labels);
+  all.with("reason", reason).add("rows_skipped_total", kSkippedHelp, rows);
+  all.add("rows_offered_total", kOfferedHelp, rows);
 }
 
 void Metrics::add(const RuntimeCounters& runtime, const Labels& labels) {

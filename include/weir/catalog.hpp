@@ -147,7 +147,8 @@ class Catalog {
   /// The most bytes in the name of a layer or partition, and in a note.
   static constexpr std::size_t kMaxNameBytes = 4096;
 
-  /// Refuses, and leaves as it is, a file that is no catalog or has a newer format.
+  /// Refuses, and leaves as it is, a file that is no catalog, has a newer format, or lies beside
+  /// the -wal file of another.
   explicit Catalog(const std::string& path, const CatalogOptions& options = {});
 
   [[nodiscard]] const std::string& path() const noexcept;
@@ -164,10 +165,11 @@ class Catalog {
   /// has returned, no other writer can come between.
   [[nodiscard]] Commit begin(const CatalogVersion& base);
 
-  /// Removes these versions, all or none, and whatever only they held; later commits use the space.
-  /// Numbers that are not there are passed by. The latest is refused with kUsage. It is a writer.
+  /// Removes these versions, all or none, and then whatever only they held; later commits use the
+  /// space. Numbers that are not there are passed by. The latest is refused with kUsage. It writes
+  /// in short steps, and other writers come between them.
   void remove(std::span<const VersionNumber> numbers);
-  /// Gives unused space back to the file system. It is a writer.
+  /// Gives unused space back to the file system, in such steps too.
   void shrink();
 
   /// Reads the whole file, and returns a sentence for each fault found.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <span>
 #include <string>
@@ -34,6 +35,9 @@ class Metrics {
   void add(const RuntimeCounters& runtime, const Labels& labels = {});
   void add(std::span<const HotKey> keys, const Labels& labels = {});
   void add(std::span<const RulesetCounters> pipe, const Labels& labels = {});
+  /// Rows that the caller turned away before a push, such as those it could not parse. They count
+  /// as offered and as skipped.
+  void add_skipped(std::string_view reason, std::uint64_t rows, const Labels& labels = {});
 
   /// Its content type is "text/plain; version=0.0.4".
   [[nodiscard]] std::string text() const;

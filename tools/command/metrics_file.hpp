@@ -1,9 +1,16 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <atomic>
+#include <cstdint>
 #include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <thread>
 
 #include "support/bell.hpp"
@@ -18,16 +25,32 @@ class Runtime;
 
 namespace weir::tools {
 
-/// --metrics. A regular file is replaced every second by a rename, so that a collector never reads
-/// half of it. Anything else is written once, at the end.
+/// --metrics. A regular file is replaced at once and then every second, by a rename, so that a
+/// collector never reads half of it. Anything else is written once, at the end.
 class MetricsFile {
+  struct Unwatch {
+    void operator()(MetricsFile* file) const noexcept;
+  };
+
  public:
-  /// Each must outlive this. The runtime samples its keys.
+  /// While it lives, the file reads a Runtime. It must not outlive either of them.
+  using Watch = std::unique_ptr<MetricsFile, Unwatch>;
+
+  /// A program's metrics, which are zero until watch().
+  MetricsFile(const std::string& path, FilesInUse& files);
+  /// Each must outlive this.
   MetricsFile(const std::string& path, FilesInUse& files, const Runtime& runtime);
   MetricsFile(const std::string& path, FilesInUse& files, const Pipe& pipe);
   MetricsFile(const MetricsFile&) = delete;
   MetricsFile& operator=(const MetricsFile&) = delete;
   ~MetricsFile() { stop(); }
+
+  /// If `lists_keys`, the runtime must sample its keys. When the Watch ends, the file is no longer
+  /// renewed, so call finish() first.
+  [[nodiscard]] Watch watch(const Runtime& runtime, bool lists_keys = false);
+
+  /// How many rows so far were skipped for that reason and never pushed. Any thread may call it.
+  void set_skipped(std::string_view reason, std::uint64_t rows);
 
   /// Writes the final figures, or throws a Failure.
   void finish();
@@ -37,13 +60,17 @@ class MetricsFile {
 
   MetricsFile(const std::string& path, FilesInUse& files, Gather gather);
   [[nodiscard]] std::string text() const;
-  void replace() const;
   void keep_replacing() noexcept;
   void stop() noexcept;
 
   OutputFile file_;
   std::string real_path_;  // Empty unless it is a regular file.
+  struct stat status_{};
+
+  mutable std::mutex mutex_;
   Gather gather_;
+  std::map<std::string, std::uint64_t> skipped_;
+
   /// Relaxed: the bell orders it.
   std::atomic<bool> stopping_{false};
   Bell bell_;
@@ -51,5 +78,7 @@ class MetricsFile {
 };
 
 Option add_metrics_option(Command& command, std::optional<std::string>& path);
+/// --metrics and --metrics-keys.
+void add_metrics_options(Command& command, std::optional<std::string>& path, bool& lists_keys);
 
 }  // namespace weir::tools
