@@ -39,7 +39,8 @@ enum {
   WEIR_ERROR_CHANGED = 9,   ///< Stored state does not fit the program.
   WEIR_ERROR_CLOSED = 10,   ///< The runtime is stopping, and accepts no more rows.
   WEIR_ERROR_SINK = 11,     ///< The sink ended the run.
-  WEIR_ERROR_OTHER = 12     ///< Such as an exception from a callback.
+  WEIR_ERROR_OTHER = 12,    ///< Such as an exception from a callback.
+  WEIR_ERROR_LATE = 13      ///< A row came too late, under WEIR_LATE_STOP.
 };
 
 /// The place and cause of this thread's last failure, or "". It lasts until the next one, and is

@@ -48,6 +48,8 @@ weir_status status_of(ErrorCode code) noexcept {
       return WEIR_ERROR_DAMAGED;
     case ErrorCode::kChanged:
       return WEIR_ERROR_CHANGED;
+    case ErrorCode::kLate:
+      return WEIR_ERROR_LATE;
   }
   return WEIR_ERROR_OTHER;
 }

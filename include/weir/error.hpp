@@ -15,6 +15,7 @@ enum class ErrorCode {
   kConflict,  ///< Another writer changed a catalog first, or is still at it.
   kDamaged,   ///< A file is not what weir wrote, or has a format that is too new.
   kChanged,   ///< Stored state does not fit the program.
+  kLate,      ///< A row came too late, under OnLate::kStop.
 };
 
 /// What weir throws. The message names the place and the cause. An exception from the user's own

@@ -25,13 +25,17 @@ struct Limits {
   std::size_t queue = 1'000'000;
   /// Memory for the queues of all keys together, but those of a few messages.
   std::size_t queue_bytes = std::size_t{256} << 20;
-  /// Keys of one Engine or Runtime. Workers share this limit and the next, so one that is behind
-  /// the others may meet them at an earlier row than an Engine would.
+  /// Keys of one Engine or Runtime that have not expired. With one Inlet it is met at the same row
+  /// for any batches and workers. For that, rows go through ever fewer at a time as it comes near,
+  /// so leave some thousands to spare.
   std::size_t keys = 1'000'000'000;
-  /// Memory for their state.
+  /// Memory for their state. Workers share it, so one that is behind the others may meet it at an
+  /// earlier row than an Engine would.
   std::size_t state_bytes = std::size_t{64} << 30;
   /// Results that a Runtime without a sink sets aside while nobody polls.
   std::size_t backlog_bytes = std::size_t{1} << 30;
+  /// Rows that wait for a lateness to pass.
+  std::size_t waiting_bytes = std::size_t{1} << 30;
 };
 
 }  // namespace weir

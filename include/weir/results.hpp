@@ -13,7 +13,7 @@ namespace weir {
 
 /// Why a row was turned away on entry. Such a row changes no state.
 enum class SkipReason : std::uint8_t {
-  kLate,         ///< Earlier than the last row of its key or port, or than an advance().
+  kLate,         ///< Behind its key's or port's last row, an advance(), or the lateness.
   kMissingKey,   ///< A column that is a key has no value.
   kWrongKind,    ///< A value is not of its column's kind.
   kWrongWidth,   ///< Not as many values as the port has columns.
@@ -21,6 +21,9 @@ enum class SkipReason : std::uint8_t {
 };
 
 struct Skip {
+  /// Waiting rows that a snapshot brought back are numbered from here, in the order they run in.
+  static constexpr std::uint64_t kFirstRestoredRow = std::uint64_t{1} << 63;
+
   /// The row's number, from 0, among all that its Engine or Inlet has accepted.
   std::uint64_t row;
   SkipReason reason;

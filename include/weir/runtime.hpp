@@ -44,7 +44,7 @@ enum class Idle : std::uint8_t {
 /// key, or for a ttl, a lateness or `"Duplicates": "drop"`.
 struct PipeInFront {
   /// Rows that a snapshot restores to the pipe are numbered from here, also in a Skip.
-  static constexpr std::uint64_t kFirstRestoredRow = std::uint64_t{1} << 63;
+  static constexpr std::uint64_t kFirstRestoredRow = Skip::kFirstRestoredRow;
 
   PipeConfig config;
   PipeOptions options{};
@@ -79,6 +79,8 @@ struct RuntimeOptions {
   /// For Runtime::hot_keys(). It takes half a megabyte, and a look at one row in 256.
   bool sample_keys = false;
   std::optional<PipeInFront> pipe{};
+  /// As in EngineOptions.
+  OnLate on_late = OnLate::kSkip;
 };
 
 /// Takes results as they are ready. When ordered, it is called on one thread at a time, though not
@@ -111,10 +113,12 @@ struct LaneCounters {
 struct SnapshotCounters {
   std::uint64_t committed = 0;
   std::uint64_t failed = 0;
-  /// Since the barrier of the last that was committed, or else since the start.
+  /// How long accepted rows have gone without a committed snapshot, at most; zero if there are
+  /// none.
   std::chrono::nanoseconds age{0};
   /// The most CPU time that a worker has spent on one round of batches while it copied state.
   std::chrono::nanoseconds longest_pause{0};
+  bool enabled = false;  ///< Whether there is a catalog.
 };
 
 struct RuntimeCounters : Counters {
@@ -157,7 +161,8 @@ class Inlet {
     return push(Port{}, time, std::array<Value, sizeof...(Cells)>{Value(cells)...});
   }
 
-  /// Accepts as many of the first rows as there is room for, and never waits.
+  /// Accepts as many of the first rows as there is room for, and never waits. With a lateness, the
+  /// rows that these set free may find no room, and then go with the next push, even of no rows.
   [[nodiscard]] Offer try_push(const Batch& rows, std::optional<std::uint64_t> mark = {});
   [[nodiscard]] Offer try_push(Port port, Time time, std::span<const Value> row,
                                std::optional<std::uint64_t> mark = {});
@@ -214,6 +219,7 @@ class Runtime {
   [[nodiscard]] int descriptor();
 
   /// Waits until every row accepted before the call has reached the sink, or is ready for poll().
+  /// Rows that wait for a lateness go on waiting.
   void flush();
 
   /// Asks for a snapshot that holds at least every push that has returned; the stream goes on.
@@ -226,7 +232,10 @@ class Runtime {
   /// Closes the Inlets, processes all that they accepted, takes a final snapshot if there is a
   /// catalog, and ends the workers. It may be called again. poll() still gives what remains; if it
   /// has on_barrier to call, it waits for that snapshot before giving null, and throws its error.
+  /// Rows that wait for a lateness stay in that snapshot. Without a catalog they run.
   void stop();
+  /// How many open bars a finish() would have closed. Throws an Error (kUsage) before stop().
+  [[nodiscard]] std::uint64_t open_bars() const;
 
   /// The reported ports, by operator id and then in the program's order.
   [[nodiscard]] std::span<const Output> outputs() const noexcept;

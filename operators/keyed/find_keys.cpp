@@ -44,6 +44,7 @@ std::shared_ptr<Part> keys_part(Lowering& lowering, const KeyRequest& request, b
     part->kind = "order of i" + std::to_string(*request.guarded_port + 1);
     lowering.own_incidental(*part, lowering.stored_id());
   } else {
+    part->ttl = request.ttl;
     lowering.own(*part, lowering.context.sources);
   }
   return part;

@@ -33,7 +33,7 @@ Slot KeySlots::find(const Key& key) const noexcept {
 
 Slot KeySlots::add(const Key& key, bool is_new) {
   if (layout_.announces) {
-    store_.add_key();
+    store_.add_key(is_new);
     if (is_new && store_.budget().on_new_key) announce(key.row);
   }
   Slot slot = pool_.create();

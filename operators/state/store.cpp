@@ -113,8 +113,8 @@ void Store::free_dropped() noexcept {
   }
 }
 
-void Store::add_key() {
-  if (budget_.keys.fetch_add(1, std::memory_order_relaxed) >= limits().keys) {
+void Store::add_key(bool is_new) {
+  if (budget_.keys.fetch_add(1, std::memory_order_relaxed) >= limits().keys && is_new) {
     throw limit_error("there are too many keys", "keys", limits().keys);
   }
   keys_ += 1;

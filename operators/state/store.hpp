@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "operators/exec/cell.hpp"
@@ -23,6 +24,7 @@ class Kernel;
 struct StoreBudget {
   Limits limits;
   std::function<void(const NewKey&)> on_new_key;
+  OnLate on_late = OnLate::kSkip;
   /// If set, it may give a kernel to run just before a node's own.
   std::function<std::unique_ptr<Kernel>(const Binding&)> probe;
   // Relaxed throughout: they are only compared with a limit, and publish nothing.
@@ -65,8 +67,19 @@ class Store {
   void set_frozen(bool frozen) noexcept { frozen_ = frozen; }
   [[nodiscard]] bool frozen() const noexcept { return frozen_; }
 
-  /// Counts a key, or throws an Error past the limit.
-  void add_key();
+  /// The stream's clock before the chunk that is running. No later row is behind it.
+  void set_clock(Time clock) noexcept { clock_ = clock; }
+  [[nodiscard]] Time clock() const noexcept { return clock_; }
+
+  /// A kernel that frees slots in the background gives a function that frees, at once, all that
+  /// have ended by clock(). sweep() calls them, between chunks.
+  void on_sweep(std::function<void()> sweeper) { sweepers_.push_back(std::move(sweeper)); }
+  void sweep() {
+    for (const auto& sweeper : sweepers_) sweeper();
+  }
+
+  /// Counts a key. Past the limit a new one is an Error; a restored one may have expired.
+  void add_key(bool is_new);
   void remove_key() noexcept;
   /// Notes that a queue's memory has changed, and returns whether all are still within the limit.
   bool resize_queue(std::size_t from_bytes, std::size_t to_bytes) noexcept {
@@ -108,6 +121,8 @@ class Store {
   std::array<Link*, 32> free_blocks_{};  // By log2 of their size.
   Link* dropped_ = nullptr;
   bool frozen_ = false;
+  Time clock_ = kEarliest;
+  std::vector<std::function<void()>> sweepers_;
   std::unordered_map<std::byte*, std::size_t> mappings_;
   Counter keys_;
   Counter used_bytes_;

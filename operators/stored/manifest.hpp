@@ -21,13 +21,25 @@ struct Layout {
   Parts parts;
 };
 
-/// The times that one producer's later rows are judged by.
+/// The state of a StreamClock.
+struct ClockState {
+  Time now = kEarliest;
+  Time last_time = kEarliest;  ///< The time of the last row,
+  std::uint64_t last_key = 0;  ///< a hash of its key,
+  std::uint64_t run_rows = 0;  ///< and how many rows in succession had that key; 0 before any.
+};
+
+/// The times that one producer's later rows are judged by, and the rows that wait for a lateness.
 struct InputTimes {
-  std::vector<Time> last;  ///< By port.
-  Time highest = kEarliest;
-  Time floor = kEarliest;
-  Time horizon = kEarliest;
+  std::vector<Time> last;    ///< By port: the last row that ran, if the port's order is checked.
+  Time highest = kEarliest;  ///< Of all accepted rows, waiting or wild.
+  Time floor = kEarliest;    ///< Earlier rows are late.
+  Time horizon = kEarliest;  ///< The advances that are due close the bars that end by then.
   std::uint64_t advances_due = 0;
+  std::uint64_t far_advances_due = 0;  ///< After those, for the bars of wild times.
+  ClockState clock{};
+  Time expiry = kEarliest;  ///< The clock as far as rows have run, by which keys expire.
+  std::string waiting{};    ///< See StoredRows.
 };
 
 struct StoredInlet {

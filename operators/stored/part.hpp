@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -104,6 +105,8 @@ struct Part {
   std::size_t index = 0;  ///< Among its parent's inner parts, or the outermost.
   std::vector<Plain> plain;
   const Part* source = nullptr;  ///< What it is restored from.
+  /// If it holds a KeyedPipeline's keys: how long one outlives its last row, or 0 for ever.
+  std::optional<Time> ttl;
 };
 
 /// For an actor's part, as it joins a machine's state at `offset`.
