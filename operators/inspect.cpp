@@ -28,7 +28,8 @@ std::string column_list(const std::vector<Column>& columns) {
   return names.empty() ? "no rows" : fmt::format("{}", fmt::join(names, ", "));
 }
 
-std::string order_rule(const CompiledProgram::InputPort& port) {
+std::string order_rule(const CompiledProgram::InputPort& port, bool matters) {
+  if (!matters) return "order does not matter";
   if (port.ordered_per_key) return "order is checked per key";
   if (port.order == KeyOrder::kUnchecked) return "order is not checked";
   return port.order == KeyOrder::kLater ? "each row must be later than the port's last"
@@ -122,11 +123,16 @@ void draw(const Graph& graph, const std::string& name, const std::string& indent
 
 PlanSummary summarize(const Program& program, const Schema& schema, Order order) {
   const auto compiled = compile(program, schema, {order});
-  PlanSummary summary{.outputs = compiled->outputs};
+  PlanSummary summary{.outputs = compiled->outputs,
+                      .keeps_state = compiled->keeps_state,
+                      .shortest_ttl = compiled->shortest_ttl,
+                      .uses_durations = compiled->uses_durations};
   std::vector<std::vector<Column>> ports;
   for (const auto& port : compiled->ports) {
     summary.inputs.push_back(port.uses);
     summary.ordered_per_key.push_back(port.ordered_per_key);
+    summary.key_columns.push_back(port.order_columns);
+    summary.rank.push_back(port.rank);
     ports.push_back(port.columns);
   }
   const std::vector<InputColumn> inputs = number_input_columns(ports);
@@ -172,7 +178,8 @@ std::string describe_plan(const Program& program, const Schema& schema, Order or
   std::string text = "Inputs\n";
   for (std::size_t i = 0; i < compiled->ports.size(); ++i) {
     const auto& port = compiled->ports[i];
-    text += fmt::format("  i{}: {}; {}\n", i + 1, column_list(port.columns), order_rule(port));
+    text += fmt::format("  i{}: {}; {}\n", i + 1, column_list(port.columns),
+                        order_rule(port, compiled->keeps_state || order == Order::kStrict));
   }
   describe_stage(plan, "On the producer, before the shards", 0, plan.shard_begin, text);
   describe_stage(plan,

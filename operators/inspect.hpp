@@ -32,6 +32,14 @@ struct PlanSummary {
   std::vector<std::vector<std::optional<InputColumn>>> copies;
   /// By port: whether a row is late against its key's last row, rather than its port's.
   std::vector<bool> ordered_per_key;
+  bool keeps_state = true;  ///< False if no result can depend on an earlier row.
+  /// By port: the columns, in the key's order, within whose values rows must be in time order.
+  /// Empty if the whole port must be. The lists of different ports correspond.
+  std::vector<std::vector<std::size_t>> key_columns;
+  /// By port: of rows at one time, those of a lower rank must go first.
+  std::vector<std::size_t> rank;
+  std::optional<Time> shortest_ttl;  ///< In ticks.
+  bool uses_durations = false;       ///< Whether any field or formula gives a length of time.
 };
 
 /// Compiles the program, and throws as Engine's constructor does.

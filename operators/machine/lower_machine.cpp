@@ -78,6 +78,7 @@ ActorPlan actor_of_operator(Lowering& lowering, Inputs inputs) {
   const Sources scalars = lowering.note_inputs(inputs);
   ActorPlan actor = op.act(lowering, inputs);
   lowering.note_outputs(actor.outputs, scalars);
+  forget_routes(actor.outputs);
   return actor;
 }
 
@@ -244,6 +245,7 @@ class MemberLowering {
       }
     }
     if (!changed) return false;
+    forget_mixed_routes(graph_.operators[op], flow, inputs);
     enter_operator(lowering_, graph_, op, input_times_);
     member = seat(lowering_, flow, inputs, actor_of_operator(lowering_, inputs));
     streams_[op] = member.actor.outputs;

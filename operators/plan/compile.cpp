@@ -5,6 +5,7 @@
 #include <set>
 
 #include "operators/limit_error.hpp"
+#include "operators/plan/key_order.hpp"
 #include "operators/plan/lower_graph.hpp"
 #include "operators/plan/schedule.hpp"
 
@@ -26,24 +27,6 @@ std::vector<Column> port_columns(const Graph& graph, const Schema& schema, std::
                             graph.operators[graph.entry].id, name_of(type), columns.size()));
   }
   return columns.empty() ? std::vector{number("value")} : columns;
-}
-
-void choose_order(const Graph& graph, Order order, std::size_t index,
-                  CompiledProgram::InputPort& port, KeyOrder& per_key) {
-  if (order == Order::kArrival) return;
-  const KeyOrder rule = order == Order::kStrict ? KeyOrder::kLater : KeyOrder::kNotEarlier;
-  const auto enters_by_input = [](const Graph& g) { return g.operators[g.entry].type == "Input"; };
-  const std::optional<Endpoint>& keyed = graph.flow.keyed_order[index];
-
-  // Only an Input checks times. Where the entry is none, a KeyedPipeline's own may be.
-  port.ordered_per_key =
-      keyed && (enters_by_input(graph) ? order == Order::kPerKey
-                                       : enters_by_input(*graph.operators[keyed->op].inner));
-  if (port.ordered_per_key) {
-    per_key = rule;
-  } else if (enters_by_input(graph)) {
-    port.order = rule;
-  }
 }
 
 Stream input_stream(Lowering& lowering, const std::vector<Column>& columns, PortType type,
@@ -144,41 +127,55 @@ void record_key_columns(const Compilation& compilation, CompiledProgram& compile
   }
 }
 
-}  // namespace
+/// The places of a key's columns in their port; none if any is computed.
+std::vector<std::size_t> places_of(const std::vector<StreamColumn>& key, const Stream& port) {
+  std::vector<std::size_t> places;
+  for (const StreamColumn& column : key) {
+    if (column.copy_of == kNone) return {};
+    places.push_back(column.copy_of - port.columns.front().copy_of);
+  }
+  return places;
+}
 
-std::shared_ptr<const CompiledProgram> compile(const Program& program, const Schema& schema,
-                                               const CompileOptions& options) {
-  const Order order = options.order;
+void record_order(const KeyOrderPlanner& planner, const Compilation& compilation,
+                  CompiledProgram& compiled) {
+  const Flow& flow = graph_of(compiled.program).flow;
+  compiled.keeps_state = flow.keeps_state;
+  const std::vector<StreamColumn>* first_key = nullptr;
+  for (std::size_t index = 0; index < compiled.ports.size(); ++index) {
+    CompiledProgram::InputPort& port = compiled.ports[index];
+    const PortOrder& order = planner.order_of(index);
+    port.order = order.across_keys;
+    port.ordered_per_key = order.per_key;
+    if (!flow.as_of.empty()) {
+      port.leaders = flow.as_of[index].leaders;
+      port.rank = flow.as_of[index].rank;
+    }
+    if (order.key.empty() || planner.mixes_keys(index, compilation)) continue;
+    if (first_key == nullptr) first_key = &order.key;
+    if (std::ranges::equal(order.key, *first_key, {}, &StreamColumn::kind, &StreamColumn::kind))
+      port.order_columns = places_of(order.key, compiled.plan.inputs[index]);
+  }
+}
+
+/// Null if more ports prove to need order `across_keys`, which then has them too.
+std::shared_ptr<const CompiledProgram> try_compile(const Program& program, const Schema& schema,
+                                                   const CompileOptions& options,
+                                                   std::vector<bool>& across_keys) {
   const Graph& graph = graph_of(program);
-  const std::size_t ports = graph.inputs().size();
-  if (schema.ports.size() > ports) {
-    throw Error(ErrorCode::kSchema,
-                fmt::format("the schema has {} ports, but the entry '{}' has {}",
-                            schema.ports.size(), graph.operators[graph.entry].id, ports));
-  }
-  if (order == Order::kArrival && graph.flow.needs_order) {
-    const Operator& op = graph.operators[*graph.flow.needs_order];
-    throw Error(ErrorCode::kSchema,
-                fmt::format("operator '{}' ({}) needs its rows in order of time, so the order "
-                            "'arrival' cannot be used",
-                            op.id, op.type));
-  }
-
   CompiledProgram compiled{program, schema};
   if (options.stored != nullptr) {
     compiled.heritage = std::make_shared<const Heritage>(*options.stored, schema.tick.count());
   }
-  Compilation compilation{
-      graph.limits,           schema, order, options.exploring, options.tracks_changes,
-      compiled.heritage.get()};
+  Compilation compilation{graph.limits,           schema,
+                          options.order,          options.exploring,
+                          options.tracks_changes, compiled.heritage.get()};
   Lowering lowering(compilation, false);
   const ValueId time = lowering.value(ValueClass::kBits);
   Streams inputs;
-  std::vector<KeyOrder> key_order(ports);
-  for (std::size_t i = 0; i < ports; ++i) {
+  for (std::size_t i = 0; i < graph.inputs().size(); ++i) {
     auto& port =
         compiled.ports.emplace_back(CompiledProgram::InputPort{port_columns(graph, schema, i)});
-    choose_order(graph, order, i, port, key_order[i]);
     inputs.push_back(input_stream(lowering, port.columns, graph.inputs()[i], time));
     lowering.plan.inputs.resize(i + 1);
   }
@@ -193,7 +190,12 @@ std::shared_ptr<const CompiledProgram> compile(const Program& program, const Sch
   lowering.plan.inputs.push_back(context.advance);
   lowering.plan.inputs.push_back({kNone, context.highest_time});
 
-  Streams outputs = lower_graph(lowering, graph, inputs, key_order);
+  KeyOrderPlanner planner(graph, across_keys);
+  Streams outputs = lower_graph(lowering, graph, inputs, &planner);
+  if (auto more = planner.across_keys(compilation); more != across_keys) {
+    across_keys = std::move(more);
+    return nullptr;
+  }
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     outputs[i].tag = kNone;
     compiled.outputs.push_back(describe_output(graph, graph.outputs[i], outputs[i]));
@@ -202,9 +204,36 @@ std::shared_ptr<const CompiledProgram> compile(const Program& program, const Sch
   compiled.plan = schedule(std::move(lowering), false);
   record_uses(compilation, compiled);
   record_key_columns(compilation, compiled);
+  record_order(planner, compilation, compiled);
+  compiled.shortest_ttl = compilation.shortest_ttl;
+  compiled.uses_durations = compilation.uses_durations;
   compiled.grids = std::move(compilation.grids);
   compiled.bars_follow_input = compilation.bars_follow_input;
   return std::make_shared<const CompiledProgram>(std::move(compiled));
+}
+
+}  // namespace
+
+std::shared_ptr<const CompiledProgram> compile(const Program& program, const Schema& schema,
+                                               const CompileOptions& options) {
+  const Graph& graph = graph_of(program);
+  const std::size_t ports = graph.inputs().size();
+  if (schema.ports.size() > ports) {
+    throw Error(ErrorCode::kSchema,
+                fmt::format("the schema has {} ports, but the entry '{}' has {}",
+                            schema.ports.size(), graph.operators[graph.entry].id, ports));
+  }
+  if (options.order == Order::kArrival && graph.flow.needs_order) {
+    const Operator& op = graph.operators[*graph.flow.needs_order];
+    throw Error(ErrorCode::kSchema,
+                fmt::format("operator '{}' ({}) needs its rows in order of time, so the order "
+                            "'arrival' cannot be used",
+                            op.id, op.type));
+  }
+
+  for (std::vector<bool> across_keys(ports);;) {
+    if (auto compiled = try_compile(program, schema, options, across_keys)) return compiled;
+  }
 }
 
 }  // namespace weir

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "operators/plan/lowering.hpp"
@@ -19,7 +20,12 @@ struct CompiledProgram {
     std::vector<Column> columns;  ///< Empty if it takes no rows.
     std::vector<ColumnUse> uses;
     KeyOrder order = KeyOrder::kUnchecked;  ///< Against the port's last row.
+    /// Where `order` is checked, a row is also late if it is earlier than the last of these ports.
+    std::vector<std::size_t> leaders;
     bool ordered_per_key = false;
+    /// The columns within whose values order matters; none if it matters across the port.
+    std::vector<std::size_t> order_columns;
+    std::size_t rank = 0;  ///< Of rows at one time, those of a lower rank must go first.
     /// Those that are the first KeyedPipeline's key; none if it is computed.
     std::vector<std::size_t> key_columns;
   };
@@ -37,6 +43,9 @@ struct CompiledProgram {
   std::vector<Output> outputs;
   std::vector<std::shared_ptr<const BarGrid>> grids;
   bool bars_follow_input = true;
+  bool keeps_state = true;  ///< False if no result can depend on an earlier row.
+  std::optional<Time> shortest_ttl;
+  bool uses_durations = false;
   std::shared_ptr<const Heritage> heritage;  ///< What its parts' sources belong to.
 };
 

@@ -5,6 +5,7 @@
 
 #include "operators/exec/runner.hpp"
 #include "operators/machine/lower_machine.hpp"
+#include "operators/plan/key_order.hpp"
 
 namespace weir {
 namespace {
@@ -52,11 +53,31 @@ ValueId number_steps(Lowering& lowering, Inputs inputs) {
   return lowering.written(lowering.add(std::move(node), {ValueClass::kBits}));
 }
 
+/// A column that is not an input's own value was computed, or was held from an earlier row.
+void keep_routes_of_copies(Inputs inputs, Streams& outputs) {
+  for (Stream& output : outputs) {
+    for (StreamColumn& column : output.columns) {
+      const auto has_it = [&](const Stream& input) {
+        return std::ranges::count(input.columns, column.value, &StreamColumn::value) != 0;
+      };
+      if (column.route != kNone && std::ranges::none_of(inputs, has_it)) column.route = kNone;
+    }
+  }
+}
+
 Streams lower_kernels(Lowering& lowering, Inputs inputs) {
   const Sources scalars = lowering.note_inputs(inputs);
   Streams outputs = lowering.context.op->lower(lowering, inputs);
   lowering.note_outputs(outputs, scalars);
+  if (!lowering.context.op->keyed_rows) keep_routes_of_copies(inputs, outputs);
   return outputs;
+}
+
+/// Whether the operator is in the front of a port that reaches a KeyedPipeline.
+bool leads_to_keys(const Flow& flow, std::size_t op) {
+  return std::ranges::any_of(flow.operators[op].front, [&](std::optional<std::size_t> port) {
+    return port && !flow.ports[*port].entries.empty();
+  });
 }
 
 bool any_silent(Inputs inputs) {
@@ -65,11 +86,23 @@ bool any_silent(Inputs inputs) {
 
 }  // namespace
 
+void forget_routes(Streams& streams) {
+  for (Stream& stream : streams) {
+    for (StreamColumn& column : stream.columns) column.route = kNone;
+  }
+}
+
+void forget_mixed_routes(const Operator& op, const OperatorFlow& flow, Streams& inputs) {
+  const bool merged = std::ranges::any_of(flow.sources, [](auto& from) { return from.size() > 1; });
+  if (merged || (op.intake == Intake::kMatched && inputs.size() > 1 && flow.needs_order))
+    forget_routes(inputs);
+}
+
 void enter_operator(Lowering& lowering, const Graph& graph, std::size_t op, bool input_times) {
   const auto& outside = graph.flow.operators[Graph::kOutside].output_clocks;
   const auto& clocks = graph.flow.operators[op].input_clocks;
   lowering.context.op = &graph.operators[op];
-  lowering.context.key_order.clear();
+  lowering.context.key_checks.clear();
   lowering.context.sources.clear();
   lowering.context.parts_of_kind.clear();
   lowering.context.input_times = input_times && std::ranges::all_of(clocks, [&](std::size_t clock) {
@@ -98,7 +131,7 @@ Streams lower_operator(Lowering& lowering, Streams inputs) {
 }
 
 Streams lower_graph(Lowering& lowering, const Graph& graph, Inputs inputs,
-                    std::span<const KeyOrder> key_order) {
+                    KeyOrderPlanner* key_order) {
   const SavedContext saved(lowering);
   const Flow& flow = graph.flow;
   const bool input_times = lowering.context.input_times;
@@ -109,50 +142,42 @@ Streams lower_graph(Lowering& lowering, const Graph& graph, Inputs inputs,
   for (Stream& input : outputs[Graph::kOutside]) input.tag = tag;
   lowering.context.advance.tag = tag;
 
-  const auto stream_into = [&](Endpoint input) {
-    const auto& sources = flow.operators[input.op].sources[input.port];
-    if (sources.empty()) return Stream{};
-    const Endpoint from = graph.connections[sources.front()].from;
-    return outputs[from.op][from.port];
-  };
-  const auto enter = [&](std::size_t op) {
-    enter_operator(lowering, graph, op, input_times);
-    for (std::size_t port = 0; port < key_order.size(); ++port) {
-      const std::optional<Endpoint>& keyed = flow.keyed_order[port];
-      if (!keyed || keyed->op != op) continue;
-      lowering.context.key_order.resize(graph.operators[op].inputs.size());
-      lowering.context.key_order[keyed->port] = key_order[port];
+  const auto lower_alone = [&](std::size_t index) {
+    const OperatorFlow& op = flow.operators[index];
+    Streams streams(op.sources.size());
+    for (std::size_t port = 0; port < streams.size(); ++port) {
+      if (op.sources[port].empty()) continue;
+      const Endpoint from = graph.connections[op.sources[port].front()].from;
+      if (!outputs[from.op].empty()) streams[port] = outputs[from.op][from.port];
+      lowering.charge(streams[port].columns.size() * sizeof(StreamColumn));
     }
+    forget_mixed_routes(graph.operators[index], op, streams);
+    if (op.mode == Mode::kActor) return lower_actor(lowering, op, streams);
+    if (op.mode == Mode::kMatchFirst && !any_silent(streams)) {
+      streams = lower_match(lowering, op, streams);
+    }
+    return lower_operator(lowering, std::move(streams));
   };
 
+  if (key_order != nullptr) {
+    for (const std::size_t index : flow.order) {
+      if (index == Graph::kOutside || !leads_to_keys(flow, index)) continue;
+      enter_operator(lowering, graph, index, input_times);
+      outputs[index] = lower_alone(index);
+    }
+    key_order->plan(lowering, outputs);
+  }
   for (const std::size_t index : flow.order) {
-    if (index == Graph::kOutside || !outputs[index].empty()) continue;
     const OperatorFlow& op = flow.operators[index];
     if (op.mode == Mode::kMachine) {
-      for (const std::size_t member : flow.machines[op.machine].members) {
-        enter(member);
-        for (std::size_t port = 0; port < lowering.context.key_order.size(); ++port) {
-          if (lowering.context.key_order[port] == KeyOrder::kUnchecked) continue;
-          graph.operators[member].guard_order(lowering, port, stream_into({member, port}));
-        }
-      }
-      lower_machine(lowering, graph, op.machine, input_times, outputs);
-      continue;
-    }
-
-    enter(index);
-    Streams streams;
-    for (std::size_t port = 0; port < op.sources.size(); ++port) {
-      streams.push_back(stream_into({index, port}));
-      lowering.charge(streams.back().columns.size() * sizeof(StreamColumn));
-    }
-    if (op.mode == Mode::kActor) {
-      outputs[index] = lower_actor(lowering, op, streams);
-    } else {
-      if (op.mode == Mode::kMatchFirst && !any_silent(streams)) {
-        streams = lower_match(lowering, op, streams);
-      }
-      outputs[index] = lower_operator(lowering, std::move(streams));
+      if (outputs[index].empty()) lower_machine(lowering, graph, op.machine, input_times, outputs);
+    } else if (index != Graph::kOutside &&
+               // Wiring is done again, as only some of its ports may be in a front.
+               (outputs[index].empty() || graph.operators[index].intake == Intake::kThrough)) {
+      enter_operator(lowering, graph, index, input_times);
+      if (key_order != nullptr && graph.operators[index].keyed_rows)
+        lowering.context.key_checks = key_order->checks_of(index);
+      outputs[index] = lower_alone(index);
     }
   }
 

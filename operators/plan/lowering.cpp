@@ -334,6 +334,7 @@ void Lowering::unite(const Stream& a, const Stream& b) {
 }
 
 Time Lowering::ticks(const Duration& length, const std::string& field) const {
+  compilation.uses_durations = true;
   if (!length.in_nanoseconds) return length.count;
   const std::int64_t tick = compilation.schema.tick.count();
   if (tick <= 0) {

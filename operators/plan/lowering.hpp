@@ -49,11 +49,23 @@ struct Compilation {
   std::vector<std::pair<std::uint32_t, std::uint32_t>> twins;
   std::vector<std::shared_ptr<const BarGrid>> grids;  ///< One for each operator with bars.
   bool bars_follow_input = true;                      ///< All of them see the input's own times.
+  /// The routes of each KeyedPipeline's key.
+  std::map<const Operator*, std::vector<ValueId>> routes;
+  std::optional<Time> shortest_ttl;
+  bool uses_durations = false;
+  std::size_t sharded_grids =
+      0;  ///< Those of `grids` whose bars an advance may close in the shards.
   std::size_t plan_bytes = 0;
 };
 
 /// How the late rows of one input of a KeyedPipeline are told.
 enum class KeyOrder : std::uint8_t { kUnchecked, kNotEarlier, kLater };
+
+struct KeyCheck {
+  KeyOrder order = KeyOrder::kUnchecked;
+  /// A row is also late if it is earlier than its key's last on any of these inputs.
+  std::vector<std::size_t> leaders;
+};
 
 /// Builds a Plan. Equal nodes are merged as they are added.
 class Lowering {
@@ -68,7 +80,7 @@ class Lowering {
     bool input_times = true;       ///< Whether the operator's messages are at the input's times.
     std::string path;              ///< The ids of the composites around it: "per_key/".
     const Operator* op = nullptr;
-    std::vector<KeyOrder> key_order;  ///< By the operator's input; may be empty.
+    std::vector<KeyCheck> key_checks;  ///< By the operator's input; may be empty.
 
     // What tells its state from any other in a snapshot.
     std::string stored_path;    ///< As `path`, with no doubt where an id ends.

@@ -55,7 +55,8 @@ struct PlanState {
 struct PlanScope {
   std::string operator_id;
   ScopeId parent = kNone;
-  std::vector<ValueId> keys;  ///< Empty if its slots are segments.
+  std::vector<ValueId> keys;    ///< Empty if its slots are segments.
+  std::vector<ValueId> routes;  ///< As StreamColumn::route.
   std::vector<Kind> key_kinds;
   std::vector<std::uint32_t> key_copies;  ///< As StreamColumn::copy_of.
   std::vector<ValueId> inputs;            ///< All that its operators may read from outside.
@@ -108,6 +109,9 @@ struct StreamColumn {
   std::uint32_t copy_of = kNone;  ///< An input column, numbered across all ports.
   bool is_time = false;
   Sources sources;
+  /// If it holds part of its row's key: the outermost plan's value that does so in every row. Keys
+  /// with the same routes are the same key, whatever copies were made on the way.
+  ValueId route = kNone;
 };
 
 /// The messages on one port: at most one in each row of a frame.
@@ -147,7 +151,8 @@ struct Plan {
   /// Nodes before `shard_begin` run on the producer, those from `shard_end` after the merge.
   std::size_t shard_begin = 0;
   std::size_t shard_end = 0;
-  ScopeId shard_scope = kNone;  ///< Whose key picks the worker.
+  ScopeId shard_scope = kNone;      ///< Whose key picks the worker.
+  std::vector<ScopeId> due_scopes;  ///< Those that close bars in the shards, in the nodes' order.
   Cut to_workers;
   Cut from_workers;
   /// For each node that expands, in order: what it must carry into its new frame.

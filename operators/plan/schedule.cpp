@@ -36,8 +36,11 @@ std::vector<bool> with_ancestors(const Plan& plan, const std::vector<ValueId>& v
 }
 
 void remove_dead_nodes(Plan& plan) {
-  const auto live =
-      with_ancestors(plan, output_values(plan), [&](std::size_t i) { return plan.nodes[i].kept; });
+  std::vector<ValueId> wanted = output_values(plan);
+  if (plan.shard_scope != kNone) {
+    std::ranges::copy(plan.scopes[plan.shard_scope].keys, std::back_inserter(wanted));
+  }
+  const auto live = with_ancestors(plan, wanted, [&](std::size_t i) { return plan.nodes[i].kept; });
   std::vector<Node> nodes;
   for (std::size_t i = 0; i < live.size(); ++i) {
     if (live[i]) nodes.push_back(std::move(plan.nodes[i]));
@@ -97,6 +100,25 @@ ScopeId first_keyed_scope(const Plan& plan) {
   return kNone;
 }
 
+/// Picks the key that shards the rows, and gives every scope on that key the same values for it.
+void choose_shard_key(Plan& plan) {
+  plan.shard_scope = first_keyed_scope(plan);
+  if (plan.shard_scope == kNone) return;
+  PlanScope& first = plan.scopes[plan.shard_scope];
+  // After an operator with state, such as one with bars, a key may be in a row that has no route.
+  const auto feeds = with_ancestors(plan, first.inputs, [](std::size_t) { return false; });
+  bool fed_by_state = false;
+  for (std::size_t i = 0; i < feeds.size(); ++i) {
+    fed_by_state |= feeds[i] && plan.nodes[i].scope != kNone;
+  }
+  if (!fed_by_state) first.keys = first.routes;
+  for (PlanScope& scope : plan.scopes) {
+    for (std::size_t i = 0; scope.parent == 0 && i < scope.keys.size(); ++i) {
+      if (std::ranges::count(first.keys, scope.routes[i]) != 0) scope.keys[i] = scope.routes[i];
+    }
+  }
+}
+
 /// Empty if each of the scope's keys is on one worker.
 std::string obstacle_to_sharding(const Plan& plan, const PlanScope& scope) {
   if (scope.keys.empty()) return "its segments are not per key";
@@ -116,7 +138,6 @@ std::string obstacle_to_sharding(const Plan& plan, const PlanScope& scope) {
 void split_into_stages(Plan& plan) {
   enum Stage : std::uint8_t { kBefore, kShards, kAfter };
 
-  plan.shard_scope = first_keyed_scope(plan);
   std::vector<bool> before(plan.nodes.size());
   if (plan.shard_scope != kNone) {
     // The producer computes the key, and runs whatever holds state on the way there.
@@ -155,6 +176,7 @@ void split_into_stages(Plan& plan) {
       if (why.empty() && stage == kAfter) why = "it follows a part that is not sharded";
       if (!why.empty() && !before[i]) stage = kAfter;
       scope.sharded = why.empty();
+      if (scope.sharded && !scope.due_order.empty()) plan.due_scopes.push_back(outermost);
     }
     for (const ValueId id : node.writes) value_stages[id] = stage;
     stages[stage].push_back(std::move(node));
@@ -227,7 +249,9 @@ class RegisterAllocator {
     };
     for (std::size_t i = 0; i < plan_.nodes.size(); ++i) use(plan_.nodes[i].reads, i);
     use(output_values(plan_), plan_.nodes.size());
-    if (plan_.shard_scope != kNone) use(plan_.scopes[plan_.shard_scope].due_order, plan_.shard_end);
+    if (plan_.shard_scope != kNone) use(plan_.scopes[plan_.shard_scope].keys, plan_.shard_begin);
+    for (const ScopeId scope : plan_.due_scopes)
+      use(plan_.scopes[scope].due_order, plan_.shard_end);
   }
 
   std::vector<Register>& free_list(ValueId id) {
@@ -277,6 +301,7 @@ class RegisterAllocator {
 
 Plan schedule(Lowering&& lowering, bool inner) {
   Plan& plan = lowering.plan;
+  if (!inner) choose_shard_key(plan);
   remove_dead_nodes(plan);
   lay_out_slots(plan, inner);
   if (!inner) split_into_stages(plan);

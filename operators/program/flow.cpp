@@ -5,6 +5,8 @@
 #include <set>
 #include <utility>
 
+#include "operators/program/ports.hpp"
+
 namespace weir {
 namespace {
 
@@ -49,9 +51,8 @@ class Analysis {
     // Again, now that it is known which messages come out of a machine.
     for (const std::size_t op : flow_.order) classify(op);
     record_events();
-    for (std::size_t port = 0; port < graph_.inputs().size(); ++port) {
-      flow_.keyed_order.push_back(find_keyed_order(port));
-    }
+    for (std::size_t op = 0; op < size_; ++op) flow_.operators[op].punctual = punctual_[op];
+    trace_ports(graph_, flow_);
     return std::move(flow_);
   }
 
@@ -241,6 +242,8 @@ class Analysis {
     flow.needs_order = op.needs_order || (joins && !on_one_clock(inputs));
     if (flow.needs_order && !flow_.needs_order) flow_.needs_order = index;
     flow_.closes_bars |= op.closes_bars;
+    flow.keeps_state = flow.needs_order || !(op.stateless || op.memoryless);
+    flow_.keeps_state |= flow.keeps_state;
 
     const bool one_a_step = inputs.size() == 1 || never_in_one_step(inputs);
     observer_[index] = cyclic_[index] || has_fan_in(index) || op.order_sensitive ||
@@ -348,51 +351,6 @@ class Analysis {
         emit(index, op.intake == Intake::kThrough ? &ports : nullptr);
       }
     }
-  }
-
-  [[nodiscard]] bool leads_to_ordered(std::size_t start) const {
-    std::vector<bool> seen(size_);
-    for (std::vector<std::size_t> stack{start}; !stack.empty();) {
-      const std::size_t op = stack.back();
-      stack.pop_back();
-      for (const std::size_t connection : flow_.operators[op].targets) {
-        const std::size_t target = target_of(connection).op;
-        if (flow_.operators[target].needs_order) return true;
-        if (!seen[target]) stack.push_back(target);
-        seen[target] = true;
-      }
-    }
-    return false;
-  }
-
-  [[nodiscard]] std::optional<Endpoint> find_keyed_order(std::size_t port) const {
-    std::optional<Endpoint> found;
-    std::set<std::pair<std::size_t, std::size_t>> seen;
-    for (std::vector<Endpoint> stack{{Graph::kOutside, port}}; !stack.empty();) {
-      const Endpoint from = stack.back();
-      stack.pop_back();
-      const bool by_port =
-          from.op == Graph::kOutside || graph_.operators[from.op].intake == Intake::kThrough;
-      for (const std::size_t connection : flow_.operators[from.op].targets) {
-        if (by_port && source_of(connection).port != from.port) continue;
-        const Endpoint to = target_of(connection);
-        const Operator& op = graph_.operators[to.op];
-        const OperatorFlow& flow = flow_.operators[to.op];
-        const bool through = op.intake == Intake::kThrough;
-        if (through ? flow.sources[to.port].size() > 1 : has_fan_in(to.op)) return std::nullopt;
-        if (op.guard_order && !found) {
-          found = to;
-        } else if (!op.stateless || flow.needs_order) {
-          return std::nullopt;
-        } else if (seen.emplace(to.op, through ? to.port : 0).second) {
-          stack.push_back(to);
-        }
-      }
-    }
-    if (!found || leads_to_ordered(found->op)) return std::nullopt;
-    // The check is made in kernels, before any machine runs.
-    const std::size_t feed = flow_.operators[found->op].sources[found->port].front();
-    return punctual_[source_of(feed).op] ? found : std::nullopt;
   }
 
   const Graph& graph_;

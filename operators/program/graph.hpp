@@ -40,6 +40,21 @@ enum class Pace : std::uint8_t {
   kAny,
 };
 
+/// What one input means to the Latest operators behind it.
+struct AsOf {
+  std::vector<std::size_t> leaders;  ///< The inputs that feed the i2 of one whose i1 this feeds.
+  std::size_t rank = 0;              ///< At equal times, messages of a lower rank go first.
+  bool emits = true;                 ///< If not, its messages only leave values to look up.
+};
+
+/// The rows that one input gives a KeyedPipeline.
+struct KeyedRows {
+  ValueId mask = kNone;
+  ValueId time = kNone;
+  std::vector<StreamColumn> key;
+  Time ttl = 0;  ///< 0 if their keys are kept for ever.
+};
+
 struct Operator {
   std::string id;
   std::string type;
@@ -53,12 +68,14 @@ struct Operator {
   Pace pace = Pace::kSingle;  ///< Of its outputs, for one message or matched row.
   bool total = false;         ///< Emits on every output for every row.
   bool stateless = false;     ///< And at the row's time.
+  bool memoryless = false;    ///< Not `stateless`, yet no result depends on an earlier message.
   bool shifts_time = false;
   std::optional<std::size_t> clock_input;  ///< The input whose times it emits at, if only one.
   bool needs_order = false;
   bool order_sensitive = false;  ///< Its results depend on when, within a step, it is run.
   bool row_by_row = false;       ///< Its kernels are right only for one row at a time.
   bool closes_bars = false;      ///< It must see each advance of time.
+  std::vector<AsOf> as_of;       ///< By input, if it is a Latest or holds one.
 
   /// Adds its kernels to a plan, for inputs that are in the same rows. Of a kSeparate operator's
   /// inputs no two are in the same row.
@@ -66,12 +83,17 @@ struct Operator {
   /// For an operator that keeps or makes messages itself. With both, `lower` is used where the
   /// inputs are known to arrive together.
   std::function<ActorPlan(Lowering&, Inputs)> act;
-  /// For a KeyedPipeline: checks that input's order per key, and does nothing else.
-  std::function<void(Lowering&, std::size_t, const Stream&)> guard_order;
+  /// For a KeyedPipeline: what it makes of a stream on that input. It adds no state.
+  std::function<KeyedRows(Lowering&, std::size_t, const Stream&)> keyed_rows;
 
   std::shared_ptr<const Graph> inner;  ///< A composite's.
 
   [[nodiscard]] std::size_t data_inputs() const noexcept { return inputs.size() - controls; }
+  [[nodiscard]] bool holds_latest() const noexcept { return !as_of.empty(); }
+  /// Whether it runs last in a step, so as to have all of the step's messages.
+  [[nodiscard]] bool waits() const noexcept {
+    return holds_latest() && intake == Intake::kSeparate;
+  }
 };
 
 struct Endpoint {
@@ -118,6 +140,20 @@ struct OperatorFlow {
   std::vector<Pace> input_paces;
   std::vector<Pace> output_paces;
   bool needs_order = false;
+  bool keeps_state = false;
+  bool punctual = false;
+  /// By output: the outside port in whose front it is. A port's front is the kernels that its rows
+  /// pass before any state.
+  std::vector<std::optional<std::size_t>> front;
+};
+
+/// Where the rows of one outside port go. `entries` and `ordered` are KeyedPipelines.
+struct PortFlow {
+  std::vector<Endpoint> entries;      ///< The inputs that its front feeds, in the flow's order.
+  std::vector<std::size_t> ordered;   ///< The later ones that need order, and any with a Latest.
+  std::vector<std::size_t> stateful;  ///< All that it reaches that keep state, of any type.
+  /// Whether it reaches no state but through `entries`, and nothing else after them needs order.
+  bool only_keyed = false;
 };
 
 struct Flow {
@@ -125,10 +161,11 @@ struct Flow {
   /// Each operator after its sources; a machine's members are together.
   std::vector<std::size_t> order;
   std::vector<MachineFlow> machines;
-  /// By outside port: the KeyedPipeline input against whose keys a row is late, if there is one.
-  std::vector<std::optional<Endpoint>> keyed_order;
+  std::vector<PortFlow> ports;             ///< By outside port.
+  std::vector<AsOf> as_of;                 ///< The same, if the graph holds a Latest.
   std::optional<std::size_t> needs_order;  ///< The first operator that does.
   bool closes_bars = false;
+  bool keeps_state = false;  ///< Whether a result can depend on an earlier step.
 };
 
 struct Graph {

@@ -73,40 +73,53 @@ struct KeyedPipeline {
   std::vector<KeyChoice> keys;
   std::optional<Duration> ttl;
 
+  /// `input` loses the rows that lack a key.
+  KeyedRows rows_of(Lowering& lowering, std::size_t port, Stream& input) const {
+    KeyedRows rows{.time = input.time, .ttl = ttl ? lowering.ticks(*ttl, "field 'ttl'") : 0};
+    if (!input.silent()) rows.key = keys[port].columns(lowering, input);
+    rows.mask = input.mask;
+    return rows;
+  }
+
   /// The rows of all inputs as one stream of keys.
   KeyRequest request(Lowering& lowering, Streams& inputs) const {
-    const std::vector<KeyOrder>& orders = lowering.context.key_order;
+    const std::vector<KeyCheck>& checks = lowering.context.key_checks;
     KeyRequest request{kNone, kNone};
     for (std::size_t port = 0; port < inputs.size(); ++port) {
       Stream& input = inputs[port];
       if (input.silent()) continue;
-      const std::vector<StreamColumn> key = keys[port].columns(lowering, input);
+      const KeyedRows rows = rows_of(lowering, port, input);
       if (request.key.empty()) {
-        request.key = key;
+        request.key = rows.key;
       } else {
-        lowering.unite({.columns = request.key}, {.columns = key});
+        lowering.unite({.columns = request.key}, {.columns = rows.key});
       }
-      for (std::size_t i = 0; i < key.size(); ++i) {
-        request.key[i].value = lowering.choose(input.mask, key[i].value, request.key[i].value);
+      for (std::size_t i = 0; i < rows.key.size(); ++i) {
+        StreamColumn& column = request.key[i];
+        column.value = lowering.choose(input.mask, rows.key[i].value, column.value);
+        if (column.route != rows.key[i].route) column.route = kNone;
       }
       request.time = lowering.choose(input.mask, input.time, request.time);
       request.mask = lowering.either(request.mask, input.mask);
-      if (port < orders.size() && orders[port] != KeyOrder::kUnchecked) {
-        request.checks.push_back({input.mask, orders[port], port});
+      request.ttl = rows.ttl;
+      if (port < checks.size() && checks[port].order != KeyOrder::kUnchecked) {
+        request.checks.push_back({input.mask, checks[port].order, port});
       }
       list_values({input.mask, input.time, kNone, input.columns}, request.inputs);
     }
-    if (ttl) request.ttl = lowering.ticks(*ttl, "field 'ttl'");
     return request;
   }
 
-  void guard_order(Lowering& lowering, std::size_t port, const Stream& input) const {
-    if (input.silent()) return;
-    Streams inputs(keys.size());
-    inputs[port] = input;
-    KeyRequest guard = request(lowering, inputs);
-    guard.guarded_port = port;
-    find_keys(lowering, guard);
+  static void note_key(Lowering& lowering, KeyRequest& request) {
+    Compilation& compilation = lowering.compilation;
+    std::vector<ValueId>& routes = compilation.routes[lowering.context.op];
+    routes.clear();
+    for (StreamColumn& column : request.key) {
+      if (column.route == kNone && lowering.scope_is_global()) column.route = column.value;
+      routes.push_back(column.route);
+    }
+    if (request.ttl != 0)
+      compilation.shortest_ttl = std::min(compilation.shortest_ttl.value_or(kLatest), request.ttl);
   }
 
   Streams lower(Lowering& lowering, Inputs given) const {
@@ -114,6 +127,7 @@ struct KeyedPipeline {
     const Stream outer_advance = lowering.context.advance;
     Streams inputs(given.begin(), given.end());
     KeyRequest rows = request(lowering, inputs);
+    note_key(lowering, rows);
     rows.has_bars = op.closes_bars;
     rows.closes_bars = op.closes_bars && !outer_advance.silent();
 
@@ -125,6 +139,7 @@ struct KeyedPipeline {
     if (op.pace != Pace::kSingle && out.tag != kNone) rows.inputs.push_back(out.tag);
 
     const FoundKeys found = find_keys(lowering, rows);
+    lowering.plan.scopes[found.scope].routes = lowering.compilation.routes[&op];
     Stream advance;
     if (rows.closes_bars) {
       advance = outer_advance;
@@ -170,12 +185,14 @@ Operator keyed_pipeline(const Settings& settings) {
   const Flow& flow = op.inner->flow;
   const Endpoint result = op.inner->outputs.front();
   op.needs_order = flow.needs_order.has_value();
+  op.memoryless = !flow.keeps_state;
+  op.as_of = flow.as_of;
   op.closes_bars = op.shifts_time = flow.closes_bars;
   if (flow.closes_bars || flow.operators[result.op].output_paces[result.port] != Pace::kSingle)
     op.pace = Pace::kAny;
   op.lower = [pipeline](Lowering& lowering, Inputs in) { return pipeline->lower(lowering, in); };
-  op.guard_order = [pipeline](Lowering& lowering, std::size_t port, const Stream& input) {
-    pipeline->guard_order(lowering, port, input);
+  op.keyed_rows = [pipeline](Lowering& lowering, std::size_t port, Stream input) {
+    return pipeline->rows_of(lowering, port, input);
   };
   return op;
 }
@@ -204,6 +221,7 @@ Operator segment_pipeline(const Settings& settings) {
     if (op.inputs.front() != kV) settings.fail("segmentBytecode", "needs a vector_number on i1");
     key_code = Bytecode::segment_key(settings, "segmentBytecode", "segmentConstants");
   }
+  if (!op.inner->flow.as_of.empty()) op.as_of.resize(op.inputs.size());
 
   op.lower = [key_code, mapped_to](Lowering& lowering, Inputs given) {
     const Operator& self = *lowering.context.op;
@@ -261,6 +279,7 @@ Operator trigger_set(const Settings& settings) {
                               op.inner->operators[result.op].id));
   }
   op.needs_order = flow.needs_order.has_value();
+  op.as_of.resize(flow.as_of.size());
   op.shifts_time = flow.operators[result.op].output_clocks[result.port] !=
                    flow.operators[Graph::kOutside].output_clocks.front();
   op.act = [](Lowering& lowering, Inputs in) {

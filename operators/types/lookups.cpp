@@ -402,6 +402,7 @@ void define_lookups(TypeList& types) {
                               .outputs = {kV},
                               .intake = Intake::kSeparate,
                               .clock_input = 0,
+                              .as_of = {{.leaders = {1}, .rank = 1}, {.emits = false}},
                               .lower = lower_latest};
             });
   types.add("Variable", "numbers i1 (values), c1 (queries) → number",

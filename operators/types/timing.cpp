@@ -52,8 +52,10 @@ class Shift final : public Kernel {
 Operator time_shift(const Settings& settings) {
   return {.inputs = {kN},
           .outputs = {kN},
+          .memoryless = true,
           .shifts_time = true,
           .lower = [shift = settings.integer("shift")](Lowering& lowering, Inputs in) -> Streams {
+            lowering.compilation.uses_durations = true;
             Stream out = in[0];
             out.time = lowering.written(
                 lowering.add({.label = fmt::format("shift time by {}", shift),

@@ -25,7 +25,7 @@ TEST_CASE("columns keep their kinds and gaps, and results own their text") {
 }
 
 TEST_CASE("rows that do not fit are reported, and counted") {
-  Engine engine(passing_through(), {number("x"), int64("n")});
+  Engine engine(passing_through(), {number("x"), int64("n")}, {.order = Order::kStrict});
   const auto pushed = [&](const Results& results) { return format(results, engine.outputs()); };
   CHECK(pushed(engine.push(5, 7, 2.0)) == " 5:[7,2]");
   CHECK(pushed(engine.push(5, "text", 2)) == " (kind)");
