@@ -19,6 +19,9 @@ namespace weir {
 /// 2. answer() stores n + 1 in the reply's stamp. Release, so the collector sees the reply.
 /// 3. release() stores n + 1 in `released_`. Release, so the producer that acquires it may write
 ///    the slot again.
+/// Between 1 and 2, the worker may hand over a long reply in parts:
+/// a. pause() stores n + 1 in `paused_`. Release, so the collector that acquires it sees the part.
+/// b. resume() stores 0 there. Release, so the worker that acquires it may write the reply again.
 /// A stamp shares a cache line with the start of what it guards, so a small message crosses from
 /// one core to another in one transfer. The counts are 64 bits, and never wrap.
 template <class Request, class Reply>
@@ -63,6 +66,11 @@ class Lane {
     slot(answered_).answered.store(answered_ + 1, std::memory_order_release);
     ++answered_;
   }
+  /// It must not touch the reply for as long as is_paused().
+  void pause() noexcept { paused_.store(answered_ + 1, std::memory_order_release); }
+  [[nodiscard]] bool is_paused() const noexcept {
+    return paused_.load(std::memory_order_acquire) != 0;
+  }
 
   // The collector.
 
@@ -71,6 +79,12 @@ class Lane {
     fetch_second_line(slot(number).answered);
     return is_answered(number + 1) ? &slot(number).reply : nullptr;
   }
+  /// The part of the next reply at which the worker has paused, if it has.
+  [[nodiscard]] const Reply* collect_part() noexcept {
+    const std::uint64_t number = released_.load(std::memory_order_relaxed);  // Its own.
+    return paused_.load(std::memory_order_acquire) == number + 1 ? &slot(number).reply : nullptr;
+  }
+  void resume() noexcept { paused_.store(0, std::memory_order_release); }
   /// Returns how many have been released.
   std::uint64_t release() noexcept {
     const std::uint64_t count = released_.load(std::memory_order_relaxed) + 1;
@@ -117,6 +131,7 @@ class Lane {
   std::uint64_t known_released_ = 0;
   alignas(kApart) std::uint64_t answered_ = 0;
   alignas(kApart) std::atomic<std::uint64_t> released_{0};
+  alignas(kApart) std::atomic<std::uint64_t> paused_{0};
 };
 
 }  // namespace weir

@@ -16,6 +16,7 @@ Merger::Merger(Hub& hub)
       rows_multiply_(hub.plan().expands_before(hub.plan().shard_end)),
       next_chunks_(kMostInlets) {
   emitter_.bind(runner_.output());
+  if (hub.sink) emitter_.stream_to(hub.sink);
   replies_.reserve(hub.options.workers);
   const Plan& plan = hub.plan();
   if (plan.shard_scope == kNone) return;
@@ -31,12 +32,18 @@ Merger::Merger(Hub& hub)
 
 bool Merger::gather(Channel& channel, Epoch epoch) {
   replies_.clear();
-  for (const auto& lane : channel.lanes) {
+  has_paused_ = false;
+  for (std::size_t worker = 0; worker < channel.lanes.size(); ++worker) {
+    ParcelLane* lane = channel.lanes[worker].get();
+    if (begun_ != nullptr && replies_.empty() && lane != begun_) continue;
     const Parcel* reply = lane->collect();
+    const bool paused = reply == nullptr && rows_multiply_;
+    if (paused) reply = lane->collect_part();
     if (reply == nullptr || reply->epoch != epoch ||
         (hub_.options.ordered && reply->header.number != next_chunks_[channel.index]))
       continue;
-    replies_.push_back({reply, lane.get()});
+    replies_.push_back({reply, lane, worker, paused});
+    has_paused_ |= paused;
     if (!hub_.options.ordered || replies_.size() == reply->parts) return true;
   }
   return false;
@@ -45,17 +52,47 @@ bool Merger::gather(Channel& channel, Epoch epoch) {
 void Merger::release(Channel& channel) noexcept {
   for (const Reply& reply : replies_) channel.release(*reply.lane);
   ++next_chunks_[channel.index];
+  begun_ = nullptr;
+  reached_ = 0;
 }
 
 void Merger::abandon() noexcept {
   for (const Reply& reply : replies_) emitter_.abandon(reply.parcel->share);
 }
 
-std::exception_ptr Merger::merge(ResultTable& table) {
+std::uint32_t Merger::last_sequence(const Parcel& part) const noexcept {
+  std::uint32_t last = 0;
+  part.for_each_page(cut_, [&](const Page& page) { last = page.origin(page.rows() - 1).sequence; });
+  return last;
+}
+
+// A worker's rows are in the order of their sequence, and no two workers have the same one.
+void Merger::merge_part(ResultTable* table) noexcept {
+  const auto end_of = [&](const Reply& reply) {
+    return reply.paused ? last_sequence(*reply.parcel) : UINT32_MAX;
+  };
+  const Reply& slowest = *std::ranges::min_element(replies_, {}, end_of);
+  if (table != nullptr) {
+    try {
+      run_replies(*table, end_of(slowest));
+    } catch (...) {
+      chunk_.note().fail(0, std::current_exception());
+      broken_ = true;
+    }
+    begun_ = replies_.front().lane;
+    reached_ = end_of(slowest);
+    store_.collect();
+  }
+  slowest.lane->resume();
+  hub_.work[slowest.worker].ring();
+}
+
+void Merger::run_replies(ResultTable& table, std::uint32_t last) {
   const Parcel& first = *replies_.front().parcel;
-  chunk_.start(first.header.chunk);
+  if (begun_ == nullptr) chunk_.start(first.header.chunk);
   for (const Reply& reply : replies_) reply.parcel->tell(chunk_);
   emitter_.write_to(table);
+  if (broken_) return;
 
   if (replies_.size() == 1 && (!chunk_.is_advance() || due_order_.empty())) {
     bool going = true;
@@ -65,11 +102,15 @@ std::exception_ptr Merger::merge(ResultTable& table) {
       going = run_frame();
     });
   } else if (rows_multiply_) {
-    merge_by_sorting();
+    merge_by_sorting(last);
   } else {
     merge_in_place();
   }
+}
 
+std::exception_ptr Merger::merge(ResultTable& table) {
+  run_replies(table, UINT32_MAX);
+  const Parcel& first = *replies_.front().parcel;
   if (hub_.options.ordered) {
     emitter_.settle(chunk_);
   } else {
@@ -126,7 +167,7 @@ bool Merger::is_due_earlier(const RowAt& a, const RowAt& b) const noexcept {
   return a.arrival < b.arrival;
 }
 
-void Merger::merge_by_sorting() {
+void Merger::merge_by_sorting(std::uint32_t last) {
   const bool by_due = chunk_.is_advance() && !due_order_.empty();
   rows_.clear();
   for (const Reply& reply : replies_) {
@@ -135,7 +176,9 @@ void Merger::merge_by_sorting() {
         // Every worker gives back the advance itself, beside the rows of its own keys.
         const bool repeated = by_due && &reply != &replies_.front() &&
                               int_of(page.column(due_order_.front().first)[row]) == kEarliest;
-        if (!repeated) rows_.push_back({page, row, page.origin(row).sequence, rows_.size()});
+        const std::uint32_t sequence = page.origin(row).sequence;
+        if (!repeated && reached_ <= sequence && sequence <= last)
+          rows_.push_back({page, row, sequence, rows_.size()});
       }
     });
   }

@@ -97,13 +97,18 @@ bool Outlet::step(Channel& channel) noexcept {
   }
   if (!merger_->gather(channel, epoch())) return false;
   Queue& queue = queues_[channel.index];
+  const bool ended = queue.ended || sink_failed_ || merger_->broken();
+  if (merger_->has_paused()) [[unlikely]] {
+    merger_->merge_part(ended ? nullptr : queue.table.get());
+    return true;
+  }
   std::exception_ptr error;
-  if (queue.ended || sink_failed_ || merger_->broken()) {
+  if (ended) {
     merger_->abandon();
   } else {
     try {
       error = merger_->merge(*queue.table);
-      if (hub_.sink && !queue.table->empty()) hub_.sink(queue.table->results());
+      if (hub_.sink) merger_->deliver();
     } catch (...) {
       if (!error) error = std::current_exception();
       sink_failed_ = true;

@@ -42,6 +42,7 @@ Producer::Producer(Hub& hub, Outlet& outlet, std::size_t index)
   if (options.workers == 0) {
     local_.emplace(*hub.program, hub.budget, options.reserve_keys, options.lateness);
     table_ = make_result_table(hub.plan(), index);
+    if (hub.sink) local_->emitter().stream_to(hub.sink);
     return;
   }
   for (std::size_t worker = 0; worker < options.workers; ++worker) {
@@ -123,7 +124,7 @@ bool Producer::run_locally(Load load) {
     table_->clear();
     run(*table_);
     try {
-      if (!table_->empty()) hub_.sink(table_->results());
+      local_->emitter().deliver();
     } catch (...) {
       if (!chunk_.failed()) chunk_.note().fail(kFrameRows, std::current_exception());
     }

@@ -41,7 +41,9 @@ Worker::Worker(Hub& hub, Outlet& outlet, std::size_t index)
       runner_(hub.plan(), {hub.plan().shard_begin, hub.plan().shard_end}, store_,
               hub.delivers_directly() ? static_cast<FrameSink&>(emitter_) : *this),
       state_(runner_) {
-  if (hub.delivers_directly()) emitter_.bind(runner_.output());
+  if (!hub.delivers_directly()) return;
+  emitter_.bind(runner_.output());
+  emitter_.stream_to(hub.sink);
 }
 
 void Worker::start() {
@@ -173,6 +175,7 @@ void Worker::serve(Channel& channel, ParcelLane& lane, const Parcel& request) no
     request_ = &request;
     lane_ = &lane;
     reply_ = nullptr;
+    reply_rows_ = 0;
     const auto behind_failure = static_cast<std::uint16_t>(process(request));
     reply().behind_failure = behind_failure;
     reply().set_trouble(chunk_);
@@ -219,7 +222,7 @@ void Worker::deliver(ResultTable& table, const Parcel& request,
                      std::size_t behind_failure) noexcept {
   try {
     emitter_.settle(chunk_, request.share, request.share - behind_failure);
-    if (!table.empty()) hub_.sink(table.results());
+    emitter_.deliver();
   } catch (...) {
     if (!chunk_.failed()) chunk_.note().fail(0, error_ = std::current_exception());
   }
@@ -231,11 +234,24 @@ void Worker::take(Frame& frame) {
   const Cut& cut = hub_.plan().from_workers;
   Mask live;
   const std::size_t count = live_rows(cut, frame, live);
+  if (reply_rows_ >= kLongResultRows) hand_over_part();
+  reply_rows_ += count;
   if (count == frame.rows) return reply().add(cut, frame);
   std::array<std::uint8_t, kFrameRows> picked;
   std::size_t size = 0;
   live.for_each(frame.rows, [&](std::size_t row) { picked[size++] = row; });
   if (size != 0) reply().add(cut, frame, {picked.data(), size});
+}
+
+void Worker::hand_over_part() noexcept {
+  // Without a sink, nobody may come for it. With several inlets, two workers could each wait on a
+  // chunk that the other has yet to run. The rows of an advance are merged in another order.
+  if (!hub_.sink || hub_.channels().size() > 1 || chunk_.is_advance()) return;
+  lane_->pause();
+  outlet_.deliver();
+  wait_until(hub_.work[index_], hub_.parks(), [&] { return !lane_->is_paused(); });
+  reply_ = nullptr;
+  reply_rows_ = 0;
 }
 
 WorkerCounters Worker::add_to(Counters& counters) const noexcept {

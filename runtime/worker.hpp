@@ -53,6 +53,7 @@ class Worker final : private FrameSink {
   std::size_t process(const Parcel& request) noexcept;
   void deliver(ResultTable& table, const Parcel& request, std::size_t behind_failure) noexcept;
   void take(Frame& frame) override;
+  void hand_over_part() noexcept;
 
   Hub& hub_;
   Outlet& outlet_;
@@ -65,9 +66,10 @@ class Worker final : private FrameSink {
   Epoch epoch_ = 0;
   bool copying_ = false;
   Chunk chunk_;
-  ParcelLane* lane_ = nullptr;  // These three are of the exchange in hand.
+  ParcelLane* lane_ = nullptr;  // These four are of the exchange in hand.
   const Parcel* request_ = nullptr;
   Parcel* reply_ = nullptr;
+  std::size_t reply_rows_ = 0;
   std::exception_ptr error_;
   Counter rows_;
   Counter batches_;

@@ -124,6 +124,16 @@ void Emitter::take_any(Frame& frame) {
     }
   }
   results_ += table_->size() - before;
+  if (sink_ != nullptr && table_->size() >= kLongResultRows) deliver_early();
+}
+
+void Emitter::deliver_early() noexcept {
+  try {
+    deliver();
+  } catch (...) {
+    sink_error_ = std::current_exception();  // Thrown here, it would be taken for an operator's.
+  }
+  table_->clear();
 }
 
 std::size_t Emitter::rows_before_failure(const Chunk& chunk) noexcept {

@@ -1,8 +1,8 @@
 weir_test_library(streams SOURCES streams.cpp LIBRARIES weir-runtime)
 
 weir_test(runtime
-  SOURCES archive_test.cpp failure_test.cpp format_test.cpp metrics_test.cpp order_test.cpp
-          pipe_test.cpp queue_test.cpp snapshot_test.cpp worker_test.cpp
+  SOURCES archive_test.cpp failure_test.cpp format_test.cpp long_reply_test.cpp metrics_test.cpp
+          order_test.cpp pipe_test.cpp queue_test.cpp snapshot_test.cpp worker_test.cpp
   LIBRARIES weir-test-streams weir-test-scratch)
 
 # Long loops that look for rare interleavings.
