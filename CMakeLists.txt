@@ -69,6 +69,7 @@ if(WEIR_BUILD_FLINK)
   add_subdirectory(bindings/flink)
 endif()
 if(WEIR_BUILD_TOOLS OR WEIR_BUILD_PERF)
+  add_subdirectory(io)
   add_subdirectory(tools)
 endif()
 if(WEIR_BUILD_TESTS)
@@ -86,7 +87,7 @@ endif()
 
 include(cmake/batches.cmake)
 weir_batch_by_folder(weir-support weir-operators weir-scheduler weir-catalog weir-compilers weir-runtime
-  weir-formats weir-load weir-change-counter weir-cli weir-perf)
+  weir-io weir-formats weir-load weir-change-counter weir-cli weir-perf)
 
 if(WEIR_INSTALL)
   include(cmake/libraries.cmake)

@@ -9,8 +9,8 @@ file(GLOB sources CONFIGURE_DEPENDS io/*.cpp read/*.cpp text/*.cpp write/*.cpp)
 add_library(weir-formats STATIC ${sources})
 target_include_directories(weir-formats PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(weir-formats
-  PUBLIC weir-operators
-  PRIVATE FastFloat::fast_float simdjson::simdjson ZLIB::ZLIB)
+  PUBLIC weir-io weir-operators
+  PRIVATE TBB::tbb FastFloat::fast_float simdjson::simdjson ZLIB::ZLIB)
 
 # Paced load, and what is said of it.
 file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp replay/*.cpp report/*.cpp)

@@ -41,7 +41,6 @@ ReadOptions read_options(Choices& choices) {
                       .encoding = choices.one_of(kEncodings),
                       .thousands = (flags & 2) != 0,
                       .dates = choices.one_of(kOrders),
-                      .any_order = (flags & 4) != 0,
                       .growing = (flags & 8) != 0,
                       .remarks = false};
   if ((flags & 16) != 0) options.line_bytes = 100;
@@ -60,7 +59,7 @@ std::vector<std::vector<Use>> three_uses(const Schema& schema) {
   return uses;
 }
 
-void check_block(const Block& block) {
+void check_block(const RowBlock& block) {
   const auto check_record = [&](Extent record) {
     require(std::size_t{record.offset} + record.size <= block.text.size(),
             "a record lies within its block");
@@ -98,8 +97,7 @@ void csv(std::string_view input) {
   try {
     Reader reader = consumer == 3 ? Reader(paths, options)  //
                                   : Reader(paths, options, {ports, three_uses});
-    for (Block block; block.fault.empty() && reader.wait() && reader.take(block);) {
-      parse(block);
+    for (RowBlock block; reader.next(block, io::kForever) == Reader::Status::kBlock;) {
       check_block(block);
     }
   } catch (const Failure& failure) {

@@ -15,3 +15,6 @@ add_dependencies(test-command weir-cli)
 
 add_test(NAME kills COMMAND ${PROJECT_SOURCE_DIR}/tools/kill_soak.sh 8 60000)
 set_tests_properties(kills PROPERTIES TIMEOUT 900 ENVIRONMENT WEIR=$<TARGET_FILE:weir-cli>)
+
+add_test(NAME tables COMMAND ${PROJECT_SOURCE_DIR}/tests/conformance/run_cases.py
+  $<TARGET_FILE:weir-cli> ${PROJECT_SOURCE_DIR}/tests/conformance/tables)

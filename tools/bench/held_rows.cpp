@@ -6,17 +6,6 @@
 #include <utility>
 
 namespace weir::tools {
-namespace {
-
-/// An array that a column does not use is empty.
-template <class T>
-void append_cells(std::vector<T>& to, const std::vector<T>& from, const Stretch& rows) {
-  if (from.empty()) return;
-  const auto cells = std::span(from).subspan(rows.first, rows.count);
-  to.insert(to.end(), cells.begin(), cells.end());
-}
-
-}  // namespace
 
 HeldRows::HeldRows(Schema schema) : schema_(std::move(schema)) {
   for (const std::vector<Column>& columns : schema_.ports) {
@@ -40,36 +29,10 @@ HeldRows::HeldRows(Schema schema, SyntheticRows rows, std::uint64_t count, std::
   seal();
 }
 
-void HeldRows::add(const Block& block, const Stretch& rows) {
-  const PortRows& from = block.ports[rows.port];
-  PortRows& to = block_.ports[rows.port];
-  const std::size_t first = to.times.size();
-  append_cells(to.times, from.times, rows);
-  for (std::size_t i = 0; i < to.columns.size(); ++i) {
-    ColumnRows& column = to.columns[i];
-    append_cells(column.numbers, from.columns[i].numbers, rows);
-    append_cells(column.integers, from.columns[i].integers, rows);
-    append_cells(column.texts, from.columns[i].texts, rows);
-    if (!from.columns[i].present.empty()) column.present.resize(first, 1);
-    append_cells(column.present, from.columns[i].present, rows);
-    for (std::size_t row = first; row < column.texts.size(); ++row) {
-      column.texts[row] = keep(column.texts[row]);
-    }
+void HeldRows::add(const RowBlock& block, const Stretch& rows) {
+  for (std::size_t row = rows.first; row < rows.first + rows.count; ++row) {
+    block_.copy_row(rows.port, block.ports[rows.port], row, {});
   }
-  if (block_.stretches.empty() || block_.stretches.back().port != rows.port) {
-    block_.stretches.push_back({rows.port, first, 0});
-  }
-  block_.stretches.back().count += rows.count;
-}
-
-std::string_view HeldRows::keep(std::string_view text) {
-  constexpr std::size_t kPageBytes = std::size_t{64} << 10;
-  std::deque<std::string>& pages = block_.respelt;
-  if (pages.empty() || pages.back().capacity() - pages.back().size() < text.size()) {
-    pages.emplace_back().reserve(std::max(kPageBytes, text.size()));
-  }
-  const std::string_view page = pages.back().append(text);
-  return page.substr(page.size() - text.size());
 }
 
 void HeldRows::seal() {
@@ -100,7 +63,7 @@ void HeldRows::warm_each_key(const Push& push) {
   next_shift_ = static_cast<Time>(total);
 }
 
-const Block& HeldRows::next_pass() {
+const RowBlock& HeldRows::next_pass() {
   const Supply lap = next();
   if (lap.ended) throw Laps::exhausted();
   for (PortRows& port : block_.ports) {

@@ -24,7 +24,7 @@ class HeldRows final : public BlockSource {
   HeldRows(Schema schema, SyntheticRows rows, std::uint64_t count, std::uint64_t keys);
 
   /// Copies them.
-  void add(const Block& block, const Stretch& rows);
+  void add(const RowBlock& block, const Stretch& rows);
   void seal();
 
   [[nodiscard]] const Schema& schema() const noexcept { return schema_; }
@@ -34,17 +34,16 @@ class HeldRows final : public BlockSource {
   void warm_up(const Push& push);
 
   /// The next lap, with its times in place so that pushing it costs nothing more.
-  [[nodiscard]] const Block& next_pass();
+  [[nodiscard]] const RowBlock& next_pass();
   /// The next lap, for drive(). They end only when the times can rise no further.
   [[nodiscard]] Supply next() override;
   [[nodiscard]] bool exhausted() const noexcept { return !next_shift_; }
 
  private:
-  [[nodiscard]] std::string_view keep(std::string_view text);
   void warm_each_key(const Push& push);
 
   Schema schema_;
-  Block block_;
+  RowBlock block_;
   Laps laps_;
   std::uint64_t generated_keys_ = 0;
   Time shift_in_place_ = 0;
@@ -53,7 +52,7 @@ class HeldRows final : public BlockSource {
 
 /// Calls `push` with the block's rows, `batch` at a time.
 template <class Push>
-void push_in_batches(const Block& block, std::size_t batch, const Push& push) {
+void push_in_batches(const RowBlock& block, std::size_t batch, const Push& push) {
   for (const Stretch& stretch : block.stretches) {
     const Batch rows = block.batch(stretch);
     for (std::size_t first = 0; first < rows.size(); first += batch) push(rows.slice(first, batch));

@@ -31,7 +31,7 @@ Rig::Rig(const Program& program, HeldRows& rows, const RuntimeOptions& options)
 }
 
 Rig::Pass Rig::pass(std::size_t batch) {
-  const Block& lap = rows_.next_pass();
+  const RowBlock& lap = rows_.next_pass();
   const RuntimeCounters before = runtime_.counters();
   const Nanos start = system_clock().now();
   push_in_batches(lap, batch, [this](const Batch& rows) { inlet_.push(rows); });

@@ -6,6 +6,7 @@
 
 #include "tools/bench/rate_search.hpp"
 #include "tools/bench/rig.hpp"
+#include "tools/command/inputs.hpp"
 #include "tools/command/reporting.hpp"
 #include "tools/command/subcommands.hpp"
 #include "tools/command/workload.hpp"
@@ -55,30 +56,14 @@ HeldRows generated_rows(const BenchOptions& options, const Program& program) {
           options.keys};
 }
 
-HeldRows rows_of(Reader&& reader, Ledger& ledger) {
-  HeldRows held(reader.layout().schema());
-  for (Block block; reader.wait();) {
-    if (!reader.take(block)) continue;
-    parse(block);
-    if (!block.fault.empty()) throw run_failure(block.fault);
-    std::size_t rows = 0;
-    for (const Stretch& stretch : block.stretches) {
-      held.add(block, stretch);
-      rows += stretch.count;
-    }
-    ledger.add(block, rows);
+HeldRows rows_of(const Workload& workload, const Program& program, Ledger& ledger) {
+  const Inputs inputs = open_inputs(workload, &program, {.finds_late = true, .parses_ahead = true});
+  HeldRows held(inputs.layout.schema());
+  ledger = Ledger(inputs.layout.ports);
+  for (RowBlock block; inputs.rows->next(block, io::kForever) == io::Source::Status::kBlock;) {
+    for (const Stretch& stretch : block.stretches) held.add(block, stretch);
+    ledger.add(block);
   }
-  held.seal();
-  return held;
-}
-
-HeldRows rows_of(Merger&& merger, Ledger& ledger) {
-  HeldRows held(merger.layout().schema());
-  const auto keep = [&](std::span<const Piece> pieces) {
-    for (const Piece& piece : pieces) held.add(*piece.block, piece.rows);
-    return Feeder::Outcome{};
-  };
-  merger.run(keep, [&](const Block& block, std::size_t rows) { ledger.add(block, rows); });
   held.seal();
   return held;
 }
@@ -232,9 +217,8 @@ void bench(const BenchOptions& options) {
   Reporter reporter(options.reporting, stats, files);
 
   Ledger ledger;
-  HeldRows rows = options.generates()       ? generated_rows(options, program)
-                  : workload.merged.empty() ? rows_of(open_inputs(workload, program), ledger)
-                                            : rows_of(open_merged(workload, program), ledger);
+  HeldRows rows =
+      options.generates() ? generated_rows(options, program) : rows_of(workload, program, ledger);
   ledger.report();
   if (rows.size() == 0) throw run_failure("the input has no rows to measure");
 

@@ -1,4 +1,5 @@
 #include "operators/inspect.hpp"
+#include "tools/command/inputs.hpp"
 #include "tools/command/options.hpp"
 #include "tools/command/subcommands.hpp"
 #include "tools/command/workload.hpp"
@@ -12,8 +13,9 @@ struct CheckOptions {
 };
 
 Schema schema_for(const Workload& workload, const Program& program) {
-  if (!workload.merged.empty()) return open_merged(workload, program).layout().schema();
-  if (!workload.inputs.empty()) return open_inputs(workload, program).layout().schema();
+  if (!workload.merged.empty() || !workload.inputs.empty()) {
+    return open_inputs(workload, &program).layout.schema();
+  }
   const ReadOptions& read = workload.read;
   if (!read.columns.empty() || !read.widths.empty()) {
     return settle(read, consumer_of(program, workload.order)).schema();

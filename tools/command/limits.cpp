@@ -34,6 +34,7 @@ constexpr auto kLimits = std::to_array<Limit>({
     {"keys", &Limits::keys, "keys"},
     {"state_bytes", &Limits::state_bytes, "memory for the keys' state"},
     {"backlog_bytes", &Limits::backlog_bytes, "results that wait to be taken"},
+    {"waiting_bytes", &Limits::waiting_bytes, "rows that wait for --lateness"},
     {"line_bytes", &CommandLimits::line_bytes, "one row of input", kMostLineBytes},
     {"partition_bytes", &CommandLimits::partition_bytes, "one partition of a catalog"},
 });

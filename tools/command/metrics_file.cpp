@@ -69,9 +69,6 @@ MetricsFile::MetricsFile(const std::string& path, FilesInUse& files, Gather gath
 MetricsFile::MetricsFile(const std::string& path, FilesInUse& files)
     : MetricsFile(path, files, [](Metrics& metrics) { metrics.add(Counters{}); }) {}
 
-MetricsFile::MetricsFile(const std::string& path, FilesInUse& files, const Runtime& runtime)
-    : MetricsFile(path, files, [&runtime](Metrics& metrics) { metrics.add(runtime.counters()); }) {}
-
 MetricsFile::MetricsFile(const std::string& path, FilesInUse& files, const Pipe& pipe)
     : MetricsFile(path, files, [&pipe](Metrics& metrics) { metrics.add(pipe.counters()); }) {}
 

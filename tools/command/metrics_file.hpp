@@ -38,8 +38,7 @@ class MetricsFile {
 
   /// A program's metrics, which are zero until watch().
   MetricsFile(const std::string& path, FilesInUse& files);
-  /// Each must outlive this.
-  MetricsFile(const std::string& path, FilesInUse& files, const Runtime& runtime);
+  /// The pipe must outlive this.
   MetricsFile(const std::string& path, FilesInUse& files, const Pipe& pipe);
   MetricsFile(const MetricsFile&) = delete;
   MetricsFile& operator=(const MetricsFile&) = delete;

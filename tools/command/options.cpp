@@ -160,13 +160,16 @@ void add_reading(Command& command, Workload& workload, PlainLines lines) {
       {{"s", 1s}, {"ms", 1ms}, {"us", 1us}, {"ns", 1ns}}, read.tick);
   command.option("--timezone", "ZONE", "For dates that name none (default: UTC)",
                  [&](const std::string& name) { read.zone = Zone(workload.time_zone = name); });
+  command.flag("--sort", "Put all rows in time order first, those of a pipe too", workload.sort);
+  command.option(
+      "--lateness", "DURATION", "Let rows wait so long to be put in order; skip later ones",
+      [&](const std::string& text) { workload.lateness = duration_of("--lateness", text, true); });
+  command.choice<OnLate>("--late", "For a row that is too late to be put in order (default: stop)",
+                         {{"stop", OnLate::kStop}, {"skip", OnLate::kSkip}}, workload.late);
   command.choice<Order>(
       "--order", "Which rows are late (default: per-key)",
       {{"per-key", Order::kPerKey}, {"strict", Order::kStrict}, {"arrival", Order::kArrival}},
       workload.order);
-  command.option(
-      "--lateness", "DURATION", "Close bars, and skip rows, this far behind the highest time",
-      [&](const std::string& text) { workload.lateness = duration_of("--lateness", text, true); });
   add_syntax(command, read, lines);
   command.choice<DecimalMark>("--decimal", "The decimal mark (default: as the first rows show)",
                               {{"point", DecimalMark::kPoint}, {"comma", DecimalMark::kComma}},
@@ -209,7 +212,7 @@ void add_execution(Command& command, Execution& execution) {
   command.count("--batch", fmt::format("Rows in one push (default: {})", execution.batch),
                 execution.batch, 1);
   command.text("--stats", "FILE", "Write counts and speed as JSON", execution.stats);
-  add_metrics_option(command, execution.metrics);
+  add_metrics_options(command, execution.metrics, execution.metrics_keys);
 }
 
 }  // namespace weir::tools

@@ -36,9 +36,17 @@ struct Workload {
 
   Order order = Order::kPerKey;
   std::optional<Duration> lateness;
+  std::optional<OnLate> late;
+  bool sort = false;
   std::optional<PipeConfig> pipe;
   std::string time_zone;  ///< As it was given, if it was.
   CommandLimits limits;
+
+  /// A late row is skipped only if the user has asked for that, in one way or another.
+  [[nodiscard]] OnLate on_late() const {
+    const bool implied = lateness || order == Order::kStrict || read.keeps_rejects;
+    return late.value_or(implied ? OnLate::kSkip : OnLate::kStop);
+  }
 };
 
 struct Execution {
@@ -48,6 +56,7 @@ struct Execution {
   std::size_t batch = 1024;
   std::optional<std::string> stats;
   std::optional<std::string> metrics;
+  bool metrics_keys = false;
 };
 
 /// Whether a command has a use for `--input-format lines`.

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "tools/bench/rig.hpp"
+#include "tools/command/inputs.hpp"
 #include "tools/command/metrics_file.hpp"
 #include "tools/command/replay_options.hpp"
 #include "tools/command/subcommands.hpp"
@@ -27,14 +28,14 @@ constexpr std::uint64_t kEndless = std::numeric_limits<std::uint64_t>::max();
 Recording::Open opener(const ReplayOptions& options, const std::optional<Program>& program) {
   Workload copy = options.workload;
   if (!program) {
-    copy.read.line_bytes = copy.limits.line_bytes;
-    copy.read.depth = options.rate && !options.retime ? Depth::kRecords : Depth::kTimes;
-    copy.read.any_order = options.rate || copy.order == Order::kArrival;
+    copy.read.depth =
+        options.rate && !options.retime && !copy.sort ? Depth::kRecords : Depth::kTimes;
     copy.read.header_remark = !options.header;
   }
-  return [workload = std::move(copy), program](bool first_lap) mutable {
+  const InputNeeds needs{.is_paced = !options.rate, .finds_late = true};
+  return [workload = std::move(copy), program, needs](bool first_lap) mutable {
     workload.read.remarks = first_lap;
-    return program ? open_inputs(workload, *program) : Reader(workload.inputs, workload.read);
+    return open_inputs(workload, program ? &*program : nullptr, needs);
   };
 }
 
@@ -108,17 +109,19 @@ class Replay {
       : options_(options),
         program_(options.has_program() ? std::optional(load_program(options.workload))
                                        : std::nullopt),
+        files_(files_read(options.workload)),
+        metrics_(options.execution.metrics
+                     ? std::make_unique<MetricsFile>(*options.execution.metrics, files_)
+                     : nullptr),
         recording_(opener(options, program_), options.loop ? kEndless : options.laps),
         schedule_(schedule_for(options, recording_.binding())),
-        files_(files_read(options.workload)),
         stats_{"replay", options.workload, replay_settings(options)},
         reporter_(options.reporting, stats_, files_),
-        sample_(recording_.binding().layout.schema()),
+        sample_(recording_.layout().schema()),
         meter_(findings_.paced.emplace(system_clock())) {
     findings_.sees_completion = program_ || options.replies;
-    if (program_) run_.emplace(options, *program_, recording_.binding().layout, files_);
-    if (options.execution.metrics)
-      metrics_.emplace(*options.execution.metrics, files_, run_->runtime());
+    if (program_) run_.emplace(options, *program_, recording_.layout(), files_);
+    if (metrics_) watch_ = metrics_->watch(run_->runtime(), options.execution.metrics_keys);
     look_ahead();
   }
 
@@ -137,6 +140,7 @@ class Replay {
     }
     if (run_ && options_.reporting.report && !error) add_costs();
     report(error != nullptr);
+    show_skipped();
     if (metrics_) metrics_->finish();
     if (error) std::rethrow_exception(error);
     reporter_.enforce();
@@ -148,7 +152,7 @@ class Replay {
     constexpr std::uint64_t kSampleRows = 100'000;
     std::uint64_t rows = 0;
     std::uint64_t bytes = 0;
-    recording_.get_ready([&](const Block& block) {
+    recording_.get_ready([&](const RowBlock& block) {
       bytes += block.stored_bytes;
       for (const Stretch& stretch : block.stretches) {
         if (run_ && options_.reporting.report && rows < kSampleRows) sample_.add(block, stretch);
@@ -186,9 +190,16 @@ class Replay {
           expected_rows_ > 0 ? static_cast<double>(meter_.rows_sent()) / expected_rows_ : 0;
       progress.show(static_cast<std::uint64_t>(kSteps * std::max(of_time, of_rows)),
                     meter_.rows_sent());
+      show_skipped();
     });
     if (run_) run_->finish();
     recording_.throw_fault();
+  }
+
+  void show_skipped() {
+    for (std::size_t i = 0; metrics_ && i < kRejectKinds; ++i) {
+      metrics_->set_skipped(kRejectNames[i], recording_.ledger().withheld()[i]);
+    }
   }
 
   void add_costs() try {
@@ -231,16 +242,17 @@ class Replay {
 
   const ReplayOptions& options_;
   std::optional<Program> program_;
+  FilesInUse files_;
+  std::unique_ptr<MetricsFile> metrics_;
   Recording recording_;
   Schedule schedule_;
-  FilesInUse files_;
   Stats stats_;
   Reporter reporter_;
   HeldRows sample_;
   Findings findings_;
   Meter& meter_;
   std::optional<ProgramRun> run_;
-  std::optional<MetricsFile> metrics_;
+  MetricsFile::Watch watch_;
   double expected_rows_ = 0;  // Zero if there is no telling.
   bool quiet_ = false;
 };

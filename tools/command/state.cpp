@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 
@@ -67,13 +68,20 @@ std::string describe_positions(const std::string& catalog, const Snapshot& snaps
   return text;
 }
 
-std::string describe_one_key(const ShowOptions& options, std::uint64_t version) {
+std::string describe_one_key(const ShowOptions& options, const Snapshot& snapshot) {
+  const std::uint64_t version = snapshot.version;
+  const StoredDiary diary(options.catalog, snapshot);
   std::vector<std::string> key = parse_columns("--key", *options.key);
   std::string text = describe_key(options.catalog, version, key);
   if (!text.empty()) return text;
-  for (std::string& column : key) {  // 7.0 is stored as 7.
+  for (std::string& column : key) {  // 7.0 is stored as 7, and so is 1.50 as 1.5 by format 1.
     std::array<char, kNumberBytes> scratch{};
-    column = std::string(canonical(column, scratch.data()));
+    const std::string_view by_value = canonical(column, scratch.data());
+    const bool is_alias = std::ranges::any_of(diary.read().migrated, [&](const MigratedKeys& keys) {
+      return std::ranges::count(keys.aliases, column, &KeyAlias::written) > 0;
+    });
+    const bool is_integer = column.starts_with(std::string(by_value) + ".0");
+    if (is_integer || is_alias || diary.is_format_1()) column = std::string(by_value);
   }
   text = describe_key(options.catalog, version, key);
   if (!text.empty()) return text;
@@ -85,7 +93,7 @@ void show_state(const ShowOptions& options) {
   const Catalog catalog(options.catalog, {.create = false});
   const std::optional<Snapshot> snapshot = find_snapshot(options.catalog, options.version);
   if (!snapshot) throw run_failure(options.catalog + " holds no snapshot");
-  if (options.key) return print(describe_one_key(options, snapshot->version));
+  if (options.key) return print(describe_one_key(options, *snapshot));
   print(fmt::format("{}\n{}\nState at version {}: {}, {}\n{}",
                     describe_versions(catalog, snapshot->version),
                     describe_positions(options.catalog, *snapshot), snapshot->version,

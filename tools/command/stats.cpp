@@ -86,15 +86,16 @@ void Stats::take_counts(const Ledger& read, const Counters& program) {
   skipped = read.skipped();
   rows_in = program.offered - program.refused + total(skipped);
   rows_out = program.results;
-  skipped[static_cast<std::size_t>(Reject::kLate)] = program.late;
-  skipped[static_cast<std::size_t>(Reject::kMissingKey)] = program.missing_key;
+  skipped[static_cast<std::size_t>(Reject::kLate)] += program.late;
+  skipped[static_cast<std::size_t>(Reject::kMissingKey)] += program.missing_key;
   missing_cells = read.missing_cells();
   keys = program.keys;
   state_bytes = program.state_bytes;
 }
 
 std::string Stats::json() const {
-  const auto skips = [this](Reject reason) { return skipped[static_cast<std::size_t>(reason)]; };
+  JsonObject skips;
+  for (std::size_t i = 0; i < kRejectKinds; ++i) skips.count(kRejectNames[i], skipped[i]);
   JsonObject json;
   json.count("format_version", kFormatVersion)
       .object("workload", describe_workload(*this))
@@ -103,12 +104,7 @@ std::string Stats::json() const {
       .count("rows_in", rows_in)
       .count("rows_out", rows_out)
       .count("rows_skipped", total(skipped))
-      .object("skipped", JsonObject()
-                             .count("late", skips(Reject::kLate))
-                             .count("missing_key", skips(Reject::kMissingKey))
-                             .count("missing_time", skips(Reject::kMissingTime))
-                             .count("malformed", skips(Reject::kMalformed))
-                             .count("overlap", skips(Reject::kOverlap)))
+      .object("skipped", skips)
       .count("missing_cells", missing_cells)
       .count("keys", keys);
   if (rows_in > 0 && nanoseconds > 0) {

@@ -100,37 +100,17 @@ Consumer consumer_of(const Program& program, const Workload& workload) {
   return consumer;
 }
 
-Reader open_inputs(const Workload& workload, const Program& program) {
-  ReadOptions options = workload.read;
-  options.line_bytes = workload.limits.line_bytes;
-  options.any_order = workload.order == Order::kArrival;
-  return {workload.inputs, std::move(options), consumer_of(program, workload)};
-}
-
-Merger open_merged(const Workload& workload, const Program& program) {
-  const Consumer consumer = consumer_of(program, workload.order);
-  std::vector<Merger::File> files;
-  for (const auto& [port, path] : workload.merged) {
-    if (port >= consumer.ports.size()) {
-      throw usage_failure(fmt::format("--input: the program has no input port i{}", port + 1));
-    }
-    ReadOptions options = workload.read;
-    options.port = port;
-    options.line_bytes = workload.limits.line_bytes;
-    options.any_order = workload.order == Order::kArrival;
-    if (workload.time_columns.contains(port)) options.time_column = workload.time_columns.at(port);
-    if (workload.columns.contains(port)) options.columns = workload.columns.at(port);
-    files.push_back({path, std::move(options)});
-  }
-  return {files, consumer};
+std::optional<Time> lateness_of(const Workload& workload, std::chrono::nanoseconds tick) {
+  if (!workload.lateness) return std::nullopt;
+  return lateness_in_ticks(*workload.lateness, tick);
 }
 
 RuntimeOptions runtime_options(const Workload& workload, const Execution& execution,
                                const Schema& schema) {
-  RuntimeOptions options{.workers = execution.workers,
-                         .order = workload.order,
-                         .sample_keys = execution.metrics.has_value()};
-  if (workload.lateness) options.lateness = lateness_in_ticks(*workload.lateness, schema.tick);
+  RuntimeOptions options{
+      .workers = execution.workers, .order = workload.order, .sample_keys = execution.metrics_keys};
+  options.lateness = lateness_of(workload, schema.tick);
+  options.on_late = workload.on_late();
   if (workload.pipe) options.pipe = PipeInFront{*workload.pipe, {.time_zone = workload.time_zone}};
   return options;
 }

@@ -4,8 +4,7 @@
 
 #include "tools/command/options.hpp"
 #include "tools/io/output_file.hpp"
-#include "tools/read/reader.hpp"
-#include "tools/stream/merger.hpp"
+#include "tools/read/settle.hpp"
 #include "tools/write/formatter.hpp"
 #include "weir/program.hpp"
 #include "weir/runtime.hpp"
@@ -21,9 +20,9 @@ namespace weir::tools {
 /// The same, with the columns that only its pipe reads.
 [[nodiscard]] Consumer consumer_of(const Program& program, const Workload& workload);
 
-/// Waits for the first row.
-[[nodiscard]] Reader open_inputs(const Workload& workload, const Program& program);
-[[nodiscard]] Merger open_merged(const Workload& workload, const Program& program);
+/// In ticks.
+[[nodiscard]] std::optional<Time> lateness_of(const Workload& workload,
+                                              std::chrono::nanoseconds tick);
 
 [[nodiscard]] RuntimeOptions runtime_options(const Workload& workload, const Execution& execution,
                                              const Schema& schema);

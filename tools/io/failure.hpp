@@ -44,6 +44,9 @@ inline std::string explain(const Error& error) {
     return error.what() +
            std::string("\n(--allow-changes lets these start afresh, and keeps all other state)");
   }
+  if (error.code() == ErrorCode::kLate) {
+    return with_remark(error.what(), "see --lateness, --sort and --late skip");
+  }
   if (error.code() != ErrorCode::kLimit) return error.what();
   return with_remark(error.what(), "--limit NAME=VALUE changes a limit");
 }

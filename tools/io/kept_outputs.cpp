@@ -32,23 +32,17 @@ std::uint64_t regular_size_or_zero(const std::string& path) {
   return is_regular ? static_cast<std::uint64_t>(status.st_size) : 0;
 }
 
-void check_unchanged(const OutputFile& file, const OutputWritten& record,
-                     const std::string& header) {
-  const auto refusal = [&](const std::string& cause) {
-    return run_failure(fmt::format("cannot continue {}: {}", file.name(), cause));
-  };
-  constexpr std::string_view kRemedy =
-      "put it back, go further back with --from-version, or write to another file";
+/// Why the file cannot go on from the record; empty if it can.
+std::string find_change(const OutputFile& file, const OutputWritten& record,
+                        const std::string& header) {
   if (file.size() < record.bytes) {
-    throw refusal(fmt::format("it is shorter than the snapshot recorded, with {} of {}; {}",
-                              file.size(), counted(record.bytes, "byte"), kRemedy));
+    return fmt::format("it is shorter than the snapshot recorded, with {} of {}", file.size(),
+                       counted(record.bytes, "byte"));
   }
   if (record.tail_hash != 0 && hash_of_tail(file.name(), record.bytes) != record.tail_hash) {
-    throw refusal(fmt::format("it has changed since the snapshot; {}", kRemedy));
+    return "it has changed since the snapshot";
   }
-  if (header != record.header) {
-    throw refusal("it has other columns or another format than this run's; write to another file");
-  }
+  return header == record.header ? "" : "it has other columns or another format than this run's";
 }
 
 }  // namespace
@@ -83,25 +77,32 @@ const OutputWritten* KeptOutputs::find(const std::string& path) const {
 
 bool KeptOutputs::accepts(const std::string& path, const std::string& header) const {
   const OutputWritten* const record = find(absolute_path(path));
-  return record == nullptr || record->header == header;
+  return record == nullptr || record->header == header || regular_size_or_zero(path) == 0;
 }
 
 void KeptOutputs::begin(OutputFile& file, const std::string& header) {
-  if (!file.is_regular()) return file.write(header);
+  if (!file.is_regular()) return file.begin(header);
   const std::string path = absolute_path(file.name());
-  if (const OutputWritten* const record = find(path)) {
-    check_unchanged(file, *record, header);
-    file.start_after(record->bytes, {});
-    // The original of a copy stays known.
-    const std::string old_path = regular_size_or_zero(record->path) == 0 ? record->path : path;
-    std::erase_if(written_, [&](const OutputWritten& other) {
-      return other.path == path || other.path == old_path;
-    });
-  } else if (defers_ && file.size() > 0) {
-    file.start_after(0, header);
+  const OutputWritten* const record = find(path);
+  const std::string change = record != nullptr ? find_change(file, *record, header) : "";
+  if (record != nullptr && change.empty()) {
+    file.go_on_after(record->bytes, header);
+  } else if (overwrites_ || file.size() == 0) {
+    file.begin(header);
+  } else if (record == nullptr || file.size() <= header.size()) {  // It was rotated.
+    file.go_on_after(0, header);
   } else {
-    file.write(header);
+    throw run_failure(fmt::format(
+        "cannot continue {}: {}; put it back, go further back with --from-version, or move it away "
+        "to begin another",
+        file.name(), change));
   }
+  // The original of a copy stays known.
+  const std::string old_path =
+      record != nullptr && regular_size_or_zero(record->path) == 0 ? record->path : path;
+  std::erase_if(written_, [&](const OutputWritten& other) {
+    return other.path == path || other.path == old_path;
+  });
   open_.emplace_back(&file, OutputWritten{path, header});
 }
 
@@ -109,14 +110,14 @@ std::vector<OutputWritten> KeptOutputs::flush() {
   std::vector<OutputWritten> all = written_;
   for (const auto& [file, record] : open_) {
     file->write({});
-    const std::uint64_t bytes = file->size();
+    const std::uint64_t bytes = file->position();
     all.push_back({record.path, record.header, bytes, hash_of_tail(record.path, bytes)});
   }
   return all;
 }
 
-std::vector<const OutputFile*> KeptOutputs::files() const {
-  std::vector<const OutputFile*> all;
+std::vector<OutputFile*> KeptOutputs::files() const {
+  std::vector<OutputFile*> all;
   all.reserve(open_.size());
   for (const auto& [file, record] : open_) all.push_back(file);
   return all;

@@ -21,15 +21,15 @@ struct OutputWritten {
 void follow_move(std::vector<OutputWritten>& outputs, const std::string& from,
                  const std::string& to);
 
-/// The files that a run writes rows to. One that an earlier run wrote, under whatever name, is cut
-/// back to the length that was recorded, and continued; any other starts with its header.
+/// The files that a run writes rows to. One that an earlier run wrote, under whatever name, goes on
+/// from the length that was recorded; any other starts with its header.
 class KeptOutputs {
  public:
-  /// For a run that keeps no state.
+  /// For a run that keeps no state, and so replaces its outputs.
   KeptOutputs() = default;
-  /// No file loses a byte until a row is written to it, or flush() is called.
-  explicit KeptOutputs(std::vector<OutputWritten> earlier)
-      : defers_(true), written_(std::move(earlier)) {}
+  /// Unless it `overwrites`, what a file loses is kept in another beside it.
+  KeptOutputs(std::vector<OutputWritten> earlier, bool overwrites)
+      : overwrites_(overwrites), written_(std::move(earlier)) {}
 
   /// Whether rows under this header can go to that path.
   [[nodiscard]] bool accepts(const std::string& path, const std::string& header) const;
@@ -37,16 +37,16 @@ class KeptOutputs {
   /// Throws, and leaves the file as it is, if it is not as it was recorded. It must outlive this.
   void begin(OutputFile& file, const std::string& header);
 
-  /// Cuts back those that have had no row. Returns the earlier runs' files, and then this one's.
+  /// The earlier runs' files, and then this one's.
   [[nodiscard]] std::vector<OutputWritten> flush();
   /// Those of this run that are regular files.
-  [[nodiscard]] std::vector<const OutputFile*> files() const;
+  [[nodiscard]] std::vector<OutputFile*> files() const;
 
  private:
   /// Null if no earlier run wrote the file.
   [[nodiscard]] const OutputWritten* find(const std::string& path) const;
 
-  bool defers_ = false;
+  bool overwrites_ = true;
   std::vector<OutputWritten> written_;
   std::vector<std::pair<OutputFile*, OutputWritten>> open_;
 };

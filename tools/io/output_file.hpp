@@ -31,13 +31,24 @@ class FilesInUse {
 class OutputFile {
  public:
   /// The path "-" is standard output. A file keeps its contents until the first write() or
-  /// finish(), so a command that is refused destroys nothing.
+  /// finish(), so a command that is refused destroys nothing. One that another run is writing is
+  /// refused.
   OutputFile(const std::string& path, FilesInUse& files);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
   void write(std::string_view bytes);
+
+  /// Begins a file of rows: writes the header, and again whenever the file has been emptied.
+  void begin(std::string header);
+  /// The same for a regular file whose first bytes stay. What follows them stays too, for as long
+  /// as it is what would be written; the rest is moved to a file beside it.
+  void go_on_after(std::uint64_t bytes, std::string header);
+  /// Moves out whatever is left of that.
+  void set_aside_rest();
+  /// If another file has taken its name, or none has, goes on there.
+  void reopen(FilesInUse& files);
 
   /// Closes the file, which is when some file systems report that they are full.
   void finish();
@@ -48,22 +59,27 @@ class OutputFile {
   [[nodiscard]] bool is_regular() const noexcept { return regular_; }
 
   [[nodiscard]] std::uint64_t size() const;
-  /// What the first write() or finish() is to keep of it, and to put after that.
-  void start_after(std::uint64_t bytes, std::string heading);
+  /// The length of what has been kept or written.
+  [[nodiscard]] std::uint64_t position() const noexcept { return position_; }
   /// Waits until what has been written is on the disk. Any thread may call it.
   void sync() const;
 
  private:
-  void start();
+  void open_file(FilesInUse& files);
+  void prepare_to_write();
+  [[nodiscard]] std::size_t count_already_there(std::string_view bytes) const;
+  void put(std::string_view bytes);
+  void cut_at_position();
   [[noreturn]] void fail() const;
 
   bool standard_;
   bool regular_ = false;
-  bool holds_old_contents_ = false;
-  std::uint64_t kept_bytes_ = 0;
-  std::string heading_;
+  bool has_begun_ = false;
+  std::uint64_t position_ = 0;
+  std::uint64_t old_size_ = 0;  // While there are old bytes to compare with: where they end.
+  std::string header_;
   std::string name_;
-  int descriptor_;
+  int descriptor_ = -1;
 };
 
 /// With no link or dot in it; as it is if there is no such file.

@@ -55,9 +55,10 @@ void note_hangups() {
   handle(SIGHUP, [](int) { was_hung_up.store(true, std::memory_order_relaxed); }, SA_RESTART);
 }
 
+bool has_hangup() noexcept { return was_hung_up.load(std::memory_order_relaxed); }
+
 bool take_hangup() noexcept {
-  return was_hung_up.load(std::memory_order_relaxed) &&
-         was_hung_up.exchange(false, std::memory_order_relaxed);
+  return has_hangup() && was_hung_up.exchange(false, std::memory_order_relaxed);
 }
 
 void ignore_write_signals() {

@@ -17,6 +17,7 @@ void forget_interrupt() noexcept;
 
 /// From now on SIGHUP only makes the next take_hangup() true.
 void note_hangups();
+[[nodiscard]] bool has_hangup() noexcept;
 [[nodiscard]] bool take_hangup() noexcept;
 
 /// Makes a closed pipe or a file past its size limit an error of write(), not a fatal signal.

@@ -3,6 +3,7 @@
 #include <exception>
 #include <utility>
 
+#include "io/row_codec.hpp"
 #include "runtime/pipe/front_pipe.hpp"
 #include "tools/io/failure.hpp"
 #include "tools/io/signals.hpp"
@@ -16,14 +17,24 @@ constexpr std::chrono::milliseconds kPipePatience{50};
 
 }  // namespace
 
-PipedPump::PipedPump(Pump::Ends ends, const Program& program, const Schema& schema,
-                     RuntimeOptions options, std::size_t /*batch*/)
-    : ends_(std::move(ends)),
+PipedPump::PipedPump(PumpHost& host, const Program& program, const Schema& schema,
+                     RuntimeOptions options, RowBlame blame, OnSkip on_skip,
+                     std::string_view waiting)
+    : host_(host),
+      on_skip_(std::move(on_skip)),
       capacity_(node_of(options.pipe->config)->capacity),
       keeps_state_(options.state.has_value()),
-      pause_at_(std::chrono::steady_clock::now() + ends_.pause_every),
+      blame_(std::move(blame)),
       runtime_(program, schema, with_callbacks(std::move(options)),
-               [this](const Results& results) { write(results); }) {}
+               [this](const Results& results) { write(results); }) {
+  if (waiting.empty()) return;
+  RowBlock block;
+  io::ByteReader in(waiting);
+  io::decode_block(in, restored_origins_, block);
+  const std::size_t rows = block.size();
+  blocks_.try_emplace(PipeInFront::kFirstRestoredRow,
+                      Kept{std::move(block), {}, std::vector<bool>(rows), rows});
+}
 
 RuntimeOptions PipedPump::with_callbacks(RuntimeOptions options) {
   PipeInFront& pipe = *options.pipe;
@@ -33,13 +44,13 @@ RuntimeOptions PipedPump::with_callbacks(RuntimeOptions options) {
   return options;
 }
 
-void PipedPump::run(Reader& reader) {
+void PipedPump::run(io::Source& source) {
   // Not before the outputs are ready, since it starts any rows that were restored.
   pipe_ = front_pipe_of(inlet_.emplace(runtime_.inlet()));
   std::exception_ptr bad_input;
   try {
     try {
-      read_all(reader);
+      read_all(source);
     } catch (const Failure&) {
       bad_input = std::current_exception();
     }
@@ -48,40 +59,52 @@ void PipedPump::run(Reader& reader) {
     if (keeps_state_ && interrupted()) pipe_->hold();
     if (!keeps_state_ && interrupted()) runtime_.stop();
   } catch (const Error& error) {
-    throw run_failure(explain(error));
+    fail(error);
   }
-  if (const std::scoped_lock lock(mutex_); restored_skipped_ > 0) {
-    tell("skipped " + counted(restored_skipped_, "row") +
+  if (const std::scoped_lock lock(mutex_); skipped_without_record_ > 0) {
+    tell("skipped " + counted(skipped_without_record_, "row") +
          " that an earlier run had left in the pipe");
   }
   if (bad_input) std::rethrow_exception(bad_input);
 }
 
-void PipedPump::read_all(Reader& reader) {
-  Block block;
-  for (wait_until_below(capacity_); !interrupted() && reader.wait(kPipePatience);
-       wait_until_below(capacity_)) {
-    if (!reader.take(block)) continue;
-    parse(block);
-    const std::string fault = block.fault;
-    feed(std::exchange(block, {}));
-    if (!fault.empty()) throw run_failure(fault);
+void PipedPump::read_all(io::Source& source) {
+  using Status = io::Source::Status;
+  for (Status status = Status::kSilent; status == Status::kBlock || status == Status::kSilent;) {
+    wait_until_below(capacity_);
+    RowBlock block;
+    status = source.next(block, kPipePatience);
+    if (status == Status::kBlock) feed(std::move(block));
   }
 }
 
-void PipedPump::feed(Block block) {
-  std::size_t rows = 0;
-  for (const Stretch& stretch : block.stretches) rows += stretch.count;
+void PipedPump::feed(RowBlock block) {
+  const std::size_t rows = block.size();
   std::unique_lock lock(mutex_);
-  ends_.observer(block, rows);
-  has_moved_ = true;
+  host_.account(block, {});
+  blame_.pass(block);
+  const std::uint64_t number = blocks_fed_++;
   if (rows == 0) return;
-  // One more than its rows, so that it lasts while they are pushed.
-  const Block& kept =
-      blocks_.try_emplace(rows_fed_, std::move(block), rows + 1).first->second.block;
+  const auto kept =
+      blocks_
+          .try_emplace(std::exchange(rows_fed_, rows_fed_ + rows),
+                       Kept{std::move(block), number, std::vector<bool>(rows), rows + 1})
+          .first;
   lock.unlock();
-  for (const Stretch& stretch : kept.stretches) pipe_->overfill(kept.batch(stretch));
-  note_done(std::exchange(rows_fed_, rows_fed_ + rows));
+  const RowBlock& held = kept->second.block;
+  for (const Stretch& stretch : held.stretches) pipe_->overfill(held.batch(stretch));
+  lock.lock();
+  if (--kept->second.holds == 0) blocks_.erase(kept);
+}
+
+void PipedPump::fail(const Error& error) {
+  const std::optional<std::uint64_t> row = runtime_.counters().failed_row;
+  const std::scoped_lock lock(mutex_);
+  const auto kept = row ? find_block(*row) : blocks_.end();
+  if (kept == blocks_.end()) throw run_failure(explain(error));
+  const std::size_t index = *row - kept->first;
+  if (kept->second.number) host_.failed_at(*kept->second.number, index);
+  throw run_failure(blame_.explain(error, kept->second.block, index));
 }
 
 void PipedPump::wait_until_below(std::size_t rows) {
@@ -91,20 +114,15 @@ void PipedPump::wait_until_below(std::size_t rows) {
 }
 
 void PipedPump::pause_if_due() {
-  if (!ends_.pause || std::chrono::steady_clock::now() < pause_at_) return;
-  if (const std::scoped_lock lock(mutex_); !std::exchange(has_moved_, false)) return;
+  if (host_.until_pause() != io::kNoWait) return;
   pipe_->hold();
-  bool paused = false;
   try {
-    paused = ends_.pause();
+    host_.pause();
   } catch (...) {
     pipe_->resume();
     throw;
   }
   pipe_->resume();
-  pause_at_ = std::chrono::steady_clock::now() + ends_.pause_every;
-  const std::scoped_lock lock(mutex_);
-  has_moved_ = has_moved_ || !paused;
 }
 
 void PipedPump::finish() {
@@ -116,38 +134,68 @@ void PipedPump::finish() {
   }
 }
 
+// The pipe stores its rows in the order of their arrival, so those that were restored come first.
+std::string PipedPump::waiting_records() const {
+  const std::scoped_lock lock(mutex_);
+  RowBlock waiting;
+  const auto add_waiting = [&](const Kept& kept) {
+    io::PlaceCursor places(kept.block);
+    auto is_done = kept.is_done.begin();
+    for (const auto [port, first, count] : kept.block.stretches) {
+      const PortRows& rows = kept.block.ports[port];
+      for (std::size_t row = first; row < first + count; ++row) {
+        if (*is_done++) continue;
+        const Extent record = rows.records[row];
+        waiting.copy_row(port, rows, row,
+                         waiting.add_record(kept.block.text_of(record), places.place_of(record)));
+      }
+    }
+  };
+  const auto restored = blocks_.lower_bound(PipeInFront::kFirstRestoredRow);
+  if (restored != blocks_.end()) add_waiting(restored->second);
+  for (auto kept = blocks_.begin(); kept != restored; ++kept) add_waiting(kept->second);
+  // Rows that were stored without their records would put the others out of step.
+  const Counters counters = runtime_.counters();
+  const std::uint64_t done = counters.processed + counters.late + counters.missing_key;
+  if (waiting.size() == 0 || waiting.size() != counters.offered - done) return {};
+  Buffer bytes;
+  io::encode_block(waiting, bytes);
+  return std::string(bytes.view());
+}
+
 void PipedPump::write(const Results& results) {
   const std::scoped_lock lock(mutex_);
   for (const Skip& skip : results.skipped()) {
-    if (skip.row >= PipeInFront::kFirstRestoredRow) {
-      ++restored_skipped_;
+    const auto kept = find_block(skip.row);
+    if (kept == blocks_.end()) {
+      ++skipped_without_record_;
       continue;
     }
-    auto& [first_row, kept] = *std::prev(blocks_.upper_bound(skip.row));
-    const Reject reason = skip.reason == SkipReason::kLate ? Reject::kLate : Reject::kMissingKey;
-    kept.block.rejected = {{*kept.block.record_of(skip.row - first_row), reason}};
-    ends_.skipped_later(kept.block);
+    const RowBlock& block = kept->second.block;
+    on_skip_(block,
+             {block.record_of(*block.find_row(skip.row - kept->first)), reject_of(skip.reason)});
   }
   if (results.empty()) return;
-  rows_out_ += results.size();
   results_.clear();
   text_.clear();
-  results_.append(results, runtime_.outputs());
-  ends_.formatter.append(results_, text_);
-  ends_.output.write(text_.view());
+  host_.record(results, results_);
+  host_.format(results_, text_);
+  host_.write(text_.view());
 }
 
 void PipedPump::note_done(std::uint64_t row) {
   const std::scoped_lock lock(mutex_);
-  has_moved_ = true;
-  if (row >= PipeInFront::kFirstRestoredRow) return;
-  const auto kept = std::prev(blocks_.upper_bound(row));
-  if (--kept->second.rows_left == 0) blocks_.erase(kept);
+  const auto kept = find_block(row);
+  if (kept == blocks_.end()) return;
+  kept->second.is_done[row - kept->first] = true;
+  if (--kept->second.holds == 0) blocks_.erase(kept);
 }
 
-std::uint64_t PipedPump::rows_out() const {
-  const std::scoped_lock lock(mutex_);
-  return rows_out_;
+PipedPump::Blocks::iterator PipedPump::find_block(std::uint64_t row) {
+  auto kept = blocks_.upper_bound(row);
+  if (kept == blocks_.begin()) return blocks_.end();
+  --kept;
+  return row - kept->first < kept->second.is_done.size() ? kept : blocks_.end();
 }
 
 }  // namespace weir::tools

@@ -1,10 +1,13 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
+#include <deque>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "tools/stream/pump.hpp"
 
@@ -22,43 +25,57 @@ namespace weir::tools {
 /// read once the pipe has room.
 class PipedPump {
  public:
-  PipedPump(Pump::Ends ends, const Program& program, const Schema& schema, RuntimeOptions options,
-            std::size_t batch);
+  /// Is told of a row that is skipped after its block was accounted for.
+  using OnSkip = std::function<void(const RowBlock&, Rejected)>;
 
-  /// Until the inputs have ended and the pipe is empty, or Ctrl-C.
-  void run(Reader& reader);
+  /// `waiting` is what waiting_records() gave for the snapshot that the Runtime restores.
+  PipedPump(PumpHost& host, const Program& program, const Schema& schema, RuntimeOptions options,
+            RowBlame blame, OnSkip on_skip, std::string_view waiting);
+
+  /// Until the source has ended and the pipe is empty, or Ctrl-C.
+  void run(io::Source& source);
   void finish();
+  void stop() { runtime_.stop(); }
+
+  /// The rows in the pipe with their records, which the pipe does not keep. Only while none moves:
+  /// in a pause, or after run().
+  [[nodiscard]] std::string waiting_records() const;
 
   [[nodiscard]] Runtime& runtime() noexcept { return runtime_; }
-  [[nodiscard]] Counters counters() const { return runtime_.counters(); }
-  [[nodiscard]] std::uint64_t rows_out() const;
 
  private:
   struct Kept {
-    Block block;
-    std::size_t rows_left = 0;
+    RowBlock block;
+    std::optional<std::uint64_t> number;  // Among this run's.
+    std::vector<bool> is_done;
+    std::size_t holds;  // One for each row that is not done, and one while they are pushed.
   };
+  using Blocks = std::map<std::uint64_t, Kept>;  // By the number of their first row.
 
   RuntimeOptions with_callbacks(RuntimeOptions options);
-  void read_all(Reader& reader);
-  void feed(Block block);
+  void read_all(io::Source& source);
+  void feed(RowBlock block);
+  [[noreturn]] void fail(const Error& error);
   /// Until the pipe holds fewer rows than that, or Ctrl-C.
   void wait_until_below(std::size_t rows);
   void pause_if_due();
   void write(const Results& results);
   void note_done(std::uint64_t row);
+  /// The end, for a row that was stored without its record.
+  [[nodiscard]] Blocks::iterator find_block(std::uint64_t row);
 
-  Pump::Ends ends_;
+  PumpHost& host_;
+  OnSkip on_skip_;
   std::size_t capacity_;
   bool keeps_state_;
+  std::uint64_t blocks_fed_ = 0;
   std::uint64_t rows_fed_ = 0;
-  std::chrono::steady_clock::time_point pause_at_;
+  std::deque<io::Origin> restored_origins_;
 
-  mutable std::mutex mutex_;              // For all of these, and the callbacks of ends_.
-  std::map<std::uint64_t, Kept> blocks_;  // By the number of their first row.
-  bool has_moved_ = false;                // Since the last pause.
-  std::uint64_t rows_out_ = 0;
-  std::uint64_t restored_skipped_ = 0;
+  mutable std::mutex mutex_;  // For all of these, and for what the host is told of rows.
+  RowBlame blame_;
+  Blocks blocks_;
+  std::uint64_t skipped_without_record_ = 0;
   Tape results_;
   Buffer text_;
 

@@ -60,7 +60,7 @@ void inherit_marks(Binding& binding) {
 }  // namespace
 
 Binding bind(const Input& input, const Layout& layout, const ReadOptions& options) {
-  Binding binding{input.name(), input.syntax(), layout, options};
+  Binding binding{{input.name()}, input.syntax(), layout, options};
   if (options.depth == Depth::kRecords) return binding;
   if (binding.syntax.kind == Syntax::kMessages) {
     for (const PortLayout& port : layout.ports) {
@@ -73,7 +73,6 @@ Binding bind(const Input& input, const Layout& layout, const ReadOptions& option
   if (input.has_rows()) {
     inherit_marks(binding);
     settle_dates(input, binding);
-    if (!options.any_order) refuse_newest_first(input, binding);
   }
   return binding;
 }

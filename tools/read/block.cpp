@@ -88,13 +88,7 @@ class BlockParser {
     block_.ports.resize(binding_.layout.ports.size());
     for (std::size_t port = 0; port < block_.ports.size(); ++port) {
       block_.ports[port].columns.resize(binding_.layout.ports[port].columns.size());
-      truncate(block_.ports[port], 0);
     }
-    block_.stretches.clear();
-    block_.rejected.clear();
-    block_.first_malformed.clear();
-    block_.fault.clear();
-    block_.respelt.clear();
   }
 
   static void truncate(PortRows& rows, std::size_t size) {
@@ -191,18 +185,7 @@ class BlockParser {
       ++field;
       ++cells;
     }
-    if (binding_.overlap && binding_.overlap->covers(time, port, rows)) [[unlikely]] {
-      return withhold(record, rows, time);
-    }
     note_row(record, port, time);
-    return true;
-  }
-
-  [[gnu::noinline]] bool withhold(const Record& record, PortRows& rows, Time time) {
-    truncate(rows, rows.times.size());
-    fatal_ = !binding_.overlap->skips();
-    if (fatal_) return refuse(binding_.overlap->explain(time));
-    block_.rejected.push_back({extent_of(record), Reject::kOverlap});
     return true;
   }
 
@@ -221,10 +204,7 @@ class BlockParser {
                        ColumnRows& rows, std::size_t row) {
     if (cell.type == Cell::kNested) return "begins an array or object, where a value should be";
     const bool missing = column.use.key ? cell.text.empty() : is_missing(cell.text);
-    if (missing) {
-      rows.present.resize(row, 1);
-      rows.present.push_back(0);
-    }
+    if (missing) rows.set_missing(row);
     switch (column.form) {
       case Form::kNumber: {
         double& value = rows.numbers.emplace_back();
@@ -295,7 +275,7 @@ class BlockParser {
     }
     const std::string_view text = block_.text.view();
     if (std::less()(value.data(), text.data()) || std::less()(&text.back(), value.data())) {
-      value = block_.respelt.emplace_back(value);
+      value = block_.keep(value);
     }
     return nullptr;
   }
@@ -342,39 +322,6 @@ class BlockParser {
 };
 
 }  // namespace
-
-std::optional<Extent> Block::record_of(std::size_t row) const {
-  for (const Stretch& stretch : stretches) {
-    if (row < stretch.count) return ports[stretch.port].records[stretch.first + row];
-    row -= stretch.count;
-  }
-  return std::nullopt;
-}
-
-void Block::make_views() {
-  for (PortRows& rows : ports) {
-    rows.views.clear();
-    for (ColumnRows& column : rows.columns) {
-      if (!column.present.empty()) column.present.resize(rows.times.size(), 1);
-      ColumnView& view = rows.views.emplace_back();
-      if (!column.numbers.empty()) view = ColumnView(column.numbers, column.present);
-      if (!column.integers.empty()) view = ColumnView(column.integers, column.present);
-      if (!column.texts.empty()) view = ColumnView(column.texts, column.present);
-    }
-  }
-}
-
-void Block::end_after(std::size_t rows) {
-  if (const std::optional<Extent> next = record_of(rows)) {
-    std::erase_if(rejected, [&](const Rejected& row) { return row.record.offset >= next->offset; });
-  }
-  std::ranges::sort(rejected, {}, [](const Rejected& row) { return row.record.offset; });
-}
-
-std::string Block::place(Extent record) const {
-  return fmt::format("{}, line {}", binding->name,
-                     first_line + count_line_ends(text.view().substr(0, record.offset)));
-}
 
 void parse(Block& block) { BlockParser(block).run(); }
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <unordered_map>
 #include <utility>
 
 #include "tools/io/output_file.hpp"
@@ -91,20 +90,6 @@ void question_serial_dates(const Input& input, const Binding& binding) {
   if (binding.layout.time.form == TimeForm::kSeconds && binding.options.remarks) tell(doubt);
 }
 
-/// How often time went each way.
-struct Steps {
-  std::size_t forward = 0;
-  std::size_t back = 0;
-
-  void add(Time from, Time to) {
-    forward += to > from ? 1 : 0;
-    back += to < from ? 1 : 0;
-  }
-  [[nodiscard]] bool mostly_back(std::size_t fewest) const {
-    return back >= fewest && 10 * forward <= back;
-  }
-};
-
 }  // namespace
 
 void learn_marks(Syntax& syntax, std::string_view rows, const ReadOptions& options) {
@@ -141,41 +126,6 @@ void settle_dates(const Input& input, Binding& binding) {
     settle_date_order(input, binding);
   } else if (binding.options.tick.count() == 0) {
     question_serial_dates(input, binding);
-  }
-}
-
-void refuse_newest_first(const Input& input, const Binding& binding) {
-  constexpr std::size_t kManySteps = 10;
-  constexpr std::size_t kStepsToBeSure = 100;
-  TimeCell cell(binding.syntax, binding.time_field, binding.day_field);
-  TimeParser times(binding.layout.time, binding.options.zone);
-  std::unordered_map<std::string, Time> last_by_key;
-  std::optional<Time> last;
-  Steps within_keys;
-  Steps overall;  // For a sample in which no key comes twice.
-  any_sampled(input, binding, [&](const Record& row) {
-    const std::size_t port = binding.options.port.value_or(row.port);
-    Time time = 0;
-    if (port >= binding.layout.ports.size() || times.parse(cell.plain(row), time) != nullptr) {
-      return false;
-    }
-    std::string key = std::to_string(port);
-    const std::vector<ColumnLayout>& columns = binding.layout.ports[port].columns;
-    for (std::size_t i = 0; i < columns.size() && binding.fields[i] < row.cells.size(); ++i) {
-      if (columns[i].use.key) (key += '\n') += row.cells[binding.fields[i]].text;
-    }
-    within_keys.add(std::exchange(last_by_key.try_emplace(key, time).first->second, time), time);
-    overall.add(std::exchange(last, time).value_or(time), time);
-    return within_keys.forward > kStepsToBeSure;
-  });
-  // Messages are written by programs and tests, in which a few late rows are no mistake.
-  const std::size_t fewest = binding.syntax.kind == Syntax::kMessages ? kManySteps : 2;
-  const bool is_plain = overall.back > overall.forward || within_keys.back >= kManySteps;
-  if ((within_keys.mostly_back(fewest) && is_plain) ||
-      (within_keys.forward == 0 && overall.mostly_back(kStepsToBeSure))) {
-    throw run_failure(input.name() +
-                      " is sorted newest first; sort it oldest first, or give --order arrival to "
-                      "take its rows as they come");
   }
 }
 

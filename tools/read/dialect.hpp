@@ -18,7 +18,4 @@ void learn_marks(Syntax& syntax, std::string_view rows, const ReadOptions& optio
 /// date shows it. Throws if none does, or if the times look like a spreadsheet's count of days.
 void settle_dates(const Input& input, Binding& binding);
 
-/// Throws if the first rows go back in time, so that nearly all would be skipped as late.
-void refuse_newest_first(const Input& input, const Binding& binding);
-
 }  // namespace weir::tools

@@ -21,10 +21,8 @@ class History {
   virtual void settled(std::vector<Layout> layouts) = 0;
 
   /// Is given each input that has rows, before any is taken. It moves the input past what was read
-  /// before, for which it may open it anew, and may set Binding::overlap. From then on it follows
-  /// the input, until leave().
-  virtual void enter(std::unique_ptr<Input>& input, Binding& binding) = 0;
-  virtual void leave(const Input& input) = 0;
+  /// before, for which it may open it anew.
+  virtual void enter(std::unique_ptr<Input>& input, const Binding& binding) = 0;
 };
 
 }  // namespace weir::tools

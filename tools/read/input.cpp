@@ -59,7 +59,7 @@ Input::Input(const std::string& path, const ReadOptions& options, Syntax::Kind b
   }
   Opening opening;
   for (;;) {
-    gather(std::max(kBlockBytes, 2 * pending_.size()));
+    gather(std::max(options.sample_bytes, 2 * pending_.size()));
     mend(ends_whole() ? pending_.size() : pending_.view().find_last_of("\r\n") + 1);
     opening = recognise(options, bare_value);
     if (!opening.fault.empty()) {
@@ -84,7 +84,7 @@ Input::Input(const std::string& path, const ReadOptions& options, Syntax::Kind b
   }
   syntax_ = std::move(opening.syntax);
   if (remarks_) remark_on(opening, options);
-  if (options.history != nullptr) trail_.emplace();
+  if (options.history != nullptr) hasher_.emplace();
   pass(pending_.view().substr(0, opening.preamble_bytes));
   pending_.drop_front(opening.preamble_bytes);
   whole_ = cutter_.cut(pending_.view());
@@ -171,7 +171,7 @@ bool Input::find_records() {
     source_.read(pending_, before < kBlockBytes ? kBlockBytes : before + kBlockBytes);
     const bool grew = pending_.size() > before;
     if (!pending_.empty() && std::exchange(after_cr_, false) && pending_.view()[0] == '\n') {
-      if (trail_) trail_->add("\n");
+      if (hasher_) hasher_->add("\n");
       pending_.drop_front(1);
     }
     whole_ = cutter_.cut(pending_.view());
@@ -213,44 +213,27 @@ std::uint64_t Input::take(Buffer& text) {
   pending_.append(text.view().substr(whole_));
   text.truncate(std::exchange(whole_, 0));
   const std::uint64_t first_line = line_;
+  before_take_ = hasher_;
   pass(text.view());
   return first_line;
 }
 
 void Input::pass(std::string_view text) {
-  if (trail_) trail_->add(text);
+  if (hasher_) hasher_->add(text);
   line_ += count_line_ends(text);
   after_cr_ = text.ends_with('\r');
 }
 
-Bookmark Input::bookmark() const noexcept {
-  Bookmark mark = trail_->bookmark();
-  mark.lines = mark.mid_line ? line_ : line_ - 1;
-  return mark;
-}
-
 bool Input::skip_to(std::uint64_t bytes) {
-  while (trail_->bytes() < bytes && find_records()) {
-    const std::size_t count = std::min<std::uint64_t>(whole_, bytes - trail_->bytes());
+  while (hasher_->bytes() < bytes && find_records()) {
+    const std::size_t count = std::min<std::uint64_t>(whole_, bytes - hasher_->bytes());
     pass(pending_.view().substr(0, count));
     pending_.drop_front(count);
     whole_ -= count;
     // Between a CR and its LF, the line end will be counted again.
     if (whole_ > 0 && std::exchange(after_cr_, false) && pending_.view()[0] == '\n') --line_;
   }
-  return trail_->bytes() >= bytes;
-}
-
-void Input::put_back(std::string_view text, std::size_t offset) {
-  trail_->undo();
-  line_ -= count_line_ends(text);
-  pass(text.substr(0, offset));
-  after_cr_ = false;
-  Buffer rest;
-  rest.append(text.substr(offset));
-  whole_ = rest.size();
-  rest.append(pending_.view());
-  pending_ = std::move(rest);
+  return hasher_->bytes() >= bytes;
 }
 
 bool Input::has_more() {

@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 
+#include "io/bookmark.hpp"
 #include "tools/io/buffer.hpp"
 #include "tools/io/decoder.hpp"
-#include "tools/read/bookmark.hpp"
 #include "tools/read/lines.hpp"
 #include "tools/read/options.hpp"
 #include "tools/read/syntax.hpp"
@@ -57,13 +57,13 @@ class Input {
   // The rest need ReadOptions::history.
 
   /// The end of what has been taken.
-  [[nodiscard]] Bookmark bookmark() const noexcept;
+  [[nodiscard]] io::Bookmark bookmark() const noexcept { return hasher_->bookmark(line_); }
+  /// As it was at the start of what the last take() gave.
+  [[nodiscard]] const io::BookmarkHasher& hasher_before_take() const { return *before_take_; }
   /// Passes by a regular file's text until the bookmark has so many bytes. False if it has fewer.
   bool skip_to(std::uint64_t bytes);
   /// Makes it an input without rows.
   void abandon() noexcept { has_rows_ = false; }
-  /// Takes back what the last take() gave, from the record at `offset` on.
-  void put_back(std::string_view text, std::size_t offset);
   /// For a regular file: whether more than blanks are left, and whether they begin within a line.
   [[nodiscard]] bool has_more();
   [[nodiscard]] bool continues_line();
@@ -93,7 +93,8 @@ class Input {
   Syntax syntax_;
   bool has_rows_ = false;
 
-  std::optional<Trail> trail_;
+  std::optional<io::BookmarkHasher> hasher_;
+  std::optional<io::BookmarkHasher> before_take_;
   Buffer pending_;
   RecordCutter cutter_;
   std::size_t whole_ = 0;   // So much of pending_ is known to be whole records.

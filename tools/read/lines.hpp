@@ -7,11 +7,12 @@
 #include <string>
 #include <string_view>
 
+#include "io/line_ends.hpp"
+
 namespace weir::tools {
 
-constexpr bool is_line_end(char c) noexcept { return c == '\n' || c == '\r'; }
-
-[[nodiscard]] std::size_t count_line_ends(std::string_view text) noexcept;
+using io::count_line_ends;
+using io::is_line_end;
 
 /// Finds how much of a growing text is whole records, without splitting them into cells.
 class RecordCutter {

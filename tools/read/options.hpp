@@ -29,6 +29,8 @@ enum class Depth : std::uint8_t {
   kRecords,  ///< Only where it begins and ends. Its time is 0.
 };
 
+/// How much of an input settles its syntax.
+inline constexpr std::size_t kSampleBytes = std::size_t{128} << 10;
 inline constexpr std::size_t kDefaultLineBytes = std::size_t{16} << 20;
 /// Places within a block are counted in 32 bits.
 inline constexpr std::size_t kMostLineBytes = std::size_t{1} << 30;
@@ -45,14 +47,15 @@ struct ReadOptions {
   std::chrono::nanoseconds tick{0};
   Zone zone;
   bool skip_bad_rows = false;
+  bool keeps_rejects = false;  ///< A row that lacks its time or key is then skipped.
   std::size_t line_bytes = kDefaultLineBytes;
   std::string encoding;
   DecimalMark decimal = DecimalMark::kUnknown;
   bool thousands = false;  ///< Where 1.234 or 1,234 is in doubt, it is a whole number.
   DateOrder dates = DateOrder::kUnknown;
-  bool any_order = false;  ///< An input may be sorted newest first.
-  bool growing = false;    ///< A last line without its end is still being written, and is no row.
-  bool remarks = true;     ///< Standard error is told what was passed by or taken for granted.
+  std::size_t sample_bytes = kSampleBytes;
+  bool growing = false;  ///< A last line without its end is still being written, and is no row.
+  bool remarks = true;   ///< Standard error is told what was passed by or taken for granted.
   bool header_remark = false;  ///< It is also told which line is the header.
   History* history = nullptr;  ///< If set, the run goes on from earlier ones.
 };

@@ -48,7 +48,7 @@ class Driver {
                              : std::get_if<RecordedPacer>(&schedule_.pacer)->next(time);
   }
 
-  void send_when_due(const Block& block, Stretch stretch, Time shift) {
+  void send_when_due(const RowBlock& block, Stretch stretch, Time shift) {
     const std::vector<Time>& times = block.ports[stretch.port].times;
     std::size_t first = stretch.first;
     const auto send = [&] {

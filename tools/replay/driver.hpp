@@ -18,8 +18,8 @@ namespace weir::tools {
 class BlockSource {
  public:
   struct Supply {
-    const Block* block = nullptr;  ///< Null if there is none now. Valid until the next call.
-    Time shift = 0;                ///< To be added to its times, so that they rise from lap to lap.
+    const RowBlock* block = nullptr;  ///< Null if there is none now. Valid until the next call.
+    Time shift = 0;  ///< To be added to its times, so that they rise from lap to lap.
     bool ended = false;
   };
 
@@ -33,7 +33,7 @@ class BlockSource {
 
 /// Rows that follow one another in a block, and are due.
 struct DueRows {
-  const Block& block;
+  const RowBlock& block;
   Stretch stretch;
   Time shift;
   std::span<const Nanos> due;

@@ -14,13 +14,13 @@ namespace weir::tools {
 /// their mean gap so that the seam is like any other place.
 class Laps {
  public:
-  void add(const Block& block) noexcept {
-    for (const PortRows& port : block.ports) {
-      for (const Time time : port.times) {
+  void add(const RowBlock& block) noexcept {
+    for (const auto [port, first, count] : block.stretches) {
+      for (const Time time : std::span(block.ports[port].times).subspan(first, count)) {
         first_ = std::min(first_, time);
         last_ = std::max(last_, time);
       }
-      rows_ += port.times.size();
+      rows_ += count;
     }
   }
 

@@ -82,7 +82,7 @@ void Lines::assign(const DueRows& rows) {
     const std::string_view record =
         rows.block.text.view().substr(all.records[i].offset, all.records[i].size);
     if (retime_ && rows.shift != 0) {
-      append_retimed(*rows.block.binding, record, all.times[i] + rows.shift);
+      append_retimed(binding_of(rows.block, all.records[i]), record, all.times[i] + rows.shift);
     } else {
       text_.append(record);
     }

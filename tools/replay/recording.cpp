@@ -16,27 +16,28 @@ class Recording::ReadAhead {
  public:
   /// A block, a failure, or with neither the end of a lap.
   struct Item {
-    std::shared_ptr<Block> block;
+    std::shared_ptr<RowBlock> block;
+    std::shared_ptr<const Inputs> inputs;  ///< The block refers to them.
     std::exception_ptr failure;
   };
 
-  void fill(Reader& reader, const Open& open, std::uint64_t laps) noexcept {
+  void fill(std::shared_ptr<const Inputs> inputs, const Open& open, std::uint64_t laps) noexcept {
     try {
       for (std::uint64_t lap = 1;; ++lap) {
-        const std::uint64_t bytes = read_lap(reader);
+        const std::uint64_t bytes = read_lap(inputs);
         if (!put({}) || lap == laps || (lap == 1 && bytes <= kHeldBytes)) return;
-        if (!reader.total_bytes()) {
+        if (!inputs->total_bytes) {
           throw run_failure(fmt::format("only {} MiB of a pipe can be looped; save it as a file",
                                         kHeldBytes >> 20));
         }
-        reader = open(false);
+        inputs = std::make_shared<Inputs>(open(false));
       }
     } catch (...) {
       put({.failure = std::current_exception()});
     }
   }
 
-  void wait_until_ready(bool from_files, const std::function<void(const Block&)>& visit) {
+  void wait_until_ready(bool from_files, const std::function<void(const RowBlock&)>& visit) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] {
       return !items_.empty() && (!from_files || is_full() || !items_.back().block);
@@ -47,7 +48,7 @@ class Recording::ReadAhead {
   }
 
   /// `spent` is used again, which also keeps the cost of freeing it off the caller's thread.
-  std::optional<Item> take(std::shared_ptr<Block> spent, bool may_wait) {
+  std::optional<Item> take(std::shared_ptr<RowBlock> spent, bool may_wait) {
     std::unique_lock lock(mutex_);
     if (spent) spares_.push_back(std::move(spent));
     if (may_wait) changed_.wait(lock, [&] { return !items_.empty(); });
@@ -65,26 +66,23 @@ class Recording::ReadAhead {
   }
 
  private:
-  [[nodiscard]] bool is_full() const { return items_.size() >= kAheadBytes / Input::kBlockBytes; }
+  [[nodiscard]] bool is_full() const { return items_.size() >= kAheadBytes / kSampleBytes; }
 
-  std::uint64_t read_lap(Reader& reader) {
-    std::uint64_t bytes = 0;
-    while (reader.wait()) {
-      const std::shared_ptr<Block> block = spare();
-      if (!reader.take(*block)) continue;
-      parse(*block);
+  std::uint64_t read_lap(const std::shared_ptr<const Inputs>& inputs) {
+    for (std::uint64_t bytes = 0;;) {
+      const std::shared_ptr<RowBlock> block = spare();
+      const io::Source::Status status = inputs->rows->next(*block, io::kForever);
+      if (status == io::Source::Status::kSilent) continue;
+      if (status != io::Source::Status::kBlock) return bytes;
       bytes += block->text.size();
-      const std::string fault = block->fault;
-      if (!put({block})) break;
-      if (!fault.empty()) throw run_failure(fault);
+      if (!put({block, inputs})) return bytes;
     }
-    return bytes;
   }
 
-  std::shared_ptr<Block> spare() {
+  std::shared_ptr<RowBlock> spare() {
     const std::scoped_lock lock(mutex_);
-    if (spares_.empty()) return std::make_shared<Block>();
-    std::shared_ptr<Block> block = std::move(spares_.back());
+    if (spares_.empty()) return std::make_shared<RowBlock>();
+    std::shared_ptr<RowBlock> block = std::move(spares_.back());
     spares_.pop_back();
     return block;
   }
@@ -101,27 +99,29 @@ class Recording::ReadAhead {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Item> items_;
-  std::vector<std::shared_ptr<Block>> spares_;
+  std::vector<std::shared_ptr<RowBlock>> spares_;
   bool closed_ = false;
 };
 
 Recording::Recording(Open open, std::uint64_t laps)
-    : laps_wanted_(laps), ahead_(std::make_shared<ReadAhead>()), holding_(laps > 1) {
-  Reader first = open(true);
-  binding_ = first.binding();
-  lap_bytes_ = first.total_bytes();
-  thread_ = std::thread([ahead = ahead_, reader = std::move(first), open = std::move(open),
-                         laps]() mutable { ahead->fill(reader, open, laps); });
+    : laps_wanted_(laps),
+      first_lap_(std::make_shared<Inputs>(open(true))),
+      ahead_(std::make_shared<ReadAhead>()),
+      holding_(laps > 1),
+      ledger_(first_lap_->layout.ports) {
+  thread_ = std::thread([ahead = ahead_, inputs = first_lap_, open = std::move(open), laps] {
+    ahead->fill(inputs, open, laps);
+  });
 }
 
 Recording::~Recording() {
   ahead_->close();
   // Nothing but Ctrl-C wakes a thread from a silent pipe. It owns all that it uses.
-  lap_bytes_ ? thread_.join() : thread_.detach();
+  lap_bytes() ? thread_.join() : thread_.detach();
 }
 
-void Recording::get_ready(const std::function<void(const Block&)>& visit) {
-  ahead_->wait_until_ready(lap_bytes_.has_value(), visit);
+void Recording::get_ready(const std::function<void(const RowBlock&)>& visit) {
+  ahead_->wait_until_ready(lap_bytes().has_value(), visit);
 }
 
 BlockSource::Supply Recording::next() {
@@ -133,10 +133,11 @@ BlockSource::Supply Recording::next() {
       }
     } else {
       const auto item =
-          ahead_->take(holding_ ? nullptr : std::move(block_), lap_bytes_.has_value());
+          ahead_->take(holding_ ? nullptr : std::move(block_), lap_bytes().has_value());
       if (!item) return {};
       fault_ = item->failure;
       block_ = item->block;
+      block_inputs_ = item->inputs;
       if (block_) {
         if (lap_ == 0 && laps_wanted_ > 1) hold();
         return {block_.get(), shift_};
@@ -163,7 +164,7 @@ bool Recording::begin_lap() {
 
 void Recording::used(std::size_t rows) {
   block_->end_after(rows);
-  ledger_.add(*block_, rows);
+  ledger_.add(*block_);
   bytes_done_ += block_->text.size();
 }
 

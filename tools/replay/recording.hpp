@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "tools/read/reader.hpp"
+#include "tools/read/inputs.hpp"
 #include "tools/replay/driver.hpp"
 #include "tools/replay/laps.hpp"
 #include "tools/stream/ledger.hpp"
@@ -24,7 +24,7 @@ class Recording final : public BlockSource {
   static constexpr std::size_t kHeldBytes = std::size_t{64} << 20;
 
   /// Called for each lap that is read, on any thread.
-  using Open = std::function<Reader(bool first_lap)>;
+  using Open = std::function<Inputs(bool first_lap)>;
 
   Recording(Open open, std::uint64_t laps);
   Recording(const Recording&) = delete;
@@ -32,12 +32,15 @@ class Recording final : public BlockSource {
   ~Recording() override;
 
   /// Of the first input.
-  [[nodiscard]] const Binding& binding() const noexcept { return binding_; }
+  [[nodiscard]] const Binding& binding() const noexcept { return *first_lap_->first; }
+  [[nodiscard]] const Layout& layout() const noexcept { return first_lap_->layout; }
   /// Of the inputs, if they are regular files.
-  [[nodiscard]] std::optional<std::uint64_t> lap_bytes() const noexcept { return lap_bytes_; }
+  [[nodiscard]] std::optional<std::uint64_t> lap_bytes() const noexcept {
+    return first_lap_->total_bytes;
+  }
 
   /// Waits until files are read far enough ahead, and shows `visit` the blocks that wait.
-  void get_ready(const std::function<void(const Block&)>& visit);
+  void get_ready(const std::function<void(const RowBlock&)>& visit);
 
   [[nodiscard]] Supply next() override;
   void used(std::size_t rows) override;
@@ -54,16 +57,16 @@ class Recording final : public BlockSource {
   bool begin_lap();
 
   std::uint64_t laps_wanted_;
-  Binding binding_;
-  std::optional<std::uint64_t> lap_bytes_;
+  std::shared_ptr<const Inputs> first_lap_;
   std::shared_ptr<ReadAhead> ahead_;
   std::thread thread_;
 
   std::uint64_t lap_ = 0;
   Laps laps_;
   Time shift_ = 0;
-  std::shared_ptr<Block> block_;
-  std::vector<std::shared_ptr<Block>> held_;
+  std::shared_ptr<RowBlock> block_;
+  std::shared_ptr<const Inputs> block_inputs_;
+  std::vector<std::shared_ptr<RowBlock>> held_;
   std::size_t next_held_ = 0;
   bool holding_;
 

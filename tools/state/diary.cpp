@@ -11,7 +11,7 @@ namespace weir::tools {
 namespace {
 
 constexpr std::string_view kDiaryMagic = "weir run\n";
-constexpr std::uint64_t kDiaryFormat = 1;
+constexpr std::uint64_t kDiaryFormat = 2;
 /// The most versions that are read for one diary.
 constexpr std::size_t kLongestChain = 64;
 /// The end of each list is always written out, so the next run needs no other version to go on.
@@ -21,10 +21,10 @@ constexpr std::size_t kLatestEntries = 2;
 // stored form.
 
 void fields(auto& io, InputRead& input) {
-  Bookmark& end = input.end;
+  io::Bookmark& end = input.end;
   io(input.name, input.port, input.was_finished, input.delivery, input.may_overlap, end.bytes,
-     end.lines, end.digest[0], end.digest[1], end.head[0], end.head[1], end.mid_line,
-     input.first_time);
+     end.lines, end.digest[0], end.digest[1], end.head[0], end.head[1], end.mid_line);
+  if (Time first_time = 0; io.format == 1) io(first_time);
 }
 
 void fields(auto& io, OutputWritten& output) {
@@ -33,6 +33,16 @@ void fields(auto& io, OutputWritten& output) {
 
 void fields(auto& io, Delivery& delivery) {
   io(delivery.first_input, delivery.base, delivery.highest);
+}
+
+void fields(auto& io, std::string& text) { io(text); }
+
+void fields(auto& io, RowPrint& row) { io(row.time, row.hash); }
+
+void fields(auto& io, KeyAlias& alias) { io(alias.written, alias.stored); }
+
+void fields(auto& io, MigratedKeys& keys) {
+  io(keys.column, keys.keys, keys.lists_others, keys.aliases);
 }
 
 void fields(auto& io, ColumnLayout& column) {
@@ -58,9 +68,20 @@ void fields(auto& io, Layout& layout) {
 /// All but the lists.
 void fields(auto& io, Diary& diary) {
   io(diary.finished, diary.folder, diary.layouts, diary.layout_options);
+  if (io.format == 1) return;
+  io(diary.recent.since, diary.recent.rows, diary.unmatched.since, diary.unmatched.rows,
+     diary.sorted.records, diary.sorted.digest, diary.log.id, diary.log.blocks, diary.migrated,
+     diary.piped_rows);
+}
+
+void fields(auto& io, LogPreface& preface) {
+  io.version();
+  io(preface.id, preface.latest, preface.restored, preface.layouts);
+  io.choice(preface.on_late, OnLate::kStop);
 }
 
 struct DiaryWriter {
+  void version() { put(format); }
   void operator()(auto&... values) { (put(values), ...); }
   void choice(auto value, auto /*last*/) { out.count(static_cast<std::uint64_t>(value)); }
 
@@ -74,9 +95,14 @@ struct DiaryWriter {
   }
 
   RecordWriter out;
+  std::uint64_t format = kDiaryFormat;
 };
 
 struct DiaryReader {
+  void version() {
+    format = in.count();
+    if (format < 1 || format > kDiaryFormat) refuse_snapshot("a later release of weir wrote it");
+  }
   void operator()(auto&... values) { (get(values), ...); }
   template <class Choice>
   void choice(Choice& value, Choice last) {
@@ -99,6 +125,7 @@ struct DiaryReader {
   }
 
   RecordReader in;
+  std::uint64_t format = kDiaryFormat;
 };
 
 template <class Item>
@@ -109,8 +136,8 @@ std::string encoded(Item item) {
 }
 
 template <class Item>
-Item decoded(std::string_view bytes) {
-  DiaryReader reader{RecordReader(bytes)};
+Item decoded(std::string_view bytes, std::uint64_t format) {
+  DiaryReader reader{RecordReader(bytes), format};
   Item item;
   fields(reader, item);
   reader.in.finish();
@@ -118,17 +145,17 @@ Item decoded(std::string_view bytes) {
 }
 
 template <class Item>
-std::vector<std::string> encoded_latest(const std::vector<Item>& items) {
+std::vector<std::string> encoded_each(const std::vector<Item>& items) {
   std::vector<std::string> entries;
-  for (const Item& item : std::span(items).last(std::min(items.size(), Diary::kMostEntries))) {
-    entries.push_back(encoded(item));
-  }
+  entries.reserve(items.size());
+  for (const Item& item : items) entries.push_back(encoded(item));
   return entries;
 }
 
 template <class Item>
-void decode_all(const std::vector<std::string>& entries, std::vector<Item>& items) {
-  for (const std::string& entry : entries) items.push_back(decoded<Item>(entry));
+void decode_each(const std::vector<std::string>& entries, std::uint64_t format,
+                 std::vector<Item>& items) {
+  for (const std::string& entry : entries) items.push_back(decoded<Item>(entry, format));
 }
 
 void write_changes(const std::vector<std::string>& before, const std::vector<std::string>& after,
@@ -153,6 +180,7 @@ void apply_changes(RecordReader& in, std::vector<std::string>& list) {
 
 /// One snapshot's attachment.
 struct DiaryPage {
+  std::uint64_t format = 0;
   std::optional<std::uint64_t> base;
   std::string changes;
 };
@@ -160,8 +188,8 @@ struct DiaryPage {
 DiaryPage page_of(std::string_view attachment) {
   if (!attachment.starts_with(kDiaryMagic)) refuse_snapshot("its diary builds on none");
   DiaryReader reader{RecordReader(attachment.substr(kDiaryMagic.size()))};
-  if (reader.in.count() != kDiaryFormat) refuse_snapshot("a later release of weir wrote it");
-  DiaryPage page;
+  reader.version();
+  DiaryPage page{reader.format};
   reader(page.base);
   page.changes = reader.in.rest();
   return page;
@@ -183,6 +211,17 @@ std::vector<DiaryPage> pages_of(const std::string& path, std::string_view attach
 
 }  // namespace
 
+Time Diary::highest() const noexcept {
+  return deliveries.empty() ? INT64_MIN
+                            : std::ranges::max(deliveries, {}, &Delivery::highest).highest;
+}
+
+std::string LogPreface::encode() const { return encoded(*this); }
+
+LogPreface LogPreface::decode(std::string_view bytes) {
+  return decoded<LogPreface>(bytes, kDiaryFormat);
+}
+
 StoredDiary::StoredDiary(const std::string& catalog, const Snapshot& snapshot) {
   if (!snapshot.attachment.starts_with(kDiaryMagic)) return;
   attachment_ = snapshot.attachment;
@@ -193,7 +232,10 @@ StoredDiary::StoredDiary(const std::string& catalog, const Snapshot& snapshot) {
     for (std::vector<std::string>& list : lists_) apply_changes(in, list);
     rest_ = in.rest();
   }
-  if (pages.size() == kLongestChain || pages.front().base) {
+  format_ = pages.back().format;
+  is_whole_ = !pages.back().base;
+  // A chain is all of one format.
+  if (pages.size() == kLongestChain || pages.front().base || format_ != kDiaryFormat) {
     base_lists_ = {};
   } else if (snapshot.is_final) {
     base_ = snapshot.version;
@@ -205,23 +247,24 @@ StoredDiary::StoredDiary(const std::string& catalog, const Snapshot& snapshot) {
 
 Diary StoredDiary::read() const {
   if (attachment_.empty()) return {};
-  auto diary = decoded<Diary>(rest_);
-  decode_all(lists_[0], diary.inputs);
-  decode_all(lists_[1], diary.outputs);
-  decode_all(lists_[2], diary.deliveries);
+  auto diary = decoded<Diary>(rest_, format_);
+  decode_each(lists_[0], format_, diary.inputs);
+  decode_each(lists_[1], format_, diary.outputs);
+  decode_each(lists_[2], format_, diary.deliveries);
   return diary;
 }
 
-std::string StoredDiary::next(const Diary& diary) const {
-  const Lists lists{encoded_latest(diary.inputs), encoded_latest(diary.outputs),
-                    encoded_latest(diary.deliveries)};
+std::string StoredDiary::next(const Diary& diary, bool whole) const {
+  const Lists lists{encoded_each(diary.inputs), encoded_each(diary.outputs),
+                    encoded_each(diary.deliveries)};
   const std::string rest = encoded(diary);
-  if (lists == lists_ && rest == rest_) return attachment_;
+  if (lists == lists_ && rest == rest_ && (is_whole_ || !whole)) return attachment_;
   DiaryWriter writer;
   writer.out.bytes(kDiaryMagic);
-  writer(kDiaryFormat, base_);
+  const std::optional<std::uint64_t> base = whole ? std::nullopt : base_;
+  writer(kDiaryFormat, base);
   for (std::size_t i = 0; i < lists.size(); ++i)
-    write_changes(base_lists_[i], lists[i], writer.out);
+    write_changes(whole ? std::vector<std::string>() : base_lists_[i], lists[i], writer.out);
   writer.out.bytes(rest);
   return std::string(writer.out.view());
 }

@@ -1,18 +1,13 @@
 #include "tools/state/keeper.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
+#include <random>
 
+#include "runtime/snapshot/stored_snapshot.hpp"
 #include "tools/command/workload.hpp"
 #include "tools/io/failure.hpp"
-#include "tools/io/signals.hpp"
-#include "tools/state/recognise.hpp"
-#include "tools/text/names.hpp"
 
 namespace weir::tools {
 namespace {
@@ -66,60 +61,78 @@ std::string cause_of(const std::exception_ptr& error) {
   }
 }
 
+/// Notes this run's options in the diary, and returns whether its layouts fit them.
+bool adopt_layouts(Diary& diary, const Workload& workload, const Program& program) {
+  const std::string asked = layout_options_of(workload);
+  return std::exchange(diary.layout_options, asked) == asked && !diary.layouts.empty() &&
+         uses_alike(diary.layouts[0], consumer_of(program, workload));
+}
+
+bool reads_only_files(const Workload& workload) {
+  std::vector<std::string> paths = workload.inputs;
+  for (const auto& [port, path] : workload.merged) paths.push_back(path);
+  if (paths.empty()) paths.emplace_back("-");
+  return total_size(paths).has_value();
+}
+
+std::optional<std::uint64_t> version_of(const std::optional<Snapshot>& snapshot) {
+  return snapshot ? std::optional(snapshot->version) : std::nullopt;
+}
+
+template <class Item>
+void keep_latest(std::vector<Item>& items) {
+  if (items.size() > Diary::kMostEntries) {
+    items.erase(items.begin(), items.end() - Diary::kMostEntries);
+  }
+}
+
 }  // namespace
 
-void add_keeping(Command& command, KeepOptions& options, ReadOptions& read) {
-  command.section("Keeping state");
-  const Option state = command.text(
-      "--state", "CATALOG", "Go on from its last snapshot, and add this run's", options.catalog);
-  command
-      .duration("--snapshot-every", "By the wall clock, besides one at the end (default: 5s)",
-                options.every)
-      .needs(state);
-  command
-      .count("--keep-snapshots", fmt::format("Besides each run's last (default: {})", options.keep),
-             options.keep, 1)
-      .needs(state);
-  command.version("--from-version", "Go on from this version, not the last", options.from_version)
-      .needs(state);
-  command
-      .choice<OnOverlap>(
-          "--overlap", "For a new input's rows that the state covers (default: stop)",
-          {{"stop", OnOverlap::kStop}, {"skip", OnOverlap::kSkip}, {"allow", OnOverlap::kAllow}},
-          options.overlap)
-      .needs(state);
-  command
-      .flag("--allow-changes", "Let operators that have changed start afresh",
-            options.allow_changes)
-      .needs(state);
-  command.flag("--final", "No input will follow this: close all bars", options.is_final)
-      .needs(state);
-  command.flag("--growing", "A last line without its end is still being written", read.growing);
+/// Shows the Keeper each block on its way to the program.
+class Keeper::Followed final : public io::Source {
+ public:
+  Followed(io::SourcePtr source, Keeper& keeper) : source_(std::move(source)), keeper_(keeper) {}
+
+  Status next(RowBlock& block, io::Patience patience) override {
+    const Status status = source_->next(block, patience);
+    if (status == Status::kBlock) keeper_.take(block);
+    return status;
+  }
+
+ private:
+  io::SourcePtr source_;
+  Keeper& keeper_;
+};
+
+std::optional<std::uint64_t> version_before_log(const KeepOptions& options,
+                                                const LogPreface& preface) {
+  const std::optional<Snapshot> latest = find_snapshot(*options.catalog);
+  if (version_of(latest) == preface.latest) return preface.restored;
+  if (latest && StoredDiary(*options.catalog, *latest).read().log.id == preface.id) return {};
+  throw run_failure(
+      fmt::format("{}* hold rows that go on from another version than the last of {}; put that "
+                  "catalog back, or remove them to go on without those rows",
+                  options.log_prefix(), *options.catalog));
 }
 
-// The Runtime has a lock too, but is not made until a row has come, by when the diary has been
-// used. Closing this descriptor would drop SQLite's locks, so it outlives every Catalog.
-Keeper::Lock::Lock(const std::string& catalog)
-    : descriptor_(open(catalog.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {
-  if (descriptor_ < 0) throw run_failure("cannot open " + catalog + ": " + describe_errno(errno));
-  if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return;
-  close(descriptor_);
-  throw run_failure(catalog + " is in use by another run; wait for it, or use another catalog");
-}
-
-Keeper::Lock::~Lock() { close(descriptor_); }
-
-Keeper::Keeper(const KeepOptions& options, const Workload& workload, const Program& program)
-    : options_(options),
-      lock_(*options.catalog),
-      restored_(find_snapshot(*options.catalog, options.from_version)),
-      stored_diary_(restored_ ? StoredDiary(*options.catalog, *restored_) : StoredDiary()),
-      diary_(seen_from(*options.catalog, stored_diary_.read())),
-      outputs_(diary_.outputs) {
-  const std::string asked = layout_options_of(workload);
-  if (std::exchange(diary_.layout_options, asked) == asked && !diary_.layouts.empty() &&
-      uses_alike(diary_.layouts[0], consumer_of(program, workload))) {
-    inherited_layouts_ = diary_.layouts;
+Keeper::Keeper(KeepOptions options, const Workload& workload, const Program& program)
+    : options_(std::move(options)),
+      workload_(workload),
+      program_(program),
+      restored_(find_snapshot(*options_.catalog, options_.from_version)),
+      stored_diary_(restored_ ? StoredDiary(*options_.catalog, *restored_) : StoredDiary()),
+      diary_(seen_from(*options_.catalog, stored_diary_.read())),
+      outputs_(diary_.outputs, options_.overwrite),
+      history_(diary_, version_of(restored_), adopt_layouts(diary_, workload, program),
+               reads_only_files(workload)) {
+  if (stored_diary_.is_format_1()) {
+    diary_.migrated =
+        migrate_keys(*StoredSnapshot::find(*options_.catalog, restored_->version), diary_.layouts);
+  }
+  // Rows that were not hashed, or were with other columns, cannot be known again.
+  if (restored_ && (stored_diary_.is_format_1() || history_.layouts().empty())) {
+    const Time latest = diary_.deliveries.empty() ? INT64_MAX : diary_.highest();
+    diary_.recent = diary_.unmatched = {latest == INT64_MAX ? latest : latest + 1};
   }
 }
 
@@ -128,7 +141,8 @@ StateOptions Keeper::state_options() {
       .catalog = *options_.catalog,
       .from_version = options_.from_version,
       .on_change = options_.allow_changes ? OnChange::kStartAfresh : OnChange::kRefuse,
-      .keep = options_.keep};
+      .keep = options_.keep,
+      .keep_runs = options_.keep_runs};
   state.on_barrier = [this](const Snapshot&) {
     const std::scoped_lock lock(mutex_);
     may_go_on_ = true;
@@ -144,115 +158,99 @@ StateOptions Keeper::state_options() {
   return state;
 }
 
-void Keeper::enter(std::unique_ptr<Input>& input, Binding& binding) {
-  const std::uint64_t first_row_line = input->first_row_line();
-  const std::optional<std::size_t> known = skip_known_text(input, binding.options, diary_.inputs);
-  // A search that Ctrl-C cut short proves nothing, so no row may be read on the strength of it.
-  if (interrupted()) return input->abandon();
-  if (!std::exchange(entered_, true)) begin_delivery(*input, known.has_value());
-  if (known && !input->has_more()) {
-    return tell(input->name() + " has been read before, and has no new rows");
+void Keeper::follow(Inputs& inputs) {
+  const PlanSummary plan = summarize(program_, inputs.layout.schema(), workload_.order);
+  migrate(inputs.layout, plan);
+  const std::optional<std::uint64_t> base = history_.delivery().base;
+  if (base && options_.overlap != OnOverlap::kAllow && workload_.order != Order::kArrival) {
+    overlap_ = std::make_shared<OverlapScreen>(
+        OverlapScreen::Options{
+            *options_.catalog, *base, restored_->version, options_.overlap == OnOverlap::kSkip,
+            workload_.lateness.has_value(),
+            [this](const io::Origin& input) { return history_.may_overlap(input); }, aliases()},
+        inputs.layout, plan, diary_.deliveries,
+        history_.resumes() ? diary_.unmatched : diary_.recent);
+    inputs.rows = io::screened(std::move(inputs.rows), overlap_);
   }
-  if (known) {
-    tell(fmt::format("{}: going on after line {}", input->name(), diary_.inputs[*known].end.lines));
+  if (!inputs.total_bytes) {
+    std::random_device random;
+    logged_ = {std::uint64_t{random()} << 32 | random() | 1};
+    const LogPreface preface{logged_->id, version_of(find_snapshot(*options_.catalog)),
+                             version_of(restored_), workload_.on_late(),
+                             diary_.layouts.empty() ? std::vector{inputs.layout} : diary_.layouts};
+    log_.emplace(options_.log_prefix(), preface.encode());
+    inputs.rows = log_->record(std::move(inputs.rows));
   }
-  had_rows_ = true;
-  open_.push_back({input.get(), entry_for(known), first_row_line});
-  InputRead& read = diary_.inputs[open_.back().entry];
-  read.name = input->name();
-  read.port = binding.options.port.value_or(0);
-  read.delivery = delivery_.base;
-
-  const InputRead* original = nullptr;
-  bool goes_on = false;
-  if (read.end.bytes == 0) {
-    const FirstTimes times = first_times(*input, binding);
-    read.first_time = times.first;
-    original = find_original(read, diary_);
-    goes_on = goes_on_from_latest(times, diary_);
-  }
-
-  if (!read.may_overlap || binding.options.any_order || !delivery_.base) return;
-  if (options_.overlap == OnOverlap::kAllow) return;
-  if (!times_) {
-    times_ = find_times(*options_.catalog, *delivery_.base, restored_->version, binding.layout);
-  }
-  if (!times_) return;
-  if (original != nullptr && goes_on && options_.overlap == OnOverlap::kStop) {
-    tell(
-        fmt::format("warning: {} begins at the time that {} did, and is taken to go on from it; if "
-                    "it repeats those rows, run it again with --from-version {} --overlap skip",
-                    read.name, original->name, *delivery_.base));
-    original = nullptr;
-  }
-  binding.overlap = make_overlap(times_, diary_, options_.overlap == OnOverlap::kSkip, original);
+  start_following(inputs);
 }
 
-std::size_t Keeper::entry_for(std::optional<std::size_t> known) {
-  // Merged files may begin alike.
-  if (known && std::ranges::count(open_, *known, &OpenInput::entry) == 0) {
-    InputRead& read = diary_.inputs[*known];
-    if (read.delivery == delivery_.base) return *known;
-    // What the last run's file has gained is judged as if it had been there from the start. If
-    // other runs came between, it may be their rows: Monday's and Tuesday's in one file, say.
-    if (!diary_.deliveries.empty() && read.delivery == diary_.deliveries.back().base) {
-      read.may_overlap = read.may_overlap && !read.was_finished;
-      return *known;
-    }
+Inputs Keeper::recover(const io::StoredRowLog& log, const LogPreface& preface) {
+  if (preface.layouts.empty() ||
+      !uses_alike(preface.layouts[0], consumer_of(program_, workload_))) {
+    throw run_failure(fmt::format(
+        "{}* hold rows of a run that was cut short, for a program that reads other columns; run "
+        "that one again, with no input if you like, or remove them to go on without those rows",
+        options_.log_prefix()));
   }
-  diary_.inputs.emplace_back();
-  return diary_.inputs.size() - 1;
+  diary_.layouts = preface.layouts;
+  first_logged_ = diary_.log.id == preface.id ? diary_.log.blocks : 0;
+  logged_ = {preface.id, first_logged_};
+  Inputs inputs{.layout = preface.layouts[0], .rows = log.blocks_after(first_logged_)};
+  migrate(inputs.layout, summarize(program_, inputs.layout.schema(), workload_.order));
+  start_following(inputs);
+  return inputs;
 }
 
-// A run that was stopped and is started again must judge its rows as it would have.
-void Keeper::begin_delivery(const Input& first, bool is_known) {
-  if (is_known && !diary_.finished && !diary_.deliveries.empty()) {
-    delivery_ = diary_.deliveries.back();
-    diary_.deliveries.pop_back();
-    had_rows_ = true;
-    return;
-  }
-  delivery_.first_input = first.name();
-  if (restored_) delivery_.base = restored_->version;
+void Keeper::migrate(const Layout& layout, const PlanSummary& plan) {
+  if (!diary_.migrated.empty()) aliases_.emplace(std::exchange(diary_.migrated, {}), layout, plan);
 }
 
-void Keeper::leave(const Input& input) {
-  const auto open = std::ranges::find(open_, &input, &OpenInput::input);
-  if (open == open_.end()) return;
-  note_place(*open);
-  open_.erase(open);
+void Keeper::start_following(Inputs& inputs) {
+  recent_.emplace(std::exchange(diary_.recent, {}),
+                  lateness_of(workload_, inputs.layout.time.tick).value_or(0));
+  inputs.rows = std::make_unique<Followed>(std::move(inputs.rows), *this);
 }
 
-void Keeper::note_place(const OpenInput& open) {
-  InputRead& read = diary_.inputs[open.entry];
-  // A header alone would be taken for the start of every file that has it.
-  const Bookmark end = open.input->bookmark();
-  if (end.lines >= open.first_row_line) read.end = end;
-  read.was_finished = open.input->exhausted();
+void Keeper::take(RowBlock& block) {
+  history_.advance(block, recent_->add(block));
+  if (aliases_) aliases_->apply(block);
+  if (logged_) diary_.log = {logged_->id, ++logged_->blocks};
+  if (!due_) put_off();
 }
 
-void Keeper::observe(const Block& block) {
-  for (const PortRows& rows : block.ports) {
-    for (const Time time : rows.times) delivery_.highest = std::max(delivery_.highest, time);
-  }
+void Keeper::failed_at(std::uint64_t block, std::size_t rows) {
+  if (!logged_) return;
+  if (first_logged_ + block + rows == 0) return io::remove_row_log(options_.log_prefix());
+  io::cut_row_log(options_.log_prefix(), first_logged_ + block, rows);
 }
 
-void Keeper::prepare() {
-  for (const OpenInput& open : open_) note_place(open);
-  Diary diary = diary_;
-  std::erase_if(diary.inputs, [](const InputRead& read) { return read.end.bytes == 0; });
+void Keeper::put_off() { due_ = std::chrono::steady_clock::now() + options_.every; }
+
+void Keeper::prepare(std::string piped_rows, bool inputs_ended) {
+  Diary diary = history_.save(inputs_ended);
   diary.outputs = outputs_.flush();
-  if (had_rows_) diary.deliveries.push_back(delivery_);
-  attachment_ = stored_diary_.next(diary);
+  keep_latest(diary.outputs);
+  keep_latest(diary.deliveries);
+  diary.recent = recent_->recent();
+  if (overlap_ && history_.had_rows()) diary.unmatched = overlap_->unmatched();
+  if (diary.finished) diary.unmatched = {};
+  if (aliases_) diary.migrated = aliases_->save();
+  diary.piped_rows = std::move(piped_rows);
+  attachment_ = stored_diary_.next(diary, options_.keep_runs > 0);
   unsynced_ = outputs_.files();
 }
 
-bool Keeper::snapshot(Runtime& runtime) {
+void Keeper::snapshot(Runtime& runtime, std::string piped_rows) {
   using namespace std::chrono_literals;
   const auto is_over = [this] { return under_way_.wait_for(0s) == std::future_status::ready; };
-  if (under_way_.valid() && !is_over()) return false;
-  if (had_rows_) diary_.finished = false;
-  prepare();
+  if (under_way_.valid() && !is_over()) return put_off();
+  wait_for_snapshot();
+  if (!restored_ && !history_.has_entered()) return;
+  // Rows in a pipe move on though no more are read.
+  piped_rows.empty() ? due_.reset() : put_off();
+  if (log_) log_->roll();
+  logged_at_snapshot_ = logged_ ? logged_->blocks : 0;
+  prepare(std::move(piped_rows), false);
   std::unique_lock lock(mutex_);
   may_go_on_ = false;
   lock.unlock();
@@ -260,15 +258,27 @@ bool Keeper::snapshot(Runtime& runtime) {
   lock.lock();
   // A snapshot that fails before its barrier tells only its future.
   while (!may_go_on_ && !is_over()) released_.wait_for(lock, 100ms);
-  return true;
 }
 
-void Keeper::finish(Runtime& runtime, bool inputs_ended) {
-  if (!restored_ && !entered_) return;
-  if (under_way_.valid()) under_way_.wait();
-  if (had_rows_) diary_.finished = inputs_ended;
-  prepare();
-  runtime.stop();
+void Keeper::wait_for_snapshot() {
+  if (!under_way_.valid()) return;
+  try {
+    std::exchange(under_way_, {}).get();
+  } catch (const std::exception&) {
+    return put_off();  // The user has been told, and the next will hold what this should have.
+  }
+  if (log_) log_->trim(logged_at_snapshot_);
+}
+
+bool Keeper::finish(Runtime& runtime, std::string piped_rows, bool inputs_ended) {
+  const bool is_settled = restored_ || history_.has_entered();
+  if (is_settled) {
+    wait_for_snapshot();
+    prepare(std::move(piped_rows), inputs_ended);
+    runtime.stop();
+  }
+  if (logged_) io::remove_row_log(options_.log_prefix());
+  return is_settled;
 }
 
 }  // namespace weir::tools

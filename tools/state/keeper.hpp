@@ -10,107 +10,97 @@
 #include <string>
 #include <vector>
 
+#include "io/row_log.hpp"
 #include "tools/command/options.hpp"
 #include "tools/io/kept_outputs.hpp"
-#include "tools/read/history.hpp"
+#include "tools/read/inputs.hpp"
 #include "tools/state/diary.hpp"
+#include "tools/state/input_history.hpp"
+#include "tools/state/keep_options.hpp"
 #include "tools/state/overlap.hpp"
 #include "weir/runtime.hpp"
 
 namespace weir::tools {
-
-enum class OnOverlap : std::uint8_t { kStop, kSkip, kAllow };
-
-struct KeepOptions {
-  std::optional<std::string> catalog;
-  std::chrono::nanoseconds every = std::chrono::seconds(5);
-  std::size_t keep = StateOptions().keep;
-  std::optional<std::uint64_t> from_version;
-  OnOverlap overlap = OnOverlap::kStop;
-  bool allow_changes = false;
-  bool is_final = false;
-};
-
-/// --state, and the options that go with it.
-void add_keeping(Command& command, KeepOptions& options, ReadOptions& read);
 
 /// Carries one run's state, inputs and outputs over from the last snapshot, and into the next.
 ///
 /// A snapshot is asked for only between blocks, when every row that was taken has had its results
 /// written. So the inputs' bookmarks, the state and the outputs' lengths are of one moment, and the
 /// rows go on as soon as the barrier has been set. The outputs reach the disk before the version.
-class Keeper final : public History {
+class Keeper {
  public:
-  /// Takes the catalog for this run alone, and reads its diary.
-  Keeper(const KeepOptions& options, const Workload& workload, const Program& program);
+  /// Reads the diary. The caller holds the catalog's lock.
+  Keeper(KeepOptions options, const Workload& workload, const Program& program);
 
   /// Its callbacks refer to this Keeper.
   [[nodiscard]] StateOptions state_options();
   [[nodiscard]] KeptOutputs& outputs() noexcept { return outputs_; }
+  [[nodiscard]] InputHistory& history() noexcept { return history_; }
+  /// As the restored snapshot has it, until rows come.
+  [[nodiscard]] const Diary& diary() const noexcept { return diary_; }
+  /// Null for most. It is known after the next two.
+  [[nodiscard]] const KeyAliases* aliases() const { return aliases_ ? &*aliases_ : nullptr; }
 
-  [[nodiscard]] std::span<const Layout> layouts() const override { return inherited_layouts_; }
-  void settled(std::vector<Layout> layouts) override { diary_.layouts = std::move(layouts); }
-  void enter(std::unique_ptr<Input>& input, Binding& binding) override;
-  void leave(const Input& input) override;
+  /// Makes the inputs' rows pass the check for overlap and the row log, and follows them.
+  void follow(Inputs& inputs);
+  /// In place of that: the rows of a log that the restored snapshot does not cover.
+  [[nodiscard]] Inputs recover(const io::StoredRowLog& log, const LogPreface& preface);
+  /// The program has failed after so many rows of that block, so no later run is to try the next.
+  void failed_at(std::uint64_t block, std::size_t rows);
 
-  /// Whether any input has had rows, new or not.
-  [[nodiscard]] bool has_entered() const noexcept { return entered_; }
-  /// Is told of each block whose rows have been run.
-  void observe(const Block& block);
+  /// When a snapshot is due, if anything has happened since the last.
+  [[nodiscard]] std::optional<std::chrono::steady_clock::time_point> due() const { return due_; }
 
-  /// These two only between blocks. The first returns false, and does nothing, while the last
-  /// snapshot is still being written.
-  bool snapshot(Runtime& runtime);
-  /// Stops the Runtime. Does nothing if no run has yet had a row, as the columns are then a guess.
-  void finish(Runtime& runtime, bool inputs_ended);
+  // These only between blocks. `piped_rows` is as in Diary.
+
+  /// Does nothing but put it off while the last snapshot is still being written.
+  void snapshot(Runtime& runtime, std::string piped_rows);
+  void wait_for_snapshot();
+  /// Stops the Runtime, and returns true; unless no run has yet had a row, as the columns are then
+  /// a guess.
+  bool finish(Runtime& runtime, std::string piped_rows, bool inputs_ended);
 
  private:
-  class Lock {
-   public:
-    explicit Lock(const std::string& catalog);
-    Lock(const Lock&) = delete;
-    Lock& operator=(const Lock&) = delete;
-    ~Lock();
+  class Followed;
 
-   private:
-    int descriptor_;
-  };
+  void start_following(Inputs& inputs);
+  void migrate(const Layout& layout, const PlanSummary& plan);
+  void take(RowBlock& block);
+  void prepare(std::string piped_rows, bool inputs_ended);
+  void put_off();
 
-  struct OpenInput {
-    const Input* input;
-    std::size_t entry;  // Of Diary::inputs.
-    std::uint64_t first_row_line;
-  };
-
-  void begin_delivery(const Input& first, bool is_known);
-  [[nodiscard]] std::size_t entry_for(std::optional<std::size_t> known);
-  void note_place(const OpenInput& open);
-  void prepare();
-
-  const KeepOptions& options_;
-  Lock lock_;
+  KeepOptions options_;
+  const Workload& workload_;
+  const Program& program_;
   std::optional<Snapshot> restored_;
   StoredDiary stored_diary_;
   Diary diary_;
   KeptOutputs outputs_;
+  InputHistory history_;
 
-  std::vector<Layout> inherited_layouts_;
+  std::optional<KeyAliases> aliases_;
+  std::shared_ptr<OverlapScreen> overlap_;
+  std::optional<RecentRowTracker> recent_;
+  std::optional<std::chrono::steady_clock::time_point> due_;
 
-  std::vector<OpenInput> open_;
-
-  bool entered_ = false;
-  bool had_rows_ = false;  // New ones, so that delivery_ belongs in the diary.
-  Delivery delivery_;
-  std::shared_ptr<const StoredTimes> times_;
+  std::optional<io::RowLog> log_;
+  std::optional<LogPosition> logged_;  // How far the rows that were taken reach in a log.
+  std::uint64_t first_logged_ = 0;     // The number there of this run's first block.
+  std::uint64_t logged_at_snapshot_ = 0;
 
   // For the snapshots' thread. They are set only while no snapshot is under way.
   std::string attachment_;
-  std::vector<const OutputFile*> unsynced_;
+  std::vector<OutputFile*> unsynced_;
   std::shared_future<Snapshot> under_way_;
 
   std::mutex mutex_;
   std::condition_variable released_;
   bool may_go_on_ = false;  // The barrier has been set.
 };
+
+/// The version that a log's rows go on from: none for the catalog's last, which covers some of
+/// them. Throws if the log is not this catalog's.
+[[nodiscard]] std::optional<std::uint64_t> version_before_log(const KeepOptions& options,
+                                                              const LogPreface& preface);
 
 }  // namespace weir::tools

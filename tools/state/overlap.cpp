@@ -3,102 +3,117 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
-#include <mutex>
 #include <unordered_map>
 
 #include "operators/state/key_word.hpp"
 #include "runtime/snapshot/stored_snapshot.hpp"
-#include "tools/text/names.hpp"
+#include "tools/io/failure.hpp"
 
 namespace weir::tools {
 namespace {
 
-/// The last times that one KeyedPipeline's keys had on one port.
-struct KeyTimes {
-  std::vector<std::size_t> columns;  ///< Empty if the key is not simply some of the port's.
-  std::unordered_map<std::string, Time> by_key;
-  Time highest = INT64_MIN;
-};
-
-std::vector<std::size_t> key_columns(const Part& part, const PortLayout& port) {
-  std::vector<std::size_t> columns;
-  for (const Field& field : part.key) {
-    const auto found = std::ranges::find_if(port.columns, [&](const ColumnLayout& column) {
-      return column.use.key && same_name(column.name, field.name);
-    });
-    if (found == port.columns.end()) return {};
-    columns.push_back(static_cast<std::size_t>(found - port.columns.begin()));
-  }
-  return columns;
+RowPrint print_of(const PortRows& rows, std::size_t port, std::size_t row) {
+  return {rows.times[row], rows.hash_row(row) + port};
 }
 
-/// As a record has it. Nothing if a cell of the last row is missing.
-std::optional<std::string> stored_key(const PortRows& rows, std::span<const std::size_t> columns) {
-  RecordWriter key;
-  for (const std::size_t index : columns) {
-    const ColumnRows& column = rows.columns[index];
-    if (column.present.size() > rows.times.size()) return std::nullopt;
-    if (!column.texts.empty()) key.text(column.texts.back());
-    if (!column.integers.empty()) key.integer(column.integers.back());
-    if (!column.numbers.empty()) key.cell(to_cell(number_word(column.numbers.back())));
-  }
-  return std::string(key.view());
-}
-
-Time highest_of(std::span<const Delivery> deliveries) {
-  if (deliveries.empty()) return INT64_MAX;  // Another program wrote the state.
-  return std::ranges::max(deliveries, {}, &Delivery::highest).highest;
-}
-
-bool forgets_keys(const std::shared_ptr<Part>& part) {
-  return !part->key.empty() && std::ranges::count(part->fields, "last row", &Field::name) > 0;
+Time earlier_by(Time time, Time ticks) {
+  return time < INT64_MIN + ticks ? INT64_MIN : time - ticks;
 }
 
 }  // namespace
 
-class StoredTimes {
- public:
-  StoredTimes(StoredSnapshot stored, Layout layout)
-      : stored_(std::move(stored)), layout_(std::move(layout)) {
-    if (std::ranges::any_of(stored_.manifest.layout.parts, forgets_keys)) {
-      for (const StoredInlet& inlet : stored_.manifest.inlets)
-        forgotten_before_ = std::max(forgotten_before_, inlet.times.highest);
+// `since` follows the earlier of each two rows, so that one wild time does not move it.
+Time RecentRowTracker::add(const RowBlock& block) {
+  Time highest = INT64_MIN;
+  Time borne_out = INT64_MIN;
+  for (const auto [port, first, count] : block.stretches) {
+    for (const Time time : std::span(block.ports[port].times).subspan(first, count)) {
+      highest = std::max(highest, time);
+      borne_out = std::max(borne_out, std::min(time, std::exchange(previous_, time)));
     }
+  }
+  recent_.since = std::max(recent_.since, earlier_by(borne_out, lateness_));
+  for (const auto [port, first, count] : block.stretches) {
+    const PortRows& rows = block.ports[port];
+    for (std::size_t row = first; row < first + count; ++row) {
+      if (rows.times[row] >= recent_.since) recent_.rows.push_back(print_of(rows, port, row));
+    }
+  }
+  if (recent_.rows.size() > 2 * last_size_) last_size_ = recent().rows.size();
+  return highest;
+}
+
+const RecentRows& RecentRowTracker::recent() {
+  std::erase_if(recent_.rows, [&](const RowPrint& row) { return row.time < recent_.since; });
+  return recent_;
+}
+
+/// The last time of each key in one version, or of each port where the program orders that. The
+/// keys are read only once a row needs them.
+class OverlapScreen::StoredTimes {
+ public:
+  StoredTimes(StoredSnapshot stored, PlanSummary plan, const KeyAliases* aliases, bool is_ahead)
+      : stored_(std::move(stored)), plan_(std::move(plan)), aliases_(aliases), is_ahead_(is_ahead) {
     // Only a final version is sure to outlast this run's own snapshots.
-    if (stored_.version.info().note != kFinalNote) load_once();
+    if (stored_.version.info().note != kFinalNote) load();
   }
 
-  /// Whether the last of `rows` is before the stored time. For rows that `may_repeat` earlier ones,
-  /// also whether it is at that time, or is of a key that may have expired.
-  [[nodiscard]] bool cover(Time time, std::size_t port, const PortRows& rows,
-                           bool may_repeat) const {
-    const auto is_covered = [&](Time last) { return time < last || (time == last && may_repeat); };
+  /// Whether the state may have seen a row that is not among the recent ones.
+  [[nodiscard]] bool cover(const PortRows& rows, std::size_t port, std::size_t row, Time since,
+                           bool has_lateness) {
+    const Time time = rows.times[row];
+    if (!plan_.keeps_state) return time < since;
+    const auto is_covered = [&](Time last) { return time < last || (time == last && !is_ahead_); };
     for (const StoredInlet& inlet : stored_.manifest.inlets) {
       if (port < inlet.times.last.size() && is_covered(inlet.times.last[port])) return true;
+      if (has_lateness && time >= inlet.times.floor && time < since) return true;  // It may wait.
     }
-    load_once();
+    if (!is_loaded_) load();
+    const std::optional<std::string> key = stored_key(rows, port, row);
     bool is_known = false;
     for (const auto& [place, times] : keys_) {
       if (place.second != port) continue;
-      if (times.columns.empty()) {  // A computed key cannot be looked up.
-        if (is_covered(times.highest)) return true;
-        continue;
+      if (stored_.manifest.layout.parts[place.first]->key.size() !=
+          plan_.key_columns[port].size()) {
+        if (is_covered(times.highest)) return true;  // A computed key cannot be looked up.
+      } else if (const auto found = key ? times.by_key.find(*key) : times.by_key.end();
+                 found != times.by_key.end()) {
+        if (is_covered(found->second)) return true;
+        is_known = true;
       }
-      const std::optional<std::string> key = stored_key(rows, times.columns);
-      if (!key) return false;
-      const auto found = times.by_key.find(*key);
-      if (found == times.by_key.end()) continue;
-      if (is_covered(found->second)) return true;
-      is_known = true;
     }
-    return may_repeat && !is_known && time < forgotten_before_;
+    // A key that has expired had all its rows a ttl before the latest ones.
+    const auto is_forgotten = [&](const StoredInlet& inlet) {
+      return time < since && time < earlier_by(inlet.times.highest, *plan_.shortest_ttl);
+    };
+    return !is_known && plan_.shortest_ttl &&
+           std::ranges::any_of(stored_.manifest.inlets, is_forgotten);
   }
 
  private:
-  void load_once() const {
-    const std::scoped_lock lock(mutex_);
-    if (loaded_) return;
+  /// The last times that one KeyedPipeline's keys had on one port.
+  struct KeyTimes {
+    std::unordered_map<std::string, Time> by_key;
+    Time highest = INT64_MIN;
+  };
+
+  /// As a record has it. Nothing if a cell is missing.
+  [[nodiscard]] std::optional<std::string> stored_key(const PortRows& rows, std::size_t port,
+                                                      std::size_t row) const {
+    RecordWriter key;
+    for (const std::size_t index : plan_.key_columns[port]) {
+      const ColumnRows& column = rows.columns[index];
+      if (!column.has(row)) return std::nullopt;
+      if (!column.integers.empty()) key.integer(column.integers[row]);
+      if (!column.numbers.empty()) key.cell(to_cell(number_word(column.numbers[row])));
+      if (column.texts.empty()) continue;
+      const std::string_view text = column.texts[row];
+      aliases_ != nullptr ? key.text(aliases_->stored(port, index, text)) : key.text(text);
+    }
+    return std::string(key.view());
+  }
+
+  void load() {
     for (const ChunkInfo& info : stored_.manifest.chunks) {
       const KeyChunk chunk = stored_.read(info);
       for (RecordReader records(chunk.records); !records.done();) {
@@ -106,10 +121,10 @@ class StoredTimes {
         add_record(info.part, key, RecordReader(records.block()));
       }
     }
-    loaded_ = true;
+    is_loaded_ = true;
   }
 
-  void add_record(std::size_t part, const std::string& key, RecordReader fields) const {
+  void add_record(std::size_t part, const std::string& key, RecordReader fields) {
     if (fields.done()) {  // The key has expired.
       for (auto& [place, times] : keys_) {
         if (place.first == part) times.by_key.erase(key);
@@ -119,117 +134,87 @@ class StoredTimes {
     for (std::size_t left = fields.length(); left > 0; --left) {
       const auto port = static_cast<std::size_t>(fields.integer()) - 1;
       const Time last = fields.integer();
-      if (port >= layout_.ports.size()) continue;
-      const auto [entry, is_new] = keys_.try_emplace({part, port});
-      if (is_new) {
-        entry->second.columns =
-            key_columns(*stored_.manifest.layout.parts[part], layout_.ports[port]);
-      }
-      entry->second.by_key[key] = last;
-      entry->second.highest = std::max(entry->second.highest, last);
+      KeyTimes& times = keys_[{part, port}];
+      times.by_key[key] = last;
+      times.highest = std::max(times.highest, last);
     }
   }
 
   StoredSnapshot stored_;
-  Layout layout_;
-  Time forgotten_before_ = INT64_MIN;  // All rows of the keys that have expired are earlier.
-
-  mutable std::mutex mutex_;  // For the two below, until they are loaded.
-  mutable bool loaded_ = false;
-  mutable std::map<std::pair<std::size_t, std::size_t>, KeyTimes> keys_;  // By part and port.
+  PlanSummary plan_;
+  const KeyAliases* aliases_;
+  bool is_ahead_;  // It has some of this input's own rows, and was perhaps cut between equal times.
+  bool is_loaded_ = false;
+  std::map<std::pair<std::size_t, std::size_t>, KeyTimes> keys_;  // By part and port.
 };
 
-namespace {
+OverlapScreen::OverlapScreen(Options options, Layout layout, PlanSummary plan,
+                             std::vector<Delivery> deliveries, RecentRows recent)
+    : options_(std::move(options)),
+      deliveries_(std::move(deliveries)),
+      // With no deliveries, another program wrote the state.
+      latest_(deliveries_.empty() ? INT64_MAX
+                                  : std::ranges::max(deliveries_, {}, &Delivery::highest).highest),
+      since_(recent.since) {
+  for (const RowPrint& row : recent.rows) ++recent_[row];
+  const Catalog catalog(options_.catalog);
+  const bool has_base = catalog.find(static_cast<VersionNumber>(options_.base)).has_value();
+  auto stored = StoredSnapshot::find(catalog, has_base ? options_.base : options_.restored);
+  if (!stored || stored->manifest.layout.tick_ns != layout.time.tick.count()) return;
+  times_ = std::make_unique<StoredTimes>(std::move(*stored), std::move(plan), options_.aliases,
+                                         !has_base);
+}
 
-class StoredOverlap final : public Overlap {
- public:
-  StoredOverlap(std::shared_ptr<const StoredTimes> times, std::vector<Delivery> deliveries,
-                bool skips, const InputRead* original)
-      : Overlap(end_of(deliveries, original != nullptr && !skips), skips),
-        times_(std::move(times)),
-        deliveries_(std::move(deliveries)) {
-    if (original != nullptr) original_ = *original;
-  }
+OverlapScreen::~OverlapScreen() = default;
 
-  [[nodiscard]] std::string explain(Time time) const override {
-    const auto first = std::ranges::find_if(deliveries_, [&](const Delivery& delivery) {
-      return delivery.highest > time || (original_ && delivery.base == original_->delivery);
-    });
-    std::string way_back = "--from-version V goes back to an earlier state";
-    if (first != deliveries_.end() && first->base) {
-      way_back = fmt::format("--from-version {} goes back to the state before {}", *first->base,
-                             first->first_input);
-    } else if (first != deliveries_.end()) {
-      way_back = fmt::format("start a new catalog, as --from-version has no state before {}",
-                             first->first_input);
+std::size_t OverlapScreen::admit(const RowBlock& block, const Stretch& rows) {
+  const PortRows& port = block.ports[rows.port];
+  for (std::size_t i = 0; i < rows.count && times_; ++i) {
+    const std::size_t row = rows.first + i;
+    if (port.times[row] <= latest_ && options_.applies_to(block.origin_of(port.records[row])) &&
+        overlaps(port, rows.port, row)) {
+      return i;
     }
-    const std::string cause =
-        original_ && time == highest_of(deliveries_)
-            ? fmt::format("this input begins at the time that {} did", original_->name)
-            : "this row is from before the time that the stored state has reached";
-    return fmt::format(
-        "{}, so rows would be counted twice. To replace them, {}; to keep them, --overlap skip "
-        "reads only what is new; if these are other rows, --overlap allow takes them",
-        cause, way_back);
   }
-
- private:
-  static Time end_of(std::span<const Delivery> deliveries, bool with_highest) {
-    const Time highest = highest_of(deliveries);
-    return with_highest && highest < INT64_MAX ? highest + 1 : highest;
-  }
-
-  [[nodiscard]] bool look_up(Time time, std::size_t port, const PortRows& rows) const override {
-    return times_->cover(time, port, rows, skips() || original_.has_value());
-  }
-
-  std::shared_ptr<const StoredTimes> times_;
-  std::vector<Delivery> deliveries_;
-  std::optional<InputRead> original_;
-};
-
-}  // namespace
-
-std::shared_ptr<const StoredTimes> find_times(const std::string& catalog, std::uint64_t base,
-                                              std::uint64_t restored, const Layout& layout) {
-  const Catalog opened(catalog);
-  const bool has_base = opened.find(static_cast<VersionNumber>(base)).has_value();
-  auto stored = StoredSnapshot::find(opened, has_base ? base : restored);
-  if (!stored || stored->manifest.layout.tick_ns != layout.time.tick.count()) return nullptr;
-  return std::make_shared<StoredTimes>(std::move(*stored), layout);
+  return rows.count;
 }
 
-FirstTimes first_times(const Input& input, const Binding& binding) {
-  Block block;
-  block.binding = std::make_shared<const Binding>(binding);
-  block.text.append(input.sample());
-  parse(block);
-  FirstTimes times;
-  if (block.stretches.empty()) return times;
-  times.first = block.ports[block.stretches.front().port].times.front();
-  for (const PortRows& rows : block.ports) {
-    for (const Time time : rows.times) times.highest = std::max(times.highest, time);
+bool OverlapScreen::overlaps(const PortRows& rows, std::size_t port, std::size_t row) {
+  const Time time = rows.times[row];
+  if (time >= since_) {
+    if (const auto seen = recent_.find(print_of(rows, port, row)); seen != recent_.end()) {
+      if (--seen->second == 0) recent_.erase(seen);
+      return true;
+    }
+    if (time == latest_) return false;
   }
-  return times;
+  return times_->cover(rows, port, row, since_, options_.has_lateness);
 }
 
-bool goes_on_from_latest(FirstTimes times, const Diary& diary) {
-  return times.first == highest_of(diary.deliveries) && times.highest > times.first;
+Reject OverlapScreen::refuse(const RowBlock& block, const Stretch& row) {
+  if (options_.skips) return Reject::kOverlap;
+  const Time time = block.ports[row.port].times[row.first];
+  const auto first = std::ranges::find_if(
+      deliveries_, [&](const Delivery& delivery) { return delivery.highest >= time; });
+  std::string way_back = "--from-version V goes back to an earlier state";
+  if (first != deliveries_.end() && first->base) {
+    way_back = fmt::format("--from-version {} goes back to the state before {}", *first->base,
+                           first->first_input);
+  } else if (first != deliveries_.end()) {
+    way_back = fmt::format("start a new catalog, as --from-version has no state before {}",
+                           first->first_input);
+  }
+  throw run_failure(fmt::format(
+      "{}: this row is from a time that the stored state already covers, so rows would be counted "
+      "twice. To replace them, {}; to keep them, --overlap skip reads only what is new; if these "
+      "are other rows, --overlap allow takes them",
+      block.place(block.record_of(row)), way_back));
 }
 
-const InputRead* find_original(const InputRead& input, const Diary& diary) {
-  if (input.first_time == INT64_MIN) return nullptr;
-  const auto found = std::ranges::find_if(diary.inputs, [&](const InputRead& earlier) {
-    return earlier.first_time == input.first_time && earlier.port == input.port &&
-           earlier.delivery != input.delivery;
-  });
-  return found != diary.inputs.end() ? &*found : nullptr;
-}
-
-std::shared_ptr<const Overlap> make_overlap(std::shared_ptr<const StoredTimes> times,
-                                            const Diary& diary, bool skips,
-                                            const InputRead* original) {
-  return std::make_shared<StoredOverlap>(std::move(times), diary.deliveries, skips, original);
+RecentRows OverlapScreen::unmatched() const {
+  RecentRows rest{since_};
+  for (const auto& [row, count] : recent_) rest.rows.insert(rest.rows.end(), count, row);
+  return rest;
 }
 
 }  // namespace weir::tools

@@ -1,46 +1,77 @@
 #pragma once
 
+// Finds the rows of a new input that the stored state has already seen.
+
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
+#include "io/screened.hpp"
+#include "operators/inspect.hpp"
 #include "tools/read/block.hpp"
-#include "tools/read/input.hpp"
 #include "tools/state/diary.hpp"
+#include "tools/state/key_aliases.hpp"
 
 namespace weir::tools {
 
-/// The last time of each key in one version, or of each port where the program orders that. The
-/// keys are read only once a row needs them.
-class StoredTimes;
+/// Keeps RecentRows up to date as a run goes.
+class RecentRowTracker {
+ public:
+  /// Rows may wait for so many ticks, and are then in the state though their keys have not had
+  /// them.
+  RecentRowTracker(RecentRows recent, Time lateness)
+      : recent_(std::move(recent)), lateness_(lateness) {}
 
-/// Those of version `base`, or of `restored` if that has been removed. Null if they are in another
-/// unit than the layout's.
-[[nodiscard]] std::shared_ptr<const StoredTimes> find_times(const std::string& catalog,
-                                                            std::uint64_t base,
-                                                            std::uint64_t restored,
-                                                            const Layout& layout);
+  /// Returns the highest time of the block's rows.
+  Time add(const RowBlock& block);
+  [[nodiscard]] const RecentRows& recent();
 
-/// The times of an input's first rows.
-struct FirstTimes {
-  Time first = INT64_MIN;
-  Time highest = INT64_MIN;
+ private:
+  RecentRows recent_;
+  Time lateness_;
+  Time previous_ = INT64_MIN;
+  std::size_t last_size_ = 0;  // Of the rows, when the old ones were last dropped.
 };
 
-/// Of the rows that are yet to be taken.
-[[nodiscard]] FirstTimes first_times(const Input& input, const Binding& binding);
+/// A row overlaps if it repeats one of the recent rows, or is not after its key's last time; but at
+/// the latest time of all, a row that repeats none is new.
+class OverlapScreen final : public io::Screen {
+ public:
+  struct Options {
+    std::string catalog;
+    std::uint64_t base;      ///< The version to judge by,
+    std::uint64_t restored;  ///< or this one if that has been removed.
+    bool skips;
+    bool has_lateness;
+    std::function<bool(const io::Origin&)> applies_to;
+    const KeyAliases* aliases;  ///< May be null.
+  };
 
-/// Whether they begin at the latest time so far and pass it, as where a feed was cut within it.
-[[nodiscard]] bool goes_on_from_latest(FirstTimes times, const Diary& diary);
+  /// `deliveries` and `recent` are the base's.
+  OverlapScreen(Options options, Layout layout, PlanSummary plan, std::vector<Delivery> deliveries,
+                RecentRows recent);
+  ~OverlapScreen() override;
 
-/// An input of an earlier delivery that began at the same time, so that this may be a copy; or
-/// null.
-[[nodiscard]] const InputRead* find_original(const InputRead& input, const Diary& diary);
+  std::size_t admit(const RowBlock& block, const Stretch& rows) override;
+  Reject refuse(const RowBlock& block, const Stretch& row) override;
 
-/// Judges one input's rows. A row at its key's very time passes, as a feed may be cut within equal
-/// times, unless the input is to be skipped or has an `original`.
-[[nodiscard]] std::shared_ptr<const Overlap> make_overlap(std::shared_ptr<const StoredTimes> times,
-                                                          const Diary& diary, bool skips,
-                                                          const InputRead* original);
+  /// The base's recent rows, less those that have been skipped as repeats.
+  [[nodiscard]] RecentRows unmatched() const;
+
+ private:
+  class StoredTimes;
+
+  [[nodiscard]] bool overlaps(const PortRows& rows, std::size_t port, std::size_t row);
+
+  Options options_;
+  std::vector<Delivery> deliveries_;
+  Time latest_;
+  Time since_;
+  std::map<RowPrint, std::size_t> recent_;  // How often each has yet to be met.
+  std::unique_ptr<StoredTimes> times_;      // Null if they are in another unit.
+};
 
 }  // namespace weir::tools

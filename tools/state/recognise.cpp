@@ -15,9 +15,9 @@ const InputRead* longest_match(Input& probe, std::span<const InputRead* const> c
   const InputRead* match = nullptr;
   try {
     for (const InputRead* const candidate : candidates) {
-      const Bookmark& end = candidate->end;
-      if (end.bytes >= Bookmark::kHeadBytes) {
-        if (!probe.skip_to(Bookmark::kHeadBytes)) break;
+      const io::Bookmark& end = candidate->end;
+      if (end.bytes >= io::Bookmark::kHeadBytes) {
+        if (!probe.skip_to(io::Bookmark::kHeadBytes)) break;
         if (probe.bookmark().head != end.head) continue;
       }
       if (!probe.skip_to(end.bytes)) break;
@@ -39,7 +39,8 @@ std::optional<std::size_t> skip_known_text(std::unique_ptr<Input>& input,
     if (read.port == options.port.value_or(0)) candidates.push_back(&read);
   }
   if (candidates.empty() || input->path() == "-" || !regular_size(input->path())) return {};
-  std::ranges::stable_sort(candidates, {}, [](const InputRead* read) { return read->end.bytes; });
+  std::ranges::sort(candidates, {},
+                    [](const InputRead* read) { return std::pair(read->end.bytes, read); });
 
   ReadOptions again = options;
   again.remarks = false;

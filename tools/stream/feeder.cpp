@@ -8,33 +8,50 @@
 namespace weir::tools {
 namespace {
 
-/// Finds rows by their numbers among some pieces. The numbers must not fall.
-class RowFinder {
- public:
-  explicit RowFinder(std::span<const Piece> pieces) : pieces_(pieces) {}
-
-  /// The row's block and record; the block is null if there is no such row.
-  std::pair<Block*, Extent> find(std::size_t row) {
-    for (; !pieces_.empty(); pieces_ = pieces_.subspan(1)) {
-      const auto& [block, rows] = pieces_.front();
-      if (row - passed_ < rows.count) {
-        return {block, block->ports[rows.port].records[rows.first + row - passed_]};
-      }
-      passed_ += rows.count;
+/// Of a block's first rows.
+Time highest_time(const RowBlock& block, std::size_t rows) noexcept {
+  Time highest = INT64_MIN;
+  for (const Stretch& stretch : block.stretches) {
+    const std::size_t count = std::min(rows, stretch.count);
+    for (const Time time :
+         std::span(block.ports[stretch.port].times).subspan(stretch.first, count)) {
+      highest = std::max(highest, time);
     }
-    return {};
+    rows -= count;
   }
-
- private:
-  std::span<const Piece> pieces_;
-  std::size_t passed_ = 0;
-};
+  return highest;
+}
 
 }  // namespace
 
+Error first_error(Runtime& runtime, const Error& caught) {
+  try {
+    runtime.flush();
+  } catch (const Error& first) {
+    return first;
+  }
+  return caught;
+}
+
+void RowBlame::pass(const RowBlock& block) noexcept {
+  highest_ = std::max(highest_, highest_time(block, SIZE_MAX));
+}
+
+std::string RowBlame::explain(const Error& error, const RowBlock& block, std::size_t index) const {
+  const std::optional<Stretch> row = block.find_row(index);
+  if (!row) return tools::explain(error);
+  const std::string place = block.place(block.record_of(*row)) + ": ";
+  if (error.code() != ErrorCode::kLate) return place + tools::explain(error);
+  const Time highest = std::max(highest_, highest_time(block, index + 1));
+  return place +
+         explain_late_(static_cast<std::uint64_t>(highest) -
+                       static_cast<std::uint64_t>(block.ports[row->port].times[row->first]));
+}
+
 Feeder::Feeder(const Program& program, const Schema& schema, RuntimeOptions options,
-               std::size_t batch, Sink sink)
+               std::size_t batch, RowBlame blame, Sink sink)
     : batch_(batch),
+      blame_(std::move(blame)),
       runtime_(program, schema, std::move(options),
                [this, sink = std::move(sink)](const Results& results) {
                  skips_.insert(skips_.end(), results.skipped().begin(), results.skipped().end());
@@ -42,56 +59,46 @@ Feeder::Feeder(const Program& program, const Schema& schema, RuntimeOptions opti
                }),
       inlet_(runtime_.inlet()) {}
 
-Feeder::Outcome Feeder::feed(Block& block) {
-  pieces_.clear();
-  for (const Stretch& stretch : block.stretches) pieces_.push_back({&block, stretch});
-  Outcome outcome = feed(pieces_);
-  block.end_after(outcome.rows);
-  if (!outcome.error && !block.fault.empty()) {
-    outcome.error = std::make_exception_ptr(run_failure(block.fault));
-  }
-  return outcome;
-}
-
-Feeder::Outcome Feeder::feed(std::span<const Piece> pieces) {
+Feeder::Outcome Feeder::feed(RowBlock& block) {
   Outcome outcome;
-  for (const Piece& piece : pieces) outcome.rows += piece.rows.count;
+  std::size_t rows = block.size();
   try {
-    for (const Piece& piece : pieces) {
-      const Batch rows = piece.block->batch(piece.rows);
-      for (std::size_t first = 0; first < rows.size(); first += batch_) {
-        inlet_.push(rows.slice(first, batch_));
+    for (const Stretch& stretch : block.stretches) {
+      const Batch all = block.batch(stretch);
+      for (std::size_t first = 0; first < all.size(); first += batch_) {
+        inlet_.push(all.slice(first, batch_));
       }
     }
     runtime_.flush();
-  } catch (const Error& error) {
-    outcome.rows = std::min(rows_before_error(), outcome.rows);
-    const auto [block, record] = RowFinder(pieces).find(outcome.rows);
-    const std::string place = block != nullptr ? block->place(record) + ": " : "";
-    outcome.error = std::make_exception_ptr(run_failure(place + explain(error)));
+    blame_.pass(block);
+  } catch (const Error& caught) {
+    const Error error = first_error(runtime_, caught);
+    // A row that has waited for its turn may be of an earlier block, and is then not found.
+    const std::size_t index = runtime_.counters().failed_row.value_or(UINT64_MAX) - rows_fed_;
+    outcome.error = std::make_exception_ptr(run_failure(blame_.explain(error, block, index)));
+    rows = std::min(rows, index);
   }
-  note_skips(pieces, outcome.rows);
-  rows_fed_ += outcome.rows;
+  outcome.skipped = note_skips(block, rows);
+  block.end_after(rows);
+  rows_fed_ += rows;
   return outcome;
 }
 
-std::size_t Feeder::rows_before_error() const {
-  const Counters counters = runtime_.counters();
-  return counters.processed + counters.late + counters.missing_key + counters.malformed - rows_fed_;
-}
-
-void Feeder::note_skips(std::span<const Piece> pieces, std::size_t rows) {
+SkipCounts Feeder::note_skips(RowBlock& block, std::size_t rows) {
   std::ranges::sort(skips_, {}, &Skip::row);
-  RowFinder finder(pieces);
-  // Rows are parsed to fit the schema, so the program has only these two reasons left.
+  SkipCounts counts{};
+  auto stretch = block.stretches.begin();
+  std::size_t passed = 0;
   for (const Skip& skip : skips_) {
-    const std::size_t row = skip.row - rows_fed_;
-    const auto [block, record] = finder.find(row);
-    if (row >= rows || block == nullptr) break;
-    const Reject reason = skip.reason == SkipReason::kLate ? Reject::kLate : Reject::kMissingKey;
-    block->rejected.push_back({record, reason});
+    const std::size_t index = skip.row - rows_fed_;
+    if (index >= rows) continue;
+    for (; index - passed >= stretch->count; ++stretch) passed += stretch->count;
+    block.rejected.push_back({block.record_of({stretch->port, stretch->first + index - passed, 1}),
+                              reject_of(skip.reason)});
+    ++counts[static_cast<std::size_t>(reject_of(skip.reason))];
   }
   skips_.clear();
+  return counts;
 }
 
 void Feeder::finish() {

@@ -7,47 +7,44 @@
 #include "tools/text/names.hpp"
 
 namespace weir::tools {
-namespace {
 
-/// Equal for inputs whose records can share a file.
-std::string signature(const Binding& input) {
-  const Syntax& syntax = input.syntax;
-  return fmt::format("{} {}{}{}", input.options.port.value_or(0), static_cast<int>(syntax.kind),
-                     syntax.delimiter, syntax.header);
+void Ledger::add(const RowBlock& block, const SkipCounts& by_program) {
+  rows_ += block.size() + block.rejected.size() - total(by_program);
+  for (const Rejected& row : block.rejected) {
+    add_skipped(block, row);
+    ++withheld_[static_cast<std::size_t>(row.reason)];
+  }
+  for (std::size_t i = 0; i < kRejectKinds; ++i) withheld_[i] -= by_program[i];
+  if (ports_.empty()) return;
+  for (const Stretch& stretch : block.stretches) add_gaps(block, stretch);
 }
 
-}  // namespace
-
-void Ledger::add(const Block& block, std::size_t rows) {
-  rows_ += rows;
-  add_rejected(block);
-  for (std::size_t port = 0; port < block.ports.size(); ++port) add_gaps(block, port, rows);
-}
-
-void Ledger::add_rejected(const Block& block) {
-  for (const auto& [record, reason] : block.rejected) {
-    const bool malformed = reason == Reject::kMalformed;
-    if (reason != Reject::kLate && reason != Reject::kMissingKey) ++rows_;  // It was never offered.
-    const auto index = static_cast<std::size_t>(reason);
-    if (skipped_[index]++ == 0) {
-      first_skipped_[index] = malformed ? block.first_malformed : block.place(record);
-    }
+void Ledger::add_skipped(const RowBlock& block, Rejected row) {
+  const auto index = static_cast<std::size_t>(row.reason);
+  if (skipped_[index]++ > 0) return;
+  first_skipped_[index] =
+      row.reason == Reject::kMalformed ? block.first_malformed : block.place(row.record);
+  // A live feed may not end for days.
+  if (row.reason == Reject::kLate && block.is_live) {
+    tell(first_skipped_[index] + ": this row is late, and is skipped; any more will be counted");
   }
 }
 
-void Ledger::add_gaps(const Block& block, std::size_t port, std::size_t most_rows) {
-  const PortRows& rows = block.ports[port];
+void Ledger::add_gaps(const RowBlock& block, const Stretch& stretch) {
+  const PortRows& rows = block.ports[stretch.port];
   for (std::size_t i = 0; i < rows.columns.size(); ++i) {
-    const ColumnLayout& column = block.binding->layout.ports[port].columns[i];
-    const std::span<const std::uint8_t> all = rows.columns[i].present;
-    const auto present = all.first(std::min(all.size(), most_rows));
+    if (rows.columns[i].present.empty()) continue;
+    const ColumnLayout& column = ports_[stretch.port].columns[i];
+    const auto present = std::span(rows.columns[i].present).subspan(stretch.first, stretch.count);
     const auto first = std::ranges::find(present, 0);
     if (first == present.end() || column.use.key) continue;
 
-    Gaps& gaps = gaps_[{port, i}];
+    Gaps& gaps = gaps_[{stretch.port, i}];
     if (gaps.count == 0) {
-      gaps.column = shown(column.name) + (port > 0 ? fmt::format(" of port i{}", port + 1) : "");
-      gaps.first = block.place(rows.records[static_cast<std::size_t>(first - present.begin())]);
+      gaps.column = shown(column.name);
+      if (stretch.port > 0) gaps.column += fmt::format(" of port i{}", stretch.port + 1);
+      const auto row = stretch.first + static_cast<std::size_t>(first - present.begin());
+      gaps.first = block.place(rows.records[row]);
     }
     gaps.count += static_cast<std::uint64_t>(std::count(first, present.end(), 0));
   }
@@ -70,7 +67,7 @@ void Ledger::report() const {
                      kLacks[i], counted(rows_, "row"), first_skipped_[i]));
   }
   if (skipped_[static_cast<std::size_t>(Reject::kLate)] > rows_ / 2) {
-    tell("most rows were late: sort the input by time, oldest first, or see --order");
+    tell("most rows were late; --sort puts them in order first");
   }
   for (const auto& [column, gaps] : gaps_) {
     tell(fmt::format("{} in {}; the first is at {}", counted(gaps.count, "missing cell"),
@@ -84,13 +81,13 @@ RejectsFile::RejectsFile(std::string path, FilesInUse& files, KeptOutputs& kept)
       kept_(kept),
       first_(std::make_unique<OutputFile>(path_, files)) {}
 
-void RejectsFile::begin(const Binding& input) { file_for(input); }
+void RejectsFile::begin(const io::Origin& input) { file_for(input); }
 
-OutputFile& RejectsFile::file_for(const Binding& input) {
-  const std::string key = signature(input);
+OutputFile& RejectsFile::file_for(const io::Origin& input) {
+  const std::string key = input.dialect + input.heading;
   if (const auto found = by_syntax_.find(key); found != by_syntax_.end()) return *found->second;
 
-  const std::string header = input.syntax.header.empty() ? "" : input.syntax.header + '\n';
+  const std::string& header = input.heading;
   // Nothing can be put beside standard output or a device.
   const bool numbered = path_ != "-" && !path_.starts_with("/dev/");
   std::string path;
@@ -104,14 +101,16 @@ OutputFile& RejectsFile::file_for(const Binding& input) {
   return *by_syntax_.emplace(key, std::move(file)).first->second;
 }
 
-void RejectsFile::add(const Block& block) {
-  if (block.rejected.empty()) return;
+void RejectsFile::add(const RowBlock& block, std::span<const Rejected> rows) {
   Buffer lines;
-  for (const auto& [record, reason] : block.rejected) {
-    lines.append(block.text.view().substr(record.offset, record.size));
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    lines.append(block.text_of(rows[i].record));
     lines.append('\n');
+    const io::Origin& input = block.origin_of(rows[i].record);
+    if (i + 1 < rows.size() && &block.origin_of(rows[i + 1].record) == &input) continue;
+    file_for(input).write(lines.view());
+    lines.clear();
   }
-  file_for(*block.binding).write(lines.view());
 }
 
 void RejectsFile::finish() {

@@ -6,8 +6,10 @@
 #include <map>
 #include <memory>
 #include <numeric>
+#include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "tools/io/kept_outputs.hpp"
 #include "tools/io/output_file.hpp"
@@ -17,6 +19,9 @@ namespace weir::tools {
 
 /// By Reject.
 using SkipCounts = std::array<std::uint64_t, kRejectKinds>;
+/// As statistics and metrics call them.
+inline constexpr std::array<const char*, kRejectKinds> kRejectNames{
+    "late", "missing_key", "missing_time", "malformed", "overlap"};
 
 [[nodiscard]] inline std::uint64_t total(const SkipCounts& counts) {
   return std::accumulate(counts.begin(), counts.end(), std::uint64_t{0});
@@ -25,17 +30,21 @@ using SkipCounts = std::array<std::uint64_t, kRejectKinds>;
 /// Accounts for every row that was read and every cell that was missing.
 class Ledger {
  public:
-  /// Blocks come in order. The first `rows` of its rows were offered to the program, and those that
-  /// it skipped have been added to Block::rejected.
-  void add(const Block& block, std::size_t rows);
-  /// The part of add() that counts Block::rejected.
-  void add_rejected(const Block& block);
+  explicit Ledger(std::vector<PortLayout> ports = {}) : ports_(std::move(ports)) {}
+
+  /// Blocks come in order. The program has skipped some of their rejected records, which are among
+  /// their rows too.
+  void add(const RowBlock& block, const SkipCounts& by_program = {});
+  /// For a row that the program skipped after its block was added.
+  void add_skipped(const RowBlock& block, Rejected row);
 
   /// Says on standard error what was skipped or missing, and where it first happened.
   void report() const;
 
   [[nodiscard]] std::uint64_t rows() const noexcept { return rows_; }
   [[nodiscard]] const SkipCounts& skipped() const noexcept { return skipped_; }
+  /// Of those, the rows that the program was never given.
+  [[nodiscard]] const SkipCounts& withheld() const noexcept { return withheld_; }
   [[nodiscard]] std::uint64_t missing_cells() const noexcept;
 
  private:
@@ -45,10 +54,12 @@ class Ledger {
     std::uint64_t count = 0;
   };
 
-  void add_gaps(const Block& block, std::size_t port, std::size_t most_rows);
+  void add_gaps(const RowBlock& block, const Stretch& stretch);
 
+  std::vector<PortLayout> ports_;
   std::uint64_t rows_ = 0;
   SkipCounts skipped_{};
+  SkipCounts withheld_{};
   std::array<std::string, kRejectKinds> first_skipped_;
   std::map<std::pair<std::size_t, std::size_t>, Gaps> gaps_;  // By port and column.
 };
@@ -60,12 +71,12 @@ class RejectsFile {
   RejectsFile(std::string path, FilesInUse& files, KeptOutputs& kept);
 
   /// Call it first, with the first input.
-  void begin(const Binding& input);
-  void add(const Block& block);
+  void begin(const io::Origin& input);
+  void add(const RowBlock& block, std::span<const Rejected> rows);
   void finish();
 
  private:
-  OutputFile& file_for(const Binding& input);
+  OutputFile& file_for(const io::Origin& input);
 
   std::string path_;
   FilesInUse& files_;

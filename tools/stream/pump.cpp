@@ -11,11 +11,10 @@
 namespace weir::tools {
 namespace {
 
-using namespace std::chrono_literals;
-
 /// Beyond this many cores, the stages that go one block at a time set the pace.
 constexpr int kMostCores = 12;
 constexpr std::size_t kJobsPerCore = 2;
+constexpr std::size_t kTrickleBytes = std::size_t{32} << 10;
 /// The results that one block may hold. Only a program that multiplies its rows gets there.
 constexpr std::size_t kMostTapeBytes = std::size_t{4} << 20;
 
@@ -26,96 +25,72 @@ std::size_t job_count() {
 
 }  // namespace
 
-Pump::Pump(Ends ends, const Program& program, const Schema& schema, const RuntimeOptions& options,
-           std::size_t batch)
-    : ends_(std::move(ends)),
+Pump::Pump(PumpHost& host, const Program& program, const Schema& schema,
+           const RuntimeOptions& options, std::size_t batch, RowBlame blame)
+    : host_(host),
       jobs_(job_count()),
       feeding_(jobs_.data()),
-      feeder_(program, schema, options, batch,
+      feeder_(program, schema, options, batch, std::move(blame),
               [this](const Results& results) { collect(results); }) {}
 
-void Pump::run(Reader& reader) {
-  while (reader.wait(until_pause())) {
+void Pump::run(io::Source& source) {
+  while (!has_ended_) {
     // A trickle is handled on this thread: waking the others would cost more than the rows do.
-    if (Job* const job = take(reader)) {
-      schedule_pause();
-      if (!job->unreadable) parse(job->block);
+    if (Job* const job = take(source, host_.until_pause())) {
       feed(*job);
       deliver(*job);
-      if (job->block.text.size() > Input::kBlockBytes / 4) run_in_parallel(reader);
+      if (job->block.text.size() > kTrickleBytes || !job->block.is_live) run_in_parallel(source);
     }
-    if (until_pause() == 0ms) pause();
+    if (!has_ended_ && host_.until_pause() == io::kNoWait) host_.pause();
   }
 }
 
-void Pump::run(Merger& merger) {
-  const auto feed_and_write = [this](std::span<const Piece> pieces) {
-    schedule_pause();
-    Feeder::Outcome outcome = feeder_.feed(pieces);
-    write(*feeding_);
-    return outcome;
-  };
-  while (merger.run(feed_and_write, ends_.observer, [this] { return until_pause() == 0ms; }))
-    pause();
-}
-
-void Pump::schedule_pause() {
-  if (ends_.pause && !pause_at_) pause_at_ = std::chrono::steady_clock::now() + ends_.pause_every;
-}
-
-// Negative if none is to come.
-std::chrono::milliseconds Pump::until_pause() const {
-  if (!pause_at_) return -1ms;
-  const auto left = *pause_at_ - std::chrono::steady_clock::now();
-  return std::clamp<std::chrono::milliseconds>(std::chrono::ceil<std::chrono::milliseconds>(left),
-                                               0ms, 1h);
-}
-
-void Pump::pause() {
-  pause_at_.reset();
-  if (!ends_.pause()) schedule_pause();
-}
-
 void Pump::finish() {
+  write_results_of([this] { feeder_.finish(); });
+}
+
+void Pump::stop() {
+  write_results_of([this] { runtime().stop(); });
+}
+
+void Pump::write_results_of(const std::function<void()>& step) {
   try {
-    feeder_.finish();
-  } catch (const Failure&) {
+    step();
+  } catch (...) {
     write(*feeding_);
     throw;
   }
   write(*feeding_);
 }
 
-void Pump::run_in_parallel(Reader& reader) {
+void Pump::run_in_parallel(io::Source& source) {
   const auto stage = [](tbb::filter_mode mode, auto work) {
     return tbb::make_filter<Job*, Job*>(mode, [work](Job* job) {
       work(*job);
       return job;
     });
   };
-  const auto take_or_stop = [this, &reader](tbb::flow_control& flow) {
-    Job* const job = until_pause() == 0ms ? nullptr : take(reader);
+  const auto take_or_stop = [this, &source](tbb::flow_control& flow) {
+    Job* const job = host_.until_pause() == io::kNoWait ? nullptr : take(source, io::kNoWait);
     if (job == nullptr) flow.stop();
     return job;
   };
   constexpr auto kInOrder = tbb::filter_mode::serial_in_order;
   constexpr auto kParallel = tbb::filter_mode::parallel;
-  tbb::parallel_pipeline(
-      jobs_.size(),
-      tbb::make_filter<void, Job*>(kInOrder, take_or_stop) & stage(kParallel, [](Job& job) {
-        if (!job.unreadable) parse(job.block);
-      }) & stage(kInOrder, [this](Job& job) {
-        feed(job);
-      }) & stage(kParallel, [this](Job& job) {
-        format(job);
-      }) & tbb::make_filter<Job*, void>(kInOrder, [this](Job* job) { deliver(*job); }));
+  tbb::parallel_pipeline(jobs_.size(), tbb::make_filter<void, Job*>(kInOrder, take_or_stop) &
+                                           stage(kInOrder, [this](Job& job) { feed(job); }) &
+                                           stage(kParallel, [this](Job& job) { format(job); }) &
+                                           tbb::make_filter<Job*, void>(
+                                               kInOrder, [this](Job* job) { deliver(*job); }));
 }
 
-Pump::Job* Pump::take(Reader& reader) {
+Pump::Job* Pump::take(io::Source& source, io::Patience patience) {
   if (stop_taking_.load(std::memory_order_relaxed)) return nullptr;
   Job& job = jobs_[taken_ % jobs_.size()];
   try {
-    if (!reader.take(job.block)) return nullptr;
+    const io::Source::Status status = source.next(job.block, patience);
+    has_ended_ = status != io::Source::Status::kBlock && status != io::Source::Status::kSilent;
+    if (status != io::Source::Status::kBlock) return nullptr;
   } catch (...) {
     // Thrown from here, it would cancel the blocks ahead of it.
     job.unreadable = true;
@@ -135,8 +110,7 @@ void Pump::feed(Job& job) {
 }
 
 void Pump::collect(const Results& results) {
-  feeding_->results.append(results, feeder_.runtime().outputs());
-  rows_out_ += results.size();
+  host_.record(results, feeding_->results);
   if (feeding_->results.bytes() > kMostTapeBytes) spill();
 }
 
@@ -150,7 +124,7 @@ void Pump::spill() {
 void Pump::format(Job& job) const {
   const std::scoped_lock lock(job.mutex);
   if (job.results.rows() == 0) return;
-  ends_.formatter.append(job.results, job.text);
+  host_.format(job.results, job.text);
   job.results.clear();
 }
 
@@ -158,13 +132,15 @@ void Pump::write(Job& job) {
   format(job);
   const std::scoped_lock lock(job.mutex);
   if (job.text.empty()) return;
-  ends_.output.write(job.text.view());
+  host_.write(job.text.view());
   job.text.clear();
 }
 
 void Pump::deliver(Job& job) {
+  if (job.outcome.error && !job.unreadable) host_.failed_at(delivered_, job.block.size());
   write(job);
-  if (!job.unreadable) ends_.observer(job.block, job.outcome.rows);
+  if (!job.unreadable) host_.account(job.block, job.outcome.skipped);
+  ++delivered_;
   if (job.outcome.error) std::rethrow_exception(job.outcome.error);
 }
 

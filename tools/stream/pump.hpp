@@ -9,57 +9,62 @@
 #include <optional>
 #include <vector>
 
+#include "io/source.hpp"
 #include "tools/io/output_file.hpp"
-#include "tools/read/reader.hpp"
 #include "tools/stream/feeder.hpp"
-#include "tools/stream/merger.hpp"
 #include "tools/write/formatter.hpp"
 #include "tools/write/tape.hpp"
 
 namespace weir::tools {
 
-/// Moves blocks from a Reader through a program to a file, several at a time:
+/// What a pump's results go to, and whom it tells of its progress.
+class PumpHost {
+ public:
+  /// Any thread, but one at a time.
+  virtual void record(const Results& results, Tape& tape) = 0;
+  /// Any number of threads at once.
+  virtual void format(const Tape& tape, Buffer& text) const = 0;
+  virtual void write(std::string_view text) = 0;
+
+  /// Is told of each block, in order. It is as Ledger::add().
+  virtual void account(const RowBlock& block, const SkipCounts& by_program) = 0;
+  /// The program has failed after so many rows of the block that has so many before it.
+  virtual void failed_at(std::uint64_t block, std::size_t rows) = 0;
+
+  /// How long the pump may go on before it must call pause(): io::kForever, or down to none.
+  [[nodiscard]] virtual io::Patience until_pause() const = 0;
+  /// Is called between blocks, once all that were taken have had their results written.
+  virtual void pause() = 0;
+
+ protected:
+  ~PumpHost() = default;
+};
+
+/// Moves blocks from a source through a program to its host, several at a time:
 ///
-///     take -> parse -> feed -> format -> deliver
+///     take -> feed -> format -> deliver
 ///
-/// Parsing and formatting run on all cores; the other stages take the blocks one by one, in order.
+/// Formatting runs on all cores; the other stages take the blocks one by one, in order.
 /// No stage waits for input. When there is none the pipeline runs dry, and only then does the
 /// caller's thread wait; so a live row's result, or its error, never waits for the next row.
 class Pump {
  public:
-  /// Is told of each block, in order, once its results are out; see Ledger::add().
-  using Observer = Merger::Observer;
+  Pump(PumpHost& host, const Program& program, const Schema& schema, const RuntimeOptions& options,
+       std::size_t batch, RowBlame blame);
 
-  struct Ends {
-    const Formatter& formatter;
-    OutputFile& output;
-    Observer observer;
-    /// If set, it is called this often between blocks, once all that were taken are delivered, and
-    /// while the input is silent. If it returns false, it is called again though no rows have come.
-    std::function<bool()> pause;
-    std::chrono::nanoseconds pause_every{0};
-    /// Only for a PipedPump: a block that was observed has new rows in Block::rejected.
-    std::function<void(const Block&)> skipped_later;
-  };
-
-  Pump(Ends ends, const Program& program, const Schema& schema, const RuntimeOptions& options,
-       std::size_t batch);
-
-  /// Until the inputs end, or Ctrl-C. An error is thrown after the earlier rows' results are out.
-  void run(Reader& reader);
-  /// The same, but with every stage on the caller's thread.
-  void run(Merger& merger);
+  /// Until the source ends or is stopped. An error is thrown after the earlier rows' results are
+  /// out.
+  void run(io::Source& source);
   /// Declares the end of the input, which closes all bars.
   void finish();
+  /// Stops the Runtime, which without a catalog runs the rows that wait.
+  void stop();
 
   [[nodiscard]] Runtime& runtime() noexcept { return feeder_.runtime(); }
 
-  [[nodiscard]] const Runtime& runtime() const noexcept { return feeder_.runtime(); }
-  [[nodiscard]] std::uint64_t rows_out() const noexcept { return rows_out_; }
-
  private:
   struct Job {
-    Block block;
+    RowBlock block;
     Feeder::Outcome outcome;
     bool unreadable = false;  // There is no block, only outcome.error.
 
@@ -68,27 +73,25 @@ class Pump {
     Buffer text;
   };
 
-  void run_in_parallel(Reader& reader);
-  void schedule_pause();
-  [[nodiscard]] std::chrono::milliseconds until_pause() const;
-  void pause();
-  Job* take(Reader& reader);
+  void run_in_parallel(io::Source& source);
+  Job* take(io::Source& source, io::Patience patience);
   void feed(Job& job);
   void collect(const Results& results);
   void spill();
   void format(Job& job) const;
   void write(Job& job);
   void deliver(Job& job);
+  void write_results_of(const std::function<void()>& step);
 
-  Ends ends_;
+  PumpHost& host_;
   std::vector<Job> jobs_;  // A ring. No more are in flight, and they leave in order.
   std::size_t taken_ = 0;
+  std::uint64_t delivered_ = 0;
+  bool has_ended_ = false;  // Belongs to the take stage.
   Job* feeding_ = nullptr;
   bool failed_ = false;  // Belongs to the feed stage.
   // Relaxed: it only saves reading on. Blocks that are taken regardless meet failed_.
   std::atomic<bool> stop_taking_{false};
-  std::optional<std::chrono::steady_clock::time_point> pause_at_;  // None if nothing has happened.
-  std::uint64_t rows_out_ = 0;
   Feeder feeder_;  // Last, so that its threads end first.
 };
 

@@ -13,7 +13,7 @@ char* put(char* out, T value) noexcept {
 
 }  // namespace
 
-void Tape::append(const Results& results, std::span<const Output> outputs) {
+void Tape::append(const Results& results, std::span<const Output> outputs, const Respell& respell) {
   for (const Results::Row row : results) {
     const std::span<const Column> columns = outputs[row.output()].columns;
     const std::size_t fixed_bytes =
@@ -25,7 +25,7 @@ void Tape::append(const Results& results, std::span<const Output> outputs) {
       out = put(out, present);
       if (!present) continue;
       if (columns[i].kind == Kind::kText) {
-        const std::string_view text = row.text(i);
+        const std::string_view text = respell ? respell(row.output(), i, row.text(i)) : row.text(i);
         bytes_.end_at(put(out, text.size()));
         out = std::copy_n(text.data(), text.size(), bytes_.room(text.size() + fixed_bytes));
       } else {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <span>
 #include <string_view>
 
@@ -17,7 +18,10 @@ namespace weir::tools {
 /// there and its value. Text is its length and its bytes.
 class Tape {
  public:
-  void append(const Results& results, std::span<const Output> outputs);
+  /// Gives the text to print for a cell of that output and column.
+  using Respell = std::function<std::string_view(std::size_t, std::size_t, std::string_view)>;
+
+  void append(const Results& results, std::span<const Output> outputs, const Respell& respell = {});
 
   void clear() noexcept {
     bytes_.clear();

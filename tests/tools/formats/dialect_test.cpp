@@ -237,10 +237,10 @@ TEST_CASE("an object with no fields is refused, also where only times are read")
   const test::Scratch scratch;
   const std::vector paths{scratch.write("empty.jsonl", "{}\n")};
   Reader reader(paths, {.depth = Depth::kTimes});
-  Block block;
-  REQUIRE((reader.wait() && reader.take(block)));
-  parse(block);
-  CHECK(block.fault == Containing{"line 1: the row has no fields"});
+  RowBlock block;
+  REQUIRE(reader.next(block, io::kForever) == Reader::Status::kBlock);
+  CHECK_THROWS_WITH(std::ignore = reader.next(block, io::kForever),
+                    doctest::Contains("line 1: the row has no fields"));
 }
 
 TEST_CASE("a time of day, alone or beside its date") {
@@ -252,24 +252,6 @@ TEST_CASE("a time of day, alone or beside its date") {
 
 TEST_CASE("the time's name may have spaces and a unit") {
   CHECK(read("k,Event\u00A0Time (UTC),v\na,1,2\n") == "1 'a' 2;");
-}
-
-TEST_CASE("a file that is sorted newest first is called that") {
-  const std::string reversed = "time,k,v\n3,a,1\n2,a,1\n1,a,1\n3,b,1\n2,b,1\n";
-  CHECK(read(reversed) == Containing{"!1 is sorted newest first"});
-  CHECK(read(reversed, {.options = {.any_order = true}}).starts_with("3 'a' 1;2 'a' 1;"));
-  CHECK(read("time,k,v\n3,a,1\n2,b,1\n1,c,1\n") == "3 'a' 1;2 'b' 1;1 'c' 1;");
-  CHECK(read("time,k,v\n3,a,1\n2,a,1\n1,a,1\n4,a,1\n").ends_with("4 'a' 1;"));
-  std::string unlike_keys = "time,k,v\n";
-  for (int time = 200; time > 0; --time) unlike_keys += fmt::format("{0},{0},1\n", time);
-  CHECK(read(unlike_keys) == Containing{"newest first"});
-}
-
-TEST_CASE("the last line of a growing file is no row until it ends") {
-  const Setup growing{.options = {.growing = true}};
-  CHECK(read("time,k,v\n1,a,1\n2,b,2", growing) == "1 'a' 1;");
-  CHECK(read("time,k,v\n1,a,1\n2,\"b\n", growing) == "1 'a' 1;");
-  CHECK(read("time,k,v\n1,a,1", growing).empty());
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ std::string describe_cell(const ColumnRows& column, std::size_t row) {
   return column.texts.empty() ? "_" : fmt::format("'{}'", column.texts[row]);
 }
 
-std::string describe(const Block& block) {
+std::string describe(const RowBlock& block) {
   std::string text;
   for (const Stretch& stretch : block.stretches) {
     const PortRows& rows = block.ports[stretch.port];
@@ -52,10 +52,8 @@ std::string read_all(const std::vector<std::string>& files, const Setup& setup) 
     ReadOptions options = setup.options;
     options.remarks = false;
     Reader reader(paths, options, {setup.ports, uses});
-    for (Block block; reader.wait() && reader.take(block);) {
-      parse(block);
+    for (RowBlock block; reader.next(block, io::kForever) == Reader::Status::kBlock;) {
       text += describe(block);
-      if (!block.fault.empty()) throw run_failure(block.fault);
     }
   } catch (const Failure& failure) {
     const std::string message = failure.what();

@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 HeldRows rows_at(const std::vector<Time>& times) {
   Schema schema;
   schema.ports.resize(1);
-  Block block;
+  RowBlock block;
   block.ports.push_back({.times = times});
   HeldRows rows(schema);
   rows.add(block, {0, 0, times.size()});

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string_view>
 
-namespace weir::tools {
+namespace weir::io {
 
 using Digest = std::array<std::uint64_t, 2>;
 
@@ -21,26 +21,28 @@ struct Bookmark {
   bool mid_line = false;  ///< It follows a last line that had no line end.
 };
 
-/// Follows a text as it is read, and can go back to where it last was.
-class Trail {
+/// Hashes a text as it is read, to give its bookmarks.
+class BookmarkHasher {
  public:
-  Trail();
-  Trail(const Trail&) = delete;
-  Trail& operator=(const Trail&) = delete;
-  ~Trail();
+  BookmarkHasher();
+  BookmarkHasher(const BookmarkHasher& other);
+  BookmarkHasher& operator=(const BookmarkHasher& other);
+  ~BookmarkHasher();
 
   void add(std::string_view text);
-  /// Forgets the last add().
-  void undo() noexcept;
 
-  [[nodiscard]] std::uint64_t bytes() const noexcept;
-  /// Without its count of lines.
-  [[nodiscard]] Bookmark bookmark() const noexcept;
+  [[nodiscard]] std::uint64_t bytes() const noexcept { return bookmark_.bytes; }
+  /// `line` is the number of the line that the next byte is in.
+  [[nodiscard]] Bookmark bookmark(std::uint64_t line) const noexcept;
 
  private:
   struct State;
-  std::unique_ptr<State> now_;
-  std::unique_ptr<State> before_;
+
+  void hash(std::string_view text);
+  [[nodiscard]] Digest digest() const noexcept;
+
+  std::unique_ptr<State> state_;
+  Bookmark bookmark_;
 };
 
-}  // namespace weir::tools
+}  // namespace weir::io

@@ -1,0 +1,83 @@
+#include "io/order_check.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace weir::io {
+namespace {
+
+/// Whether `later` is more than `span` after `earlier`, for any two times.
+bool is_beyond(Time later, Time earlier, Time span) noexcept {
+  return __int128{later} - earlier > span;
+}
+
+}  // namespace
+
+OrderCheck::OrderCheck(OrderRule rule) : rule_(std::move(rule)), entries_(1024) {}
+
+bool OrderCheck::admit(const RowBlock& block) {
+  bool in_order = true;
+  for (Stretch rows : block.stretches) {
+    for (std::size_t count = 0; (count = admit(block, rows)) < rows.count; in_order = false) {
+      rows = {rows.port, rows.first + count + 1, rows.count - count - 1};
+    }
+  }
+  return in_order;
+}
+
+std::size_t OrderCheck::admit(const RowBlock& block, const Stretch& rows) {
+  const PortRows& port = block.ports[rows.port];
+  for (std::size_t i = 0; i < rows.count; ++i) {
+    const std::size_t row = rows.first + i;
+    const Time time = port.times[row];
+    if (rule_.lateness > 0) {
+      if (is_beyond(highest_, time, rule_.lateness)) return i;
+      highest_ = std::max(highest_, time);
+      continue;
+    }
+    Entry& last = find(rule_.keys.empty() ? 1 : port.hash_key(row, rule_.keys[rows.port]) | 1);
+    if (!admit(last, time, block.origin_of(port.records[row]).rank)) return i;
+  }
+  return rows.count;
+}
+
+bool OrderCheck::admit(Entry& last, Time time, std::size_t rank) noexcept {
+  if (std::pair(time, rank) < std::pair(last.time, last.rank)) return false;
+  highest_ = std::max(highest_, time);
+  const bool forgotten_too_soon = has_expired(last) && !is_beyond(time, last.time, *rule_.ttl);
+  last = {last.key, time, rank, highest_};
+  return !forgotten_too_soon || rule_.ttl_only_forgets;
+}
+
+bool OrderCheck::has_expired(const Entry& last) const noexcept {
+  return rule_.ttl && is_beyond(highest_, last.highest, *rule_.ttl);
+}
+
+OrderCheck::Entry& OrderCheck::find(std::uint64_t key) {
+  const std::size_t mask = entries_.size() - 1;
+  std::size_t index = (key >> 1) & mask;
+  while (entries_[index].key != key && entries_[index].key != 0) index = (index + 1) & mask;
+  if (entries_[index].key == key) return entries_[index];
+  if (2 * (used_ + 1) > entries_.size()) {
+    grow();
+    return find(key);
+  }
+  ++used_;
+  entries_[index].key = key;
+  return entries_[index];
+}
+
+// With a ttl the program's memory does not grow with the keys that it has seen, so nor may this.
+void OrderCheck::grow() {
+  constexpr std::size_t kKeysAlwaysKept = std::size_t{1} << 17;
+  std::vector<Entry> kept = std::exchange(entries_, {});
+  std::erase_if(kept, [&](const Entry& entry) {
+    return entry.key == 0 || (used_ >= kKeysAlwaysKept && has_expired(entry));
+  });
+  entries_.resize(std::bit_ceil(std::max<std::size_t>(3 * kept.size(), 1024)));
+  used_ = 0;
+  for (const Entry& entry : kept) find(entry.key) = entry;
+}
+
+}  // namespace weir::io

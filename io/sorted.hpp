@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+
+#include "io/external_sort.hpp"
+#include "io/source.hpp"
+
+namespace weir::io {
+
+struct SortOptions {
+  std::size_t memory_bytes = std::size_t{48} << 20;
+  bool keeps_text = true;  ///< If not, a row's record comes back empty, but for its place.
+  /// How far an earlier sort of the same rows had come. Those are passed by; if they prove to be
+  /// others, that is an Error (kConflict).
+  SortPosition resume{};
+  /// Is asked before each block, unless rows that cannot be read again would be lost.
+  std::function<bool()> is_interrupted = [] { return false; };
+};
+
+/// Takes blocks, and then gives their rows by time and rank, and otherwise in the order read.
+/// Rejected records come first.
+class RowSort {
+ public:
+  explicit RowSort(SortOptions options)
+      : options_(std::move(options)), items_(options_.memory_bytes) {}
+
+  void add(const RowBlock& block);
+  [[nodiscard]] bool is_live() const noexcept { return is_live_; }
+
+  /// As Source::next(). No add() may follow.
+  [[nodiscard]] Source::Status next(RowBlock& block);
+
+ private:
+  void fill(RowBlock& block, std::uint64_t most_records);
+
+  SortOptions options_;
+  ExternalSort items_;
+  Buffer item_;
+  std::vector<const Origin*> origins_;              // By number.
+  std::map<std::size_t, InputPosition> positions_;  // Where the inputs stand at the end.
+  std::uint64_t records_ = 0;
+  std::uint64_t stored_bytes_ = 0;
+  bool is_live_ = false;
+
+  SortPosition given_;
+  bool has_ended_ = false;
+};
+
+/// All the rows of `source`, as RowSort gives them.
+[[nodiscard]] SourcePtr sorted(SourcePtr source, SortOptions options);
+
+}  // namespace weir::io

@@ -1,0 +1,241 @@
+#include "tools/command/inputs.hpp"
+
+#include <fmt/core.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "io/in_time_order.hpp"
+#include "io/merged.hpp"
+#include "io/screened.hpp"
+#include "operators/inspect.hpp"
+#include "tools/command/workload.hpp"
+#include "tools/io/signals.hpp"
+#include "tools/read/history.hpp"
+#include "tools/read/reader.hpp"
+
+namespace weir::tools {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// As --lateness takes it, rounded up to the largest unit that it has ten of or is whole in.
+std::string spell_lateness(std::uint64_t ticks, std::chrono::nanoseconds tick) {
+  constexpr std::array<std::pair<std::chrono::nanoseconds, const char*>, 7> kUnits{
+      {{24h, "d"}, {1h, "h"}, {1min, "m"}, {1s, "s"}, {1ms, "ms"}, {1us, "us"}, {1ns, "ns"}}};
+  const auto span = static_cast<unsigned __int128>(ticks) * tick.count();
+  for (const auto& [length, name] : kUnits) {
+    const auto unit = static_cast<std::uint64_t>(length.count());
+    if (span < unit || (span % unit != 0 && span < 10 * unit)) continue;
+    return fmt::format("{}{}", static_cast<std::uint64_t>((span + unit - 1) / unit), name);
+  }
+  return std::to_string(ticks);
+}
+
+/// Finds the rows that are late though the program would not see it: those that come after a later
+/// row of another port.
+class LateScreen final : public io::Screen {
+ public:
+  LateScreen(io::OrderRule rule, Workload workload, std::chrono::nanoseconds tick)
+      : check_(std::move(rule)), workload_(std::move(workload)), tick_(tick) {}
+
+  std::size_t admit(const RowBlock& block, const Stretch& rows) override {
+    return check_.admit(block, rows);
+  }
+
+  Reject refuse(const RowBlock& block, const Stretch& row) override {
+    if (workload_.on_late() == OnLate::kSkip) return Reject::kLate;
+    const std::uint64_t behind = static_cast<std::uint64_t>(check_.highest()) -
+                                 static_cast<std::uint64_t>(block.ports[row.port].times[row.first]);
+    throw run_failure(block.place(block.record_of(row)) + ": " +
+                      explain_late(std::max<std::uint64_t>(behind, 1), workload_, tick_));
+  }
+
+ private:
+  io::OrderCheck check_;
+  Workload workload_;
+  std::chrono::nanoseconds tick_;
+};
+
+class InputStack {
+ public:
+  InputStack(const Workload& workload, const Program* program, InputNeeds needs)
+      : workload_(workload), program_(program), needs_(std::move(needs)), options_(workload.read) {
+    options_.line_bytes = workload.limits.line_bytes;
+    needs_.sort.is_interrupted = interrupted;
+  }
+
+  Inputs open() && {
+    workload_.merged.empty() ? read_in_turn() : merge();
+    if (workload_.sort || sorts_at_once_) {
+      inputs_.rows = io::sorted(std::move(inputs_.rows), needs_.sort);
+    } else if (const std::optional<io::OrderRule> rule = rule_for_files()) {
+      inputs_.rows = io::in_time_order(std::move(inputs_.rows), *rule, needs_.sort);
+    }
+    const bool screens = (needs_.finds_late || !workload_.merged.empty()) && !workload_.lateness;
+    if (std::optional<io::OrderRule> rule = rule_of_program(); rule && screens) {
+      rule->ttl_only_forgets = true;
+      inputs_.rows = io::screened(
+          std::move(inputs_.rows),
+          std::make_shared<LateScreen>(std::move(*rule), workload_, inputs_.layout.time.tick));
+    }
+    return std::move(inputs_);
+  }
+
+ private:
+  void read_in_turn() {
+    auto reader = program_ != nullptr ? std::make_unique<Reader>(workload_.inputs, options_,
+                                                                 consumer_of(*program_, workload_))
+                                      : std::make_unique<Reader>(workload_.inputs, options_);
+    reader->parse_ahead(blocks_ahead());
+    inputs_ = {reader->layout(), &reader->binding(), reader->total_bytes()};
+    summarize_plan();
+    // Less than this fits in the look-ahead, even if it is compressed.
+    const bool is_long = inputs_.total_bytes > io::kLookAheadBytes / 16;
+    if (const std::optional<io::OrderRule> rule = rule_for_files(); rule && is_long) {
+      sorts_at_once_ = workload_.inputs.size() > 1 && !reader->files_begin_in_order(*rule);
+    }
+    inputs_.rows = std::move(reader);
+  }
+
+  void merge() {
+    const Consumer consumer = consumer_of(*program_, workload_.order);
+    const std::size_t count = workload_.merged.size();
+    std::vector<std::string> paths;
+    std::vector<ReadOptions> options;
+    for (const auto& [port, path] : workload_.merged) {
+      if (port >= consumer.ports.size()) {
+        throw usage_failure(fmt::format("--input: the program has no input port i{}", port + 1));
+      }
+      paths.push_back(path);
+      options.push_back(options_for(port));
+    }
+    inputs_.total_bytes = total_size(paths);
+
+    std::vector<std::unique_ptr<Input>> files;
+    std::vector<PortInput> sampled;
+    for (std::size_t i = 0; i < count; ++i) {
+      files.push_back(
+          std::make_unique<Input>(paths[i], options[i], bare_value_kind(consumer, options[i])));
+      sampled.push_back({*files[i], paths[i], options[i]});
+    }
+    History* const history = options_.history;
+    const bool inherits = history != nullptr && history->layouts().size() == count;
+    // The columns of an input without rows are only a guess.
+    const bool is_settled = inherits || std::ranges::all_of(files, &Input::has_rows);
+    std::vector<Layout> layouts =
+        inherits ? std::vector(history->layouts().begin(), history->layouts().end())
+                 : settle(sampled, consumer);
+    inputs_.layout = layouts[0];
+    summarize_plan();
+
+    const std::vector<std::size_t> ranks = merge_ranks();
+    std::vector<io::SourcePtr> sources(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      Binding binding = bind(*files[i], layouts[i], options[i]);
+      binding.number = i;
+      binding.rank = ranks[i];
+      layouts[i] = binding.layout;
+      auto reader = std::make_unique<Reader>(std::move(files[i]), std::move(binding));
+      reader->parse_ahead(blocks_ahead() / count);
+      if (i == 0) inputs_.first = &reader->binding();
+      sources[ranks[i]] = beside_a_pipe(std::move(reader));
+    }
+    if (history != nullptr && is_settled) history->settled(std::move(layouts));
+    inputs_.rows = io::merged(
+        std::move(sources), needs_.will_grow ? io::MergeUntil::kOneEnds : io::MergeUntil::kAllEnd);
+  }
+
+  [[nodiscard]] ReadOptions options_for(std::size_t port) const {
+    ReadOptions options = options_;
+    options.port = port;
+    if (workload_.time_columns.contains(port)) {
+      options.time_column = workload_.time_columns.at(port);
+    }
+    if (workload_.columns.contains(port)) options.columns = workload_.columns.at(port);
+    return options;
+  }
+
+  /// By input: as the program ranks their ports, and then as they were named.
+  [[nodiscard]] std::vector<std::size_t> merge_ranks() const {
+    std::vector<std::size_t> inputs(workload_.merged.size());
+    std::iota(inputs.begin(), inputs.end(), 0);
+    std::ranges::sort(inputs, {}, [&](std::size_t input) {
+      return std::pair(plan_->rank[workload_.merged[input].first], input);
+    });
+    std::vector<std::size_t> ranks(inputs.size());
+    for (std::size_t rank = 0; rank < inputs.size(); ++rank) ranks[inputs[rank]] = rank;
+    return ranks;
+  }
+
+  /// A merge with a pipe in it cannot be looked ahead in, but each of its files can.
+  [[nodiscard]] io::SourcePtr beside_a_pipe(io::SourcePtr input) const {
+    if (inputs_.total_bytes || workload_.sort || !rule_of_program()) return input;
+    io::SortOptions sort = needs_.sort;
+    sort.resume = {};
+    return io::in_time_order(std::move(input), {}, std::move(sort));
+  }
+
+  [[nodiscard]] std::size_t blocks_ahead() const {
+    const int cores = std::min(tbb::this_task_arena::max_concurrency(), 12);
+    return needs_.parses_ahead && cores > 1 ? 2 * static_cast<std::size_t>(cores) : 0;
+  }
+
+  void summarize_plan() {
+    if (program_ != nullptr) plan_ = summarize(*program_, inputs_.layout.schema(), workload_.order);
+  }
+
+  /// Nothing if rows are to be taken as they come.
+  [[nodiscard]] std::optional<io::OrderRule> rule_for_files() const {
+    if (!needs_.is_paced || takes_rows_as_they_come()) return rule_of_program();
+    return io::OrderRule{.lateness = lateness_of(workload_, inputs_.layout.time.tick).value_or(0)};
+  }
+
+  [[nodiscard]] std::optional<io::OrderRule> rule_of_program() const {
+    if (!plan_ || !plan_->keeps_state || takes_rows_as_they_come()) return std::nullopt;
+    if (const std::optional<Time> lateness = lateness_of(workload_, inputs_.layout.time.tick)) {
+      return io::OrderRule{.lateness = *lateness};
+    }
+    if (std::ranges::any_of(plan_->key_columns, &std::vector<std::size_t>::empty)) {
+      return io::OrderRule{};
+    }
+    return io::OrderRule{.keys = plan_->key_columns, .ttl = plan_->shortest_ttl};
+  }
+
+  /// The order of one file's messages for several ports is part of what they say.
+  [[nodiscard]] bool takes_rows_as_they_come() const {
+    const bool mixes_ports = workload_.merged.empty() && inputs_.layout.ports.size() > 1 &&
+                             inputs_.first->syntax.kind == Syntax::kMessages;
+    return workload_.order != Order::kPerKey || mixes_ports;
+  }
+
+  const Workload& workload_;
+  const Program* program_;
+  InputNeeds needs_;
+  ReadOptions options_;
+  std::optional<PlanSummary> plan_;
+  bool sorts_at_once_ = false;
+  Inputs inputs_;
+};
+
+}  // namespace
+
+Inputs open_inputs(const Workload& workload, const Program* program, InputNeeds needs) {
+  return InputStack(workload, program, std::move(needs)).open();
+}
+
+std::string explain_late(std::uint64_t behind, const Workload& workload,
+                         std::chrono::nanoseconds tick) {
+  if (behind == 0 && workload.order == Order::kStrict) {
+    return "this row is late, as --order strict wants each time later than the last; --late skip "
+           "leaves such rows out";
+  }
+  return fmt::format(
+      "this row is late: a later one has already been run. --lateness {} would have held that one "
+      "back for it{}; --late skip leaves late rows out",
+      spell_lateness(std::max<std::uint64_t>(behind, 1), tick),
+      workload.sort ? "" : ", and --sort puts all rows in order first");
+}
+
+}  // namespace weir::tools

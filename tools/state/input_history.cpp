@@ -1,0 +1,105 @@
+#include "tools/state/input_history.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "tools/io/output_file.hpp"
+#include "tools/io/signals.hpp"
+#include "tools/state/recognise.hpp"
+
+namespace weir::tools {
+
+InputHistory::InputHistory(Diary& diary, std::optional<std::uint64_t> restored,
+                           bool inherits_layouts, bool may_resume)
+    : diary_(diary), may_resume_(may_resume), delivery_{.base = restored} {
+  if (inherits_layouts) inherited_layouts_ = diary.layouts;
+}
+
+void InputHistory::enter(std::unique_ptr<Input>& input, const Binding& binding) {
+  const std::optional<std::size_t> known = skip_known_text(input, binding.options, diary_.inputs);
+  // A search that Ctrl-C cut short proves nothing, so no row may be read on the strength of it.
+  if (interrupted()) return input->abandon();
+  if (!entered_) begin_delivery(input->name(), known.has_value());
+  const bool has_more = !known || input->has_more();
+  if (!has_more) {
+    tell(input->name() + " has been read before, and has no new rows");
+    // One file of a merge may stand still while the others go on.
+    if (!binding.options.port || !is_of_last_delivery(diary_.inputs[*known])) {
+      named_.insert(*known);
+      return;
+    }
+  } else if (known) {
+    tell(fmt::format("{}: going on after line {}", input->name(), diary_.inputs[*known].end.lines));
+  }
+  const std::size_t entry = entries_[binding.number] = entry_for(known);
+  named_.insert(entry);
+  diary_.inputs[entry].name = input->name();
+  diary_.inputs[entry].port = binding.port;
+}
+
+// A run that was stopped and is started again must judge its rows as it would have.
+void InputHistory::begin_delivery(const std::string& first_input, bool is_known) {
+  entered_ = true;
+  resumes_ = may_resume_ && !diary_.finished && !diary_.deliveries.empty() &&
+             (is_known || diary_.sorted.records > 0);
+  delivery_.first_input = first_input;
+  if (!resumes_) return;
+  delivery_ = diary_.deliveries.back();
+  diary_.deliveries.pop_back();
+  had_rows_ = true;
+}
+
+bool InputHistory::is_of_last_delivery(const InputRead& read) const {
+  return read.delivery == delivery_.base ||
+         (!diary_.deliveries.empty() && read.delivery == diary_.deliveries.back().base);
+}
+
+std::size_t InputHistory::entry_for(std::optional<std::size_t> known) {
+  // Merged files may begin alike.
+  if (known && !named_.contains(*known) && is_of_last_delivery(diary_.inputs[*known])) {
+    // What the last run's file has gained is judged as if it had been there from the start. If
+    // other runs came between, it may be their rows: Monday's and Tuesday's in one file, say.
+    InputRead& read = diary_.inputs[*known];
+    if (read.delivery != delivery_.base) read.may_overlap = false;
+    return *known;
+  }
+  diary_.inputs.emplace_back();
+  return diary_.inputs.size() - 1;
+}
+
+bool InputHistory::may_overlap(const io::Origin& input) const {
+  const auto entry = entries_.find(input.number);
+  return entry == entries_.end() || diary_.inputs[entry->second].may_overlap;
+}
+
+void InputHistory::advance(const RowBlock& block, Time highest) {
+  for (const auto& [origin, end, at_end] : block.positions) {
+    const auto [entry, is_new] = entries_.try_emplace(origin->number, diary_.inputs.size());
+    if (is_new) diary_.inputs.push_back({origin->name, origin->port});  // It is a row log's.
+    diary_.inputs[entry->second].end = end;
+    diary_.inputs[entry->second].was_finished = at_end;
+  }
+  diary_.sorted = block.sorted;
+  if (block.passages.empty()) return;
+  if (!entered_) begin_delivery(block.passages.front().start.origin->name, false);
+  had_rows_ = had_rows_ || block.size() + block.rejected.size() > 0;
+  delivery_.highest = std::max(delivery_.highest, highest);
+}
+
+Diary InputHistory::save(bool inputs_ended) const {
+  Diary diary = diary_;
+  if (had_rows_) {
+    diary.finished = inputs_ended;
+    diary.deliveries.push_back(delivery_);
+    for (const auto& [number, entry] : entries_) diary.inputs[entry].delivery = delivery_.base;
+  }
+  std::vector<InputRead> inputs = std::exchange(diary.inputs, {});
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const bool is_kept = inputs.size() - i <= Diary::kMostEntries || named_.contains(i);
+    if (is_kept && inputs[i].end.bytes > 0) diary.inputs.push_back(std::move(inputs[i]));
+  }
+  return diary;
+}
+
+}  // namespace weir::tools
