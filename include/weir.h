@@ -121,7 +121,9 @@ enum {
 
 /// A row that was turned away. It changes no state, and the run goes on.
 typedef struct weir_skip {
-  uint64_t row;  ///< From 0, among all that its engine or inlet has accepted.
+  /// From 0, among all that its engine or inlet has accepted. Waiting rows that a snapshot brought
+  /// back are numbered from 2^63.
+  uint64_t row;
   weir_skip_reason reason;
 } weir_skip;
 
@@ -137,7 +139,10 @@ typedef struct weir_results {
   size_t inlet;  ///< The weir_inlet_index() that they came from; 0 for an engine.
 } weir_results;
 
-/// When no row is in flight, offered == processed + refused + late + missing_key + malformed.
+#define WEIR_NO_ROW UINT64_MAX
+
+/// When no row is in flight, offered == processed + refused + late + missing_key + malformed +
+/// waiting.
 typedef struct weir_counters {
   size_t size;
   uint64_t offered;
@@ -151,6 +156,9 @@ typedef struct weir_counters {
   uint64_t state_bytes;
   uint64_t snapshots_committed;
   uint64_t snapshots_failed;  ///< The run goes on, and the next holds what these should have.
+  uint64_t waiting;           ///< Rows that wait for the lateness to pass.
+  /// The row at which an error ended the run, numbered as in weir_skip, or WEIR_NO_ROW.
+  uint64_t failed_row;
 } weir_counters;
 
 // ---- Programs
@@ -162,7 +170,7 @@ typedef struct weir_program weir_program;
 typedef struct weir_limits {
   size_t size;
   size_t program_bytes, nesting, operators, window, width, plan_bytes, messages_per_row;
-  size_t queue, queue_bytes, keys, state_bytes, backlog_bytes;
+  size_t queue, queue_bytes, keys, state_bytes, backlog_bytes, waiting_bytes;
 } weir_limits;
 
 /// As `weir run --key id --select ...` takes them. Each of the two lists ends in a NULL.
@@ -193,6 +201,13 @@ enum {
   WEIR_ORDER_ARRIVAL = 2   ///< None.
 };
 
+/// What becomes of a late row.
+typedef int64_t weir_on_late;
+enum {
+  WEIR_LATE_SKIP = 0,  ///< It is reported among the results, and the run goes on.
+  WEIR_LATE_STOP = 1   ///< It ends the run with WEIR_ERROR_LATE.
+};
+
 /// What to do with the stored state of operators that have changed.
 typedef int32_t weir_on_change;
 enum {
@@ -208,9 +223,11 @@ typedef struct weir_engine weir_engine;
 typedef struct weir_engine_options {
   size_t size;
   weir_order order;
-  /// If not NULL, each row is followed by an advance to the highest time so far, less these ticks.
+  /// If not NULL, a row waits until the stream's clock is these ticks past it, and rows run in time
+  /// order. Bars close as far behind the clock, and a row that is further behind is late.
   const int64_t* lateness;
   size_t reserve_keys;  ///< Up to this many, a new key allocates nothing.
+  weir_on_late on_late;
 } weir_engine_options;
 
 /// `options` may be NULL.
@@ -223,15 +240,18 @@ void weir_engine_free(weir_engine* engine);
 /// memory for those, and these three and collect repeat it until a restore.
 weir_status weir_engine_push(weir_engine* engine, const weir_batch* batch,
                              const weir_results** results);
-/// Declares that time has reached `time`: bars that end by then close, and earlier rows are late.
+/// Declares that time has reached `time`: the rows that waited for it run, bars that end by then
+/// close, and earlier rows are late.
 weir_status weir_engine_advance(weir_engine* engine, int64_t time, const weir_results** results);
-/// Declares the end of input, which closes all bars.
+/// Declares the end of input: all rows that wait run, and all bars close.
 weir_status weir_engine_finish(weir_engine* engine, const weir_results** results);
 
 /// They last as long as the engine.
 weir_status weir_engine_outputs(const weir_engine* engine, const weir_output** outputs,
                                 size_t* count);
 weir_status weir_engine_counters(const weir_engine* engine, weir_counters* counters);
+/// How many open bars weir_engine_finish() would close.
+weir_status weir_engine_open_bars(const weir_engine* engine, uint64_t* count);
 
 /// All state, as a list of one item, in a form that every later release restores.
 weir_status weir_engine_collect(const weir_engine* engine, weir_list** state);
@@ -286,6 +306,8 @@ typedef struct weir_runtime_options {
   weir_on_change on_change;
   int64_t snapshot_every_nanoseconds;  ///< If zero, only on request and at the stop.
   size_t keep;  ///< The latest versions that stay, besides every final one: 4, or SIZE_MAX for all.
+
+  weir_on_late on_late;
 } weir_runtime_options;
 
 /// Restores any state, and starts the workers. `options` may be NULL, for no workers and no sink.
@@ -327,7 +349,10 @@ weir_status weir_runtime_flush(weir_runtime* runtime);
 weir_status weir_runtime_snapshot(weir_runtime* runtime, uint64_t* version);
 /// Closes the inlets, processes all that they accepted, takes a final snapshot if there is a
 /// catalog, and ends the workers. What remains can still be polled. It may be called again.
+/// Rows that wait for a lateness stay in that snapshot. Without a catalog they run.
 weir_status weir_runtime_stop(weir_runtime* runtime);
+/// After the stop: how many open bars weir_inlet_finish() would have closed.
+weir_status weir_runtime_open_bars(const weir_runtime* runtime, uint64_t* count);
 
 /// They last as long as the runtime.
 weir_status weir_runtime_outputs(const weir_runtime* runtime, const weir_output** outputs,

@@ -98,9 +98,13 @@ class Profiler::Impl {
     Entrance::check(rows);
     rows_ += static_cast<double>(rows.size());
     Entrance& entrance = run_.entrance();
-    while (entrance.advance_is_due() || rows.size() > 0) {
-      entrance.advance_is_due() ? entrance.load_advance(chunk_) : entrance.load(rows, chunk_);
-      rows = rows.slice(chunk_.rows);
+    while (entrance.sequencer().work_is_due() || rows.size() > 0) {
+      if (entrance.sequencer().work_is_due()) {
+        entrance.sequencer().load_due(chunk_, kFrameRows);
+      } else {
+        rows = rows.slice(entrance.load(rows, chunk_));
+        if (chunk_.rows == 0) continue;
+      }
       table_->clear();
       run_.run(chunk_);
       if (chunk_.failed()) std::rethrow_exception(chunk_.trouble.error);
@@ -142,7 +146,7 @@ class Profiler::Impl {
   StoreBudget budget_;
   LocalRun run_;
   std::unique_ptr<ResultTable> table_;
-  Chunk chunk_;
+  InputChunk chunk_;
 };
 
 Profiler::Profiler(const Program& program, const Schema& schema, Order order,

@@ -17,8 +17,11 @@ struct Crew {
   Crew(std::shared_ptr<const CompiledProgram> program, RuntimeOptions options, Sink sink)
       : hub(std::move(program), std::move(options), std::move(sink)), outlet(hub) {
     producers.reserve(kMostInlets);
-    for (std::size_t i = 0; i < hub.options.workers; ++i)
+    for (std::size_t i = 0; i < hub.options.workers; ++i) {
       workers.push_back(std::make_unique<Worker>(hub, outlet, i));
+      hub.stages.push_back(&workers.back()->state());
+    }
+    if (StageState* merge = outlet.state()) hub.stages.push_back(merge);
   }
 
   /// It has no name yet. The caller holds the mutex.

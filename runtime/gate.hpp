@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 #include "support/bell.hpp"
 
@@ -21,13 +22,17 @@ class Gate {
   // The producer's own thread.
 
   /// It waits only if a snapshot has found the producer silent, and is reading it now.
-  Seen enter() noexcept {
-    std::uint32_t word = word_.fetch_add(kInside, std::memory_order_acquire);
-    for (Backoff backoff; (word & kHeld) != 0; word = word_.load(std::memory_order_acquire))
-        [[unlikely]] {
-      backoff.pause();
+  Seen enter() noexcept { return once_free(word_.fetch_add(kInside, std::memory_order_acquire)); }
+  /// Enters unless the producer has yet to be cut, or is being cut now.
+  std::optional<Seen> enter_unless_uncut() noexcept {
+    // Relaxed: a first guess, which the exchange checks.
+    std::uint32_t word = word_.load(std::memory_order_relaxed);
+    while ((word & kUncut) == 0) {
+      if (word_.compare_exchange_weak(word, word + kInside, std::memory_order_acquire,
+                                      std::memory_order_relaxed))
+        return Seen{once_free(word).closed, false};
     }
-    return {(word & kClosed) != 0, (word & kWanted) != 0};
+    return std::nullopt;
   }
   /// Returns whether a snapshot has work to do here.
   bool leave() noexcept {
@@ -37,19 +42,21 @@ class Gate {
   // Any thread.
 
   /// Release: what the snapshot has set up, to whoever does the work.
-  void want() noexcept { word_.fetch_or(kWanted, std::memory_order_release); }
-  /// Succeeds if there is work to do, and nobody is inside or at it.
-  [[nodiscard]] bool try_hold() noexcept {
+  void want() noexcept { word_.fetch_or(kWanted | kUncut, std::memory_order_release); }
+  /// Succeeds if there is work to do, and nobody is inside or at it. A cut is work only for
+  /// one who `may_cut`.
+  [[nodiscard]] bool try_hold(bool may_cut = true) noexcept {
     std::uint32_t word = word_.load(std::memory_order_relaxed);
-    while ((word & ~kClosed) == kWanted) {
+    while ((word & ~(may_cut ? kClosed | kUncut : kClosed)) == kWanted) {
       if (word_.compare_exchange_weak(word, word | kHeld, std::memory_order_acquire,
                                       std::memory_order_relaxed))
         return true;
     }
     return false;
   }
+  /// The producer must have been cut.
   void release(bool work_is_done) noexcept {
-    word_.fetch_and(~(work_is_done ? kHeld | kWanted : kHeld), std::memory_order_release);
+    word_.fetch_and(~(kHeld | kUncut | (work_is_done ? kWanted : 0)), std::memory_order_release);
   }
 
   /// Relaxed: either a push is refused or wait_until_left() sees it inside, by the order alone.
@@ -68,6 +75,15 @@ class Gate {
   static constexpr std::uint32_t kClosed = 2;
   static constexpr std::uint32_t kWanted = 4;
   static constexpr std::uint32_t kHeld = 8;
+  static constexpr std::uint32_t kUncut = 16;
+
+  Seen once_free(std::uint32_t word) const noexcept {
+    for (Backoff backoff; (word & kHeld) != 0; word = word_.load(std::memory_order_acquire))
+        [[unlikely]] {
+      backoff.pause();
+    }
+    return {(word & kClosed) != 0, (word & kWanted) != 0};
+  }
 
   std::atomic<std::uint32_t> word_{0};
 };

@@ -14,6 +14,7 @@
 #include "operators/keyed/key_sampler.hpp"
 #include "operators/plan/compile.hpp"
 #include "operators/state/store.hpp"
+#include "operators/stored/stage_state.hpp"
 #include "runtime/lane.hpp"
 #include "runtime/parcel.hpp"
 #include "runtime/snapshot/barrier.hpp"
@@ -52,7 +53,7 @@ class Hub {
       : program(std::move(compiled)),
         options(std::move(given)),
         sink(std::move(given_sink)),
-        budget{program->limits(), options.on_new_key},
+        budget{program->limits(), options.on_new_key, options.on_late},
         work(options.workers) {
     if (!options.sample_keys) return;
     sampler.emplace();
@@ -75,22 +76,47 @@ class Hub {
   }
   /// One thread at a time.
   void add(Channel& channel) noexcept {
+    const std::scoped_lock lock(sweep_mutex_);
     channels_[channel.index] = &channel;
     channel_count_.store(channel.index + 1, std::memory_order_release);
   }
 
-  /// Ends the run. The first cause is kept.
-  void fail(const std::exception_ptr& cause) noexcept {
+  /// For a worker or the outlet, once it has copied its state for a barrier.
+  void finish_copy() noexcept {
+    // Release: its state, to a producer that acquires the count before a sweep().
+    copies_.fetch_add(1, std::memory_order_release);
+    announce();
+    barrier.finish();
+  }
+  /// Whether they all have, for so many barriers.
+  [[nodiscard]] bool has_copied(std::uint64_t barriers) const noexcept {
+    return copies_.load(std::memory_order_acquire) == barriers * (options.workers + 1);
+  }
+  /// Sweeps the state of the workers and the merge; see KeyAllowance. It is for the only producer,
+  /// inside a push, once its lanes are empty and has_copied() holds: then no other thread uses
+  /// them.
+  void sweep(Time clock) {
+    const std::scoped_lock lock(sweep_mutex_);
+    if (channels().size() != 1) return;
+    for (StageState* stage : stages) stage->sweep(clock);
+  }
+
+  /// Ends the run. The first cause is kept, with the number of the row that it belongs to.
+  void fail(const std::exception_ptr& cause, std::optional<std::uint64_t> row = {}) noexcept {
     {
       const std::scoped_lock lock(failure_mutex_);
       if (failure_) return;
       failure_ = cause;
-      // Release: publishes `failure_`, which never changes again.
+      if (channels().size() == 1) failed_row_ = row;
+      // Release: publishes those two, which never change again.
       failed_.store(true, std::memory_order_release);
     }
     wake_waiters();
   }
   [[nodiscard]] bool failed() const noexcept { return failed_.load(std::memory_order_acquire); }
+  [[nodiscard]] std::optional<std::uint64_t> failed_row() const noexcept {
+    return failed() ? failed_row_ : std::nullopt;
+  }
   void throw_if_failed() const {
     if (failed()) std::rethrow_exception(failure_);
   }
@@ -123,7 +149,8 @@ class Hub {
   const Sink sink;
   StoreBudget budget;
   std::optional<KeySampler> sampler;
-  FrontPipe* pipe = nullptr;  ///< Set before any thread starts.
+  FrontPipe* pipe = nullptr;        ///< Set before any thread starts.
+  std::vector<StageState*> stages;  ///< Likewise: those of the workers and the merge.
   Barrier barrier;
   std::vector<Bell> work;  ///< By worker: rung for a new parcel.
   /// For flush(), stop() and a push that sets results aside. poll() arms it for the descriptor.
@@ -134,8 +161,11 @@ class Hub {
  private:
   std::array<Channel*, kMostInlets> channels_{};
   std::atomic<std::size_t> channel_count_{0};
+  std::mutex sweep_mutex_;  // Keeps a second producer out during a sweep.
+  std::atomic<std::uint64_t> copies_{0};
   std::mutex failure_mutex_;
   std::exception_ptr failure_;
+  std::optional<std::uint64_t> failed_row_;
   std::atomic<bool> failed_{false};
 };
 

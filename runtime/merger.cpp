@@ -91,6 +91,7 @@ void Merger::run_replies(ResultTable& table, std::uint32_t last) {
   const Parcel& first = *replies_.front().parcel;
   if (begun_ == nullptr) chunk_.start(first.header.chunk);
   for (const Reply& reply : replies_) reply.parcel->tell(chunk_);
+  store_.set_clock(chunk_.clock);
   emitter_.write_to(table);
   if (broken_) return;
 

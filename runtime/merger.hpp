@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "operators/engine/emitter.hpp"
@@ -30,6 +32,10 @@ class Merger {
   std::exception_ptr merge(ResultTable& table);
   /// Gives the sink what it has not had of that table.
   void deliver() const { emitter_.deliver(); }
+  /// The row that error belongs to.
+  [[nodiscard]] std::optional<std::uint64_t> failed_row() const noexcept {
+    return chunk_.failed_row();
+  }
   /// Counts their rows as refused instead.
   void abandon() noexcept;
   void release(Channel& channel) noexcept;
@@ -78,7 +84,7 @@ class Merger {
   const ParcelLane* begun_ = nullptr;
   std::uint32_t reached_ = 0;
   std::vector<RowAt> rows_;
-  Chunk chunk_;
+  InputChunk chunk_;
   bool broken_ = false;
 };
 

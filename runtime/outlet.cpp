@@ -59,7 +59,7 @@ void Outlet::copy_slice() noexcept {
   hub_.guarded(
       [&] { done = !merger_ || !merger_->state().copying() || merger_->state().copy_some(); });
   copying_.store(!done, std::memory_order_relaxed);
-  if (done) hub_.barrier.finish();
+  if (done) hub_.finish_copy();
 }
 
 void Outlet::copy_some() noexcept {
@@ -73,7 +73,9 @@ void Outlet::copy_some() noexcept {
 
 void Outlet::tell_of_barrier() noexcept {
   if (hub_.tells_of_barriers() && !hub_.failed()) {
+    in_on_barrier_.store(true, std::memory_order_relaxed);
     hub_.guarded([&] { hub_.options.state->on_barrier(hub_.barrier.snapshot()); });
+    in_on_barrier_.store(false, std::memory_order_relaxed);
   }
   hub_.barrier.finish();
 }
@@ -118,7 +120,7 @@ bool Outlet::step(Channel& channel) noexcept {
   // Before the release, which lets a flush() return.
   if (error) {
     queue.ended = true;
-    hub_.fail(error);
+    hub_.fail(error, merger_->failed_row());
   }
   merger_->release(channel);
   return true;

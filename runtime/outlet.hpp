@@ -27,11 +27,12 @@ class Outlet {
   /// Merges all that has been answered, and keeps the results for poll(). Returns false if it
   /// stopped at Limits::backlog_bytes.
   bool set_aside(bool within_limit = true);
-  /// With no workers: calls `run(table)` with the turn held, unless the backlog is at its limit.
+  /// With no workers: calls `run(table)` with the turn held, unless the backlog is at its limit,
+  /// or it would have to wait for on_barrier and may not.
   template <class Run>
-  bool run_into_backlog(Run run) {
-    const Turn turn(*this);
-    if (backlog_is_full()) return false;
+  bool run_into_backlog(bool may_wait, bool within_limit, Run run) {
+    const Turn turn(*this, may_wait);
+    if (!turn.held() || (within_limit && backlog_is_full())) return false;
     run(*queues_.front().table);
     return true;
   }
@@ -61,16 +62,26 @@ class Outlet {
   /// while nobody polls.
   class Turn {
    public:
-    explicit Turn(Outlet& outlet) noexcept : requests_(outlet.requests_) {
+    explicit Turn(Outlet& outlet, bool waits_for_on_barrier = true) noexcept
+        : requests_(outlet.requests_) {
       // Acquire and release: hand the merger's state from one holder to the next.
-      for (Backoff backoff; requests_.exchange(1, std::memory_order_acquire) != 0;) backoff.pause();
+      for (Backoff backoff; requests_.exchange(1, std::memory_order_acquire) != 0;
+           backoff.pause()) {
+        held_ = waits_for_on_barrier || !outlet.in_on_barrier_.load(std::memory_order_relaxed);
+        if (!held_) return;
+      }
     }
     Turn(const Turn&) = delete;
     Turn& operator=(const Turn&) = delete;
-    ~Turn() { requests_.store(0, std::memory_order_release); }
+    ~Turn() {
+      if (held_) requests_.store(0, std::memory_order_release);
+    }
+
+    [[nodiscard]] bool held() const noexcept { return held_; }
 
    private:
     std::atomic<std::uint64_t>& requests_;
+    bool held_ = true;
   };
 
   struct Queue {
@@ -105,7 +116,8 @@ class Outlet {
   std::atomic<bool> copying_{false};
 
   alignas(kCacheLineBytes) std::atomic<std::uint64_t> requests_{0};
-  // Relaxed: these two only guide a push in choosing how to wait.
+  // Relaxed: these three only guide a push in choosing how to wait.
+  std::atomic<bool> in_on_barrier_{false};
   std::atomic<std::thread::id> poller_;
   Counter polls_;
 };

@@ -89,6 +89,7 @@ void Page::copy_row(std::size_t row, Frame& frame, std::size_t to) const noexcep
 void Parcel::reserve(const Cut& cut) {
   capacity_ = Page::cells_for(cut, kFrameRows);
   far_ = std::make_unique_for_overwrite<Cell[]>(capacity_);
+  kept_numbers_ = std::make_unique_for_overwrite<std::uint64_t[]>(kFrameRows);
 }
 
 void Parcel::start(const Header& given, std::size_t parts_in_all,
@@ -104,6 +105,13 @@ void Parcel::start(const Header& given, std::size_t parts_in_all,
 void Parcel::set_trouble(const Chunk& chunk) noexcept {
   header.chunk.troubled = chunk.troubled;
   if (chunk.troubled) trouble_ = chunk.trouble;
+}
+
+void Parcel::keep_context(const InputChunk& chunk) noexcept {
+  set_context(chunk);
+  if (chunk.numbers == nullptr) return;
+  std::copy_n(chunk.numbers, chunk.rows, kept_numbers_.get());
+  numbers_ = kept_numbers_.get();
 }
 
 Cell* Parcel::extend(std::size_t cells) {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <span>
 
-#include "operators/exec/chunk.hpp"
+#include "operators/engine/input_chunk.hpp"
 #include "operators/exec/frame.hpp"
 #include "operators/exec/text_buffer.hpp"
 #include "operators/plan/plan.hpp"
@@ -64,6 +64,15 @@ class Parcel {
   void reserve(const Cut& cut);
   void start(const Header& given, std::size_t parts_in_all, std::size_t rows_answered_for) noexcept;
   void set_trouble(const Chunk& chunk) noexcept;
+  /// Takes the chunk's clock, and refers to its numbers, as a reply may to those of its request.
+  void set_context(const InputChunk& chunk) noexcept {
+    has_context_ = chunk.clock != kEarliest || chunk.numbers != nullptr;
+    if (!has_context_) return;
+    clock_ = chunk.clock;
+    numbers_ = chunk.numbers;
+  }
+  /// The same, with a copy of the numbers.
+  void keep_context(const InputChunk& chunk) noexcept;
   /// Adds a page of the frame's `picked` rows, in rising order, with copies of their text.
   void add(const Cut& cut, Frame& frame, std::span<const std::uint8_t> picked);
   /// The same, for all its rows.
@@ -79,8 +88,10 @@ class Parcel {
     }
   }
 
-  /// Adds its trouble to the chunk's.
-  void tell(Chunk& chunk) const noexcept {
+  /// Gives the chunk its context, and adds its trouble to the chunk's.
+  void tell(InputChunk& chunk) const noexcept {
+    chunk.clock = has_context_ ? clock_ : kEarliest;
+    chunk.numbers = has_context_ ? numbers_ : nullptr;
     if (header.chunk.troubled) chunk.note().add(trouble_);
   }
 
@@ -96,12 +107,16 @@ class Parcel {
   void pack(const Cut& cut, Frame& frame, std::size_t rows, Gather gather, PackMask pack_mask);
 
   bool has_text_ = false;
+  bool has_context_ = false;  // Most programs have none, and so never touch its cache line.
   std::size_t used_ = 0;
   std::array<Cell, 16> near_{};
   std::unique_ptr<Cell[]> far_;
   std::size_t capacity_ = 0;
   TextBuffer text_;
   Trouble trouble_;
+  Time clock_ = kEarliest;
+  const std::uint64_t* numbers_ = nullptr;
+  std::unique_ptr<std::uint64_t[]> kept_numbers_;
 };
 
 /// Finds the rows that have a message in any of the cut's masks, and returns how many.

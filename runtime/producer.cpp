@@ -1,5 +1,6 @@
 #include "runtime/producer.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -11,31 +12,43 @@ namespace weir {
 /// Marks a push as under way. A snapshot that wants a cut gets it before the push or after it.
 class Producer::Admission {
  public:
-  explicit Admission(Producer& producer) noexcept
-      : producer_(producer), seen_(producer.gate_.enter()) {
-    if (seen_.wanted) [[unlikely]] {
+  /// Unless it `may_cut`, it stays outside while a cut is wanted, and is not open.
+  explicit Admission(Producer& producer, bool may_cut = true) noexcept
+      : producer_(producer),
+        seen_(may_cut ? producer.gate_.enter() : producer.gate_.enter_unless_uncut()),
+        may_cut_(may_cut) {
+    if (seen_ && seen_->wanted) [[unlikely]] {
       producer.cut();
     }
   }
   Admission(const Admission&) = delete;
   Admission& operator=(const Admission&) = delete;
   ~Admission() {
-    if (producer_.gate_.leave()) [[unlikely]] {
-      producer_.help_snapshot();
+    if (seen_ && producer_.gate_.leave()) [[unlikely]] {
+      producer_.help_snapshot(may_cut_);
     }
   }
 
-  [[nodiscard]] bool open() const noexcept { return !seen_.closed; }
+  /// For a push. With a sink and no workers, whoever cuts also calls on_barrier.
+  static Admission of_push(Producer& producer, bool may_wait) noexcept {
+    const Hub& hub = producer.hub_;
+    return Admission(producer,
+                     may_wait || !producer.local_ || !hub.sink || !hub.tells_of_barriers());
+  }
+
+  [[nodiscard]] bool open() const noexcept { return seen_ && !seen_->closed; }
 
  private:
   Producer& producer_;
-  Gate::Seen seen_;
+  std::optional<Gate::Seen> seen_;
+  bool may_cut_;
 };
 
 Producer::Producer(Hub& hub, Outlet& outlet, std::size_t index)
     : hub_(hub),
       outlet_(outlet),
       channel_(index),
+      allowance_(hub.plan().parts, hub.budget),
       epoch_(hub.barrier.opened()),
       found_full_(hub.options.workers) {
   const RuntimeOptions& options = hub.options;
@@ -63,20 +76,22 @@ void Producer::set_name(std::string name, const StoredInlet* restored) {
   if (restored == nullptr) return;
   position_ = restored->position;
   if (pipe() != nullptr) pipe()->restore(*restored);
-  entrance().restore(restored->times);
+  sequencer().restore_rows(StoredRows::read(restored->times.waiting));
+  sequencer().restore(restored->times);
 }
 
 void Producer::cut() noexcept {
   Barrier& barrier = hub_.barrier;
   if (epoch_ == barrier.opened()) return;
   epoch_ = barrier.opened();
+  ++cuts_;
   for (std::size_t worker = 0; worker < channel_.lanes.size(); ++worker) {
     channel_.sent_before_cut[worker] = channel_.lanes[worker]->sent();
   }
   hub_.guarded([&] {
     if (name() != nullptr) {
-      at_cut_ = {name_, position_, entrance().times()};
-      if (pipe() != nullptr) pipe()->store(*at_cut_, offered_.get() - refused_.get());
+      at_cut_ = {name_, position_, sequencer().times()};
+      if (pipe() != nullptr) pipe()->store(*at_cut_, accepted());
       for (InletPosition& inlet : barrier.snapshot().inlets) {
         if (inlet.inlet == name_) inlet.position = at_cut_->position;
       }
@@ -88,8 +103,8 @@ void Producer::cut() noexcept {
   outlet_.after_last_cut();
 }
 
-bool Producer::help_snapshot() noexcept {
-  if (!gate_.try_hold()) return false;
+bool Producer::help_snapshot(bool may_cut) noexcept {
+  if (!gate_.try_hold(may_cut)) return false;
   cut();
   bool done = true;
   hub_.guarded([&] { done = !state().copying() || state().copy_some(); });
@@ -98,7 +113,9 @@ bool Producer::help_snapshot() noexcept {
   return true;
 }
 
-bool Producer::must_give_up() const noexcept { return gate_.closed() || hub_.failed(); }
+bool Producer::must_give_up() const noexcept {
+  return (gate_.closed() && !draining_) || hub_.failed();
+}
 
 ParcelLane* Producer::full_lane(std::size_t chunks) noexcept {
   for (std::size_t worker = 0; worker < channel_.lanes.size(); ++worker) {
@@ -110,15 +127,49 @@ ParcelLane* Producer::full_lane(std::size_t chunks) noexcept {
   return nullptr;
 }
 
+std::size_t Producer::chunks_under_way() const noexcept {
+  std::size_t chunks = 0;
+  for (const auto& lane : channel_.lanes) chunks += lane->sent() - lane->released();
+  return chunks;
+}
+
+bool Producer::is_quiet() const noexcept {
+  return local_ || (chunks_under_way() == 0 && (!allowance_.keys_end() || hub_.has_copied(cuts_)));
+}
+
+/// Returns false if the next row must run alone, and cannot yet.
+bool Producer::renew_allowance() noexcept {
+  if (hub_.channels().size() > 1) {
+    rows_allowed_ = SIZE_MAX;  // Their rows have no order that the limit could follow.
+    return true;
+  }
+  const bool quiet = is_quiet();
+  rows_allowed_ = allowance_.rows(chunks_under_way() * kFrameRows);
+  return rows_allowed_ != 0 || quiet;
+}
+
 template <class Load>
-bool Producer::run_locally(Load load) {
+bool Producer::load_allowed(Load load) {
+  if (!load(std::max<std::size_t>(rows_allowed_, 1))) return false;
+  if (rows_allowed_ != 0) [[likely]] {
+    rows_allowed_ -= std::max<std::size_t>(chunk_.rows, 1);
+  } else if (allowance_.keys_end()) {
+    hub_.guarded([&] {
+      state().sweep(sequencer().expiry());
+      hub_.sweep(sequencer().expiry());
+    });
+  }
+  return true;
+}
+
+template <class Load>
+bool Producer::run_locally(bool may_wait, Load load) {
   const auto run = [&](ResultTable& table) {
-    load();
     local_->emitter().write_to(table);
-    local_->run(chunk_);
+    if (load_allowed(load)) local_->run(chunk_);
   };
   if (!hub_.sink) {
-    if (!outlet_.run_into_backlog(run)) return false;
+    if (!outlet_.run_into_backlog(may_wait, !draining_, run)) return false;
     hub_.announce();
   } else {
     table_->clear();
@@ -129,18 +180,17 @@ bool Producer::run_locally(Load load) {
       if (!chunk_.failed()) chunk_.note().fail(kFrameRows, std::current_exception());
     }
   }
-  if (chunk_.failed()) hub_.fail(chunk_.trouble.error);
+  if (chunk_.failed()) hub_.fail(chunk_.trouble.error, chunk_.failed_row());
   return true;
 }
 
 template <class Load>
-bool Producer::try_chunk(Load load) {
-  if (local_) return run_locally(load);
-  // Rows need room for the advance that they may make due.
-  blocked_on_ = full_lane(hub_.options.lateness && !entrance().advance_is_due() ? 2 : 1);
+bool Producer::try_chunk(bool may_wait, Load load) {
+  if (local_) return run_locally(may_wait, load);
+  // Rows that go in to wait need room for the rows and the advance that they may make due.
+  blocked_on_ = full_lane(hub_.options.lateness && !sequencer().work_is_due() ? 2 : 1);
   if (blocked_on_ != nullptr) return false;
-  load();
-  router_->send(chunk_, epoch_);
+  if (load_allowed(load)) router_->send(chunk_, epoch_);
   return true;
 }
 
@@ -168,7 +218,7 @@ void Producer::wait_for_room() {
 
   // The caller may be the one who will poll, so waiting could be for ever.
   const std::uint32_t ticket = hub_.progress.arm();
-  if (!outlet_.set_aside()) {
+  if (!outlet_.set_aside(!draining_)) {
     if (polls) return;
     hub_.fail(std::make_exception_ptr(limit_error(
         "too many results wait for poll()", "backlog_bytes", hub_.budget.limits.backlog_bytes)));
@@ -177,71 +227,109 @@ void Producer::wait_for_room() {
   }
 }
 
+void Producer::wait_until_quiet() {
+  bool has_backlog_room = true;
+  wait_until(hub_.progress, hub_.parks(), [&] {
+    has_backlog_room = hub_.sink || outlet_.set_aside(!draining_);
+    return must_give_up() || is_quiet() || !has_backlog_room;
+  });
+  blocked_on_ = nullptr;
+  if (!has_backlog_room) wait_for_room();
+}
+
 template <class Load>
 bool Producer::chunk(bool may_wait, Load load) {
   // After a failure before the shards, the run ends when the merge comes to it.
   while (!must_give_up() && !chunk_.failed()) {
-    if (try_chunk(load)) return true;
+    const bool allowed = rows_allowed_ != 0 || renew_allowance();
+    if (allowed && try_chunk(may_wait, load)) return true;
     if (!may_wait) break;
-    wait_for_room();
+    allowed ? wait_for_room() : wait_until_quiet();
   }
   return false;
 }
 
-bool Producer::run_advances(bool may_wait) {
-  while (entrance().advance_is_due()) {
-    if (!chunk(may_wait, [&] { entrance().load_advance(chunk_); })) return false;
+bool Producer::run_due(bool may_wait) {
+  const auto load = [&](std::size_t most_rows) {
+    sequencer().load_due(chunk_, most_rows);
+    return true;
+  };
+  while (sequencer().work_is_due()) {
+    if (!chunk(may_wait, load)) return false;
   }
   return true;
 }
 
+/// `load(first, most)` takes up to `most` of the rows from `first` on, and returns how many.
 template <class Load>
 Offer Producer::offer(const Admission& admission, std::size_t rows, Mark mark, bool may_wait,
                       Load load) {
   Offer offer;
   offered_ += rows;
-  while (admission.open() && run_advances(may_wait) && offer.accepted < rows &&
-         chunk(may_wait, [&] { load(offer.accepted); })) {
-    offer.accepted += chunk_.rows;
+  const auto load_next = [&](std::size_t most_rows) {
+    offer.accepted += load(offer.accepted, most_rows);
+    return chunk_.rows != 0;
+  };
+  while (admission.open() && run_due(may_wait) && offer.accepted < rows &&
+         chunk(may_wait, load_next)) {
   }
+  accepted_ += offer.accepted;
   refused_ += rows - offer.accepted;
-  position_.rows_since += offer.accepted;
-  if (mark && offer.accepted == rows && admission.open()) position_ = {*mark, 0};
+  if (admission.open()) {
+    position_.rows_since += offer.accepted;
+    if (mark && offer.accepted == rows) position_ = {*mark, 0};
+  }
   hub_.throw_if_failed();
-  if (chunk_.failed()) std::rethrow_exception(chunk_.trouble.error);
-  offer.closed = offer.accepted < rows || rows == 0 ? must_give_up() : false;
+  // Outside the gate, the chunk may be another thread's.
+  if (admission.open() && chunk_.failed()) std::rethrow_exception(chunk_.trouble.error);
+  offer.closed = (offer.accepted < rows || rows == 0) && (gate_.closed() || hub_.failed());
   return offer;
 }
 
 Offer Producer::push(Batch rows, Mark mark, bool may_wait) {
   Entrance::check(rows);
-  return offer(Admission(*this), rows.size(), mark, may_wait,
-               [&](std::size_t first) { entrance().load(rows.slice(first), chunk_); });
+  return offer(Admission::of_push(*this, may_wait), rows.size(), mark, may_wait,
+               [&](std::size_t first, std::size_t most) {
+                 return entrance().load(rows.slice(first, most), chunk_);
+               });
 }
 
 Offer Producer::push(const SingleRow& row, Mark mark, bool may_wait) {
-  return offer(Admission(*this), 1, mark, may_wait,
-               [&](std::size_t) { entrance().load(row, chunk_); });
+  return offer(Admission::of_push(*this, may_wait), 1, mark, may_wait,
+               [&](std::size_t, std::size_t) { return entrance().load(row, chunk_); });
 }
 
 void Producer::push_numbered(const SingleRow& row, std::uint64_t number) {
-  offer(Admission(*this), 1, {}, true, [&](std::size_t) {
+  offer(Admission(*this), 1, {}, true, [&](std::size_t, std::size_t) {
     entrance().number_next_row(number);
-    entrance().load(row, chunk_);
+    return entrance().load(row, chunk_);
   });
 }
 
 void Producer::advance(std::optional<Time> time) {
   const Admission admission(*this);
-  const auto run_those_due = [&] { return offer(admission, 0, {}, true, [](std::size_t) {}); };
+  const auto run_those_due = [&] {
+    return offer(admission, 0, {}, true, [](std::size_t, std::size_t) { return std::size_t{0}; });
+  };
   if (run_those_due().closed) return;
-  time ? entrance().advance(*time) : entrance().finish();
+  time ? sequencer().advance(*time) : sequencer().finish();
   run_those_due();
 }
 
+void Producer::run_waiting_rows() noexcept {
+  draining_ = true;
+  hub_.guarded([&] {
+    // An advance that is still due comes before the rows that wait.
+    if (!run_due(true)) return;
+    sequencer().release_all();
+    run_due(true);
+  });
+}
+
 void Producer::add_to(RuntimeCounters& counters) const {
-  counters.offered += offered_.get();
+  if (pipe() == nullptr) counters.offered += offered_.get();  // Or else the pipe counts them.
   counters.refused += refused_.get();
+  (local_ ? local_->entrance() : router_->entrance()).sequencer().add_to(counters, hub_.failed());
   if (local_) return local_->add_to(counters);
   router_->add_to(counters);
   if (name() == nullptr) return;

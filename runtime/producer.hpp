@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "operators/engine/key_allowance.hpp"
 #include "operators/engine/local_run.hpp"
 #include "runtime/gate.hpp"
 #include "runtime/outlet.hpp"
@@ -51,12 +52,16 @@ class Producer {
   void close() noexcept { gate_.close(); }
   /// After close(): returns once no push is under way.
   void wait_until_idle() const noexcept { gate_.wait_until_left(); }
+  /// After that, where there is no catalog to keep them: runs the rows that wait for a lateness.
+  void run_waiting_rows() noexcept;
 
   // For the coordinator; see Barrier.
   void request_cut() noexcept { gate_.want(); }
   /// Unless a push is under way: cuts, or copies some state. Returns whether it did.
-  bool help_snapshot() noexcept;
+  bool help_snapshot(bool may_cut = true) noexcept;
   [[nodiscard]] std::uint64_t offered() const noexcept { return offered_.get(); }
+  /// From any thread; exact only between pushes.
+  [[nodiscard]] std::uint64_t accepted() const noexcept { return accepted_.get(); }
   /// Nothing if it had no name then.
   [[nodiscard]] const std::optional<StoredInlet>& at_cut() const noexcept { return at_cut_; }
   StageState& state() noexcept { return router_ ? router_->state() : local_->state(); }
@@ -70,18 +75,26 @@ class Producer {
 
   template <class Load>
   Offer offer(const Admission& admission, std::size_t rows, Mark mark, bool may_wait, Load load);
-  /// Loads and runs or sends one chunk, if there is room. Returns whether it did.
+  /// If there is room, calls `load(most_rows)`, and runs or sends the chunk if that returns true.
+  /// Returns whether there was room.
   template <class Load>
-  bool try_chunk(Load load);
+  bool try_chunk(bool may_wait, Load load);
   template <class Load>
   bool chunk(bool may_wait, Load load);
-  bool run_advances(bool may_wait);
+  bool run_due(bool may_wait);
   template <class Load>
-  bool run_locally(Load load);
+  bool run_locally(bool may_wait, Load load);
+  template <class Load>
+  bool load_allowed(Load load);
+  bool renew_allowance() noexcept;
+  [[nodiscard]] std::size_t chunks_under_way() const noexcept;
+  [[nodiscard]] bool is_quiet() const noexcept;
+  void wait_until_quiet();
   ParcelLane* full_lane(std::size_t chunks) noexcept;
   void wait_for_room();
   [[nodiscard]] bool must_give_up() const noexcept;
   Entrance& entrance() noexcept { return router_ ? router_->entrance() : local_->entrance(); }
+  Sequencer& sequencer() noexcept { return entrance().sequencer(); }
 
   Hub& hub_;
   Outlet& outlet_;
@@ -90,14 +103,20 @@ class Producer {
   std::optional<Router> router_;
   std::optional<LocalRun> local_;
   std::unique_ptr<ResultTable> table_;  // For a local run's sink.
-  Chunk chunk_;
+  InputChunk chunk_;
+  KeyAllowance allowance_;
+  std::size_t rows_allowed_ =
+      0;                   // What is left of the last allowance. With none, a row runs alone.
+  bool draining_ = false;  // It goes on although its gate is closed.
   std::string name_;
   std::atomic<bool> named_{false};
   Position position_;
   Epoch epoch_;
+  std::uint64_t cuts_ = 0;
   std::optional<StoredInlet> at_cut_;
   ParcelLane* blocked_on_ = nullptr;
   Counter offered_;
+  Counter accepted_;
   Counter refused_;
   std::vector<Counter> found_full_;
   std::atomic<bool> claimed_{false};

@@ -10,7 +10,7 @@ Router::Router(Hub& hub, Channel& channel)
       channel_(channel),
       store_(hub.budget),
       runner_(hub.plan(), {0, hub.plan().shard_begin}, store_, *this),
-      entrance_(*hub.program, runner_.input(), hub.options.lateness),
+      entrance_(*hub.program, runner_.input(), hub.options.lateness, hub.options.on_late),
       state_(runner_),
       rows_multiply_(hub.plan().expands_before(hub.plan().shard_begin)),
       shards_(hub.options.workers),
@@ -86,9 +86,10 @@ void Router::take(Frame& frame) {
   }
 }
 
-void Router::send(Chunk& chunk, Epoch epoch) noexcept {
+void Router::send(InputChunk& chunk, Epoch epoch) noexcept {
   header_.chunk = chunk;
   sequence_ = 0;
+  store_.set_clock(chunk.clock);
   runner_.run(chunk);
   store_.collect();
 
@@ -104,6 +105,7 @@ void Router::send(Chunk& chunk, Epoch epoch) noexcept {
     shard.parcel->parts = static_cast<std::uint16_t>(opened_.size());
     shard.parcel->share = static_cast<std::uint16_t>(share);
     shard.parcel->epoch = epoch;
+    shard.parcel->keep_context(chunk);
     shard.parcel = nullptr;
     shard.rows_sent += std::exchange(shard.rows, 0);
     channel_.lanes[worker]->send();

@@ -20,9 +20,10 @@ class Router final : private FrameSink {
   Router(Hub& hub, Channel& channel);
 
   [[nodiscard]] Entrance& entrance() noexcept { return entrance_; }
+  [[nodiscard]] const Entrance& entrance() const noexcept { return entrance_; }
   [[nodiscard]] StageState& state() noexcept { return state_; }
   /// Sends a chunk that the entrance has just loaded. Every lane must have room.
-  void send(Chunk& chunk, Epoch epoch) noexcept;
+  void send(InputChunk& chunk, Epoch epoch) noexcept;
 
   /// From any thread.
   [[nodiscard]] std::uint64_t rows_sent(std::size_t worker) const noexcept {

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cerrno>
 #include <chrono>
+#include <iterator>
 #include <mutex>
 #include <system_error>
 #include <utility>
@@ -43,6 +44,17 @@ void refuse_waiting_rows(const Archive& archive) {
   }
 }
 
+std::vector<std::string> changes_of_waiting_rows(const Archive& archive, const Hub& hub) {
+  std::vector<std::string> lines;
+  if (!archive.last()) return lines;
+  for (const StoredInlet& inlet : archive.last()->manifest.inlets) {
+    std::ranges::move(WaitingRows::changes(*hub.program, StoredRows::read(inlet.times.waiting),
+                                           hub.options.state->on_change),
+                      std::back_inserter(lines));
+  }
+  return lines;
+}
+
 }  // namespace
 
 class Runtime::Impl {
@@ -57,6 +69,8 @@ class Runtime::Impl {
       crew_
           .add_producer();  // To hold the state before the shards, whichever inlet is opened first.
       coordinator_.emplace(crew_, *archive_);
+      afresh_ = coordinator_->started_afresh();
+      std::ranges::move(changes_of_waiting_rows(*archive_, hub_), std::back_inserter(afresh_));
     }
     for (const auto& worker : crew_.workers) worker->start();
     if (coordinator_) coordinator_->start();
@@ -119,14 +133,14 @@ class Runtime::Impl {
     return coordinator_->request();
   }
 
-  [[nodiscard]] std::span<const std::string> started_afresh() const noexcept {
-    return coordinator_ ? coordinator_->started_afresh() : std::span<const std::string>();
-  }
+  [[nodiscard]] std::span<const std::string> started_afresh() const noexcept { return afresh_; }
 
   void stop() {
     const std::scoped_lock one_at_a_time(stop_mutex_);
     close_inlets();
     drain(false);
+    // Release: the state that the rows left, to open_bars().
+    stopped_.store(true, std::memory_order_release);
     std::shared_future<Snapshot> last;
     if (coordinator_) {
       last = coordinator_->request_final();
@@ -139,6 +153,15 @@ class Runtime::Impl {
     end_threads();
     hub_.throw_if_failed();
     if (last.valid()) last.get();
+  }
+
+  [[nodiscard]] std::uint64_t open_bars() const {
+    if (!stopped_.load(std::memory_order_acquire))
+      throw Error(ErrorCode::kUsage, "open_bars() is for a Runtime that has been stopped");
+    std::uint64_t count = 0;
+    for (const StageState* stage : hub_.stages) count += stage->open_bars();
+    for (const auto& producer : crew_.known_producers()) count += producer->state().open_bars();
+    return count;
   }
 
   [[nodiscard]] std::span<const Output> outputs() const noexcept { return hub_.program->outputs; }
@@ -154,6 +177,7 @@ class Runtime::Impl {
     crew_.outlet.add_to(counters);
     for (const auto& producer : crew_.known_producers()) producer->add_to(counters);
     if (pipe_) pipe_->add_to(counters);
+    counters.failed_row = hub_.failed_row();
     return counters;
   }
 
@@ -218,7 +242,9 @@ class Runtime::Impl {
     }
     hub_.wake_waiters();
     for (Producer* producer : open) {
-      if (producer != nullptr) producer->wait_until_idle();
+      if (producer == nullptr) continue;
+      producer->wait_until_idle();
+      if (!archive_ && hub_.options.lateness) producer->run_waiting_rows();
     }
   }
 
@@ -246,7 +272,9 @@ class Runtime::Impl {
   Hub& hub_ = crew_.hub;
   std::optional<FrontPipe> pipe_;
   std::optional<Coordinator> coordinator_;
+  std::vector<std::string> afresh_;
   std::mutex stop_mutex_;
+  std::atomic<bool> stopped_{false};
   std::atomic<bool> final_snapshot_awaits_poll_{false};
 };
 
@@ -271,6 +299,7 @@ std::span<const std::string> Runtime::started_afresh() const noexcept {
   return impl_->started_afresh();
 }
 void Runtime::stop() { impl_->stop(); }
+std::uint64_t Runtime::open_bars() const { return impl_->open_bars(); }
 std::span<const Output> Runtime::outputs() const noexcept { return impl_->outputs(); }
 RuntimeCounters Runtime::counters() const { return impl_->counters(); }
 std::vector<HotKey> Runtime::hot_keys(std::size_t count) const { return impl_->hot_keys(count); }

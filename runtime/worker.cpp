@@ -149,7 +149,7 @@ void Worker::serve_and_copy() noexcept {
       std::max(thread_cpu_ns() - start, longest_pause_ns_.get()) - longest_pause_ns_.get();
   // The merge may have nothing else to wake it.
   if (at_barrier && !hub_.delivers_directly()) hub_.sink ? outlet_.deliver() : hub_.announce();
-  if (!copying_) hub_.barrier.finish();
+  if (!copying_) hub_.finish_copy();
 }
 
 // Started as late as can be: the collector polls its first line, and would take it back meanwhile.
@@ -158,6 +158,7 @@ Parcel& Worker::reply() noexcept {
     reply_ = &lane_->reply();
     reply_->start(request_->header, request_->parts, request_->share);
     reply_->epoch = epoch_;
+    reply_->set_context(chunk_);
   }
   return *reply_;
 }
@@ -168,6 +169,7 @@ void Worker::serve(Channel& channel, ParcelLane& lane, const Parcel& request) no
     ResultTable& table = *tables_[channel.index];
     emitter_.write_to(table);
     deliver(table, request, process(request));
+    store_.collect();
     lane.answer();
     channel.release(lane);
     hub_.announce();
@@ -179,15 +181,16 @@ void Worker::serve(Channel& channel, ParcelLane& lane, const Parcel& request) no
     const auto behind_failure = static_cast<std::uint16_t>(process(request));
     reply().behind_failure = behind_failure;
     reply().set_trouble(chunk_);
+    store_.collect();  // Before the answer, after which Hub::sweep() may use the store.
     lane.answer();
     hub_.sink ? outlet_.deliver() : hub_.announce();
   }
-  store_.collect();
 }
 
 std::size_t Worker::process(const Parcel& request) noexcept {
   chunk_.start(request.header.chunk);
   request.tell(chunk_);
+  store_.set_clock(chunk_.clock);
   if (error_) [[unlikely]] {
     chunk_.note().fail(0, error_);
     return request.share;
@@ -220,6 +223,7 @@ std::size_t Worker::process(const Parcel& request) noexcept {
 
 void Worker::deliver(ResultTable& table, const Parcel& request,
                      std::size_t behind_failure) noexcept {
+  const std::optional<std::uint64_t> failed_row = chunk_.failed_row();
   try {
     emitter_.settle(chunk_, request.share, request.share - behind_failure);
     emitter_.deliver();
@@ -227,7 +231,7 @@ void Worker::deliver(ResultTable& table, const Parcel& request,
     if (!chunk_.failed()) chunk_.note().fail(0, error_ = std::current_exception());
   }
   table.clear();
-  if (chunk_.failed()) hub_.fail(chunk_.trouble.error);
+  if (chunk_.failed()) hub_.fail(chunk_.trouble.error, failed_row);
 }
 
 void Worker::take(Frame& frame) {

@@ -65,7 +65,7 @@ class Worker final : private FrameSink {
   StageState state_;
   Epoch epoch_ = 0;
   bool copying_ = false;
-  Chunk chunk_;
+  InputChunk chunk_;
   ParcelLane* lane_ = nullptr;  // These four are of the exchange in hand.
   const Parcel* request_ = nullptr;
   Parcel* reply_ = nullptr;

@@ -5,7 +5,7 @@
 namespace weir::c {
 namespace {
 
-[[noreturn]] void refuse_constant(const char* name, std::int32_t value) {
+[[noreturn]] void refuse_constant(const char* name, std::int64_t value) {
   refuse(name, "cannot be " + std::to_string(value));
 }
 
@@ -33,6 +33,12 @@ Order order_of(weir_order order) {
   if (order == WEIR_ORDER_STRICT) return Order::kStrict;
   if (order == WEIR_ORDER_ARRIVAL) return Order::kArrival;
   refuse_constant("order", order);
+}
+
+OnLate on_late_of(weir_on_late on_late) {
+  if (on_late == WEIR_LATE_SKIP) return OnLate::kSkip;
+  if (on_late == WEIR_LATE_STOP) return OnLate::kStop;
+  refuse_constant("on_late", on_late);
 }
 
 OnChange on_change_of(weir_on_change on_change) {

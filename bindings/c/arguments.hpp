@@ -84,6 +84,7 @@ Struct current(const Struct* given, const char* name) {
 }
 
 Order order_of(weir_order order);
+OnLate on_late_of(weir_on_late on_late);
 OnChange on_change_of(weir_on_change on_change);
 Schema schema_of(const weir_schema* schema, const Program& program);
 

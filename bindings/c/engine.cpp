@@ -20,7 +20,10 @@ constexpr std::size_t kMostGroups = 65'536;
 
 EngineOptions engine_options_of(const weir_engine_options* pointer) {
   const weir_engine_options given = current(pointer, "options");
-  return {order_of(given.order), optional_of(given.lateness), given.reserve_keys};
+  return {.order = order_of(given.order),
+          .lateness = optional_of(given.lateness),
+          .reserve_keys = given.reserve_keys,
+          .on_late = on_late_of(given.on_late)};
 }
 
 /// Gives the results of `step`, even if it ends the run.
@@ -113,6 +116,11 @@ weir_status weir_engine_counters(const weir_engine* engine, weir_counters* count
   return guarded(__func__, [&] {
     write_counters(required(engine, "engine").engine.counters(), {}, counters);
   });
+}
+
+weir_status weir_engine_open_bars(const weir_engine* engine, uint64_t* count) {
+  return guarded(__func__,
+                 [&] { required(count, "count") = required(engine, "engine").engine.open_bars(); });
 }
 
 weir_status weir_engine_collect(const weir_engine* engine, weir_list** state) {

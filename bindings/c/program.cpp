@@ -28,6 +28,7 @@ Limits limits_of(const weir_limits* pointer) {
   set(limits.keys, given.keys);
   set(limits.state_bytes, given.state_bytes);
   set(limits.backlog_bytes, given.backlog_bytes);
+  set(limits.waiting_bytes, given.waiting_bytes);
   return limits;
 }
 

@@ -132,7 +132,9 @@ void write_counters(const Counters& rows, const SnapshotCounters& snapshots,
                             .keys = rows.keys,
                             .state_bytes = rows.state_bytes,
                             .snapshots_committed = snapshots.committed,
-                            .snapshots_failed = snapshots.failed};
+                            .snapshots_failed = snapshots.failed,
+                            .waiting = rows.waiting,
+                            .failed_row = rows.failed_row.value_or(WEIR_NO_ROW)};
   std::memset(counters, 0, size);
   std::memcpy(counters, &known, std::min(size, sizeof known));
 }

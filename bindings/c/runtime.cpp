@@ -76,7 +76,8 @@ RuntimeOptions runtime_options_of(const weir_runtime_options& given) {
                          .idle = given.spin ? Idle::kSpin : Idle::kPark,
                          .order = order_of(given.order),
                          .lateness = optional_of(given.lateness),
-                         .reserve_keys = given.reserve_keys};
+                         .reserve_keys = given.reserve_keys,
+                         .on_late = on_late_of(given.on_late)};
   if (given.catalog != nullptr) {
     options.state = state_options_of(given);
   } else if (given.from_version != nullptr || given.on_change != 0 ||
@@ -215,6 +216,12 @@ weir_status weir_runtime_counters(const weir_runtime* runtime, weir_counters* co
   return guarded(__func__, [&] {
     const RuntimeCounters all = required(runtime, "runtime").runtime->counters();
     write_counters(all, all.snapshots, counters);
+  });
+}
+
+weir_status weir_runtime_open_bars(const weir_runtime* runtime, uint64_t* count) {
+  return guarded(__func__, [&] {
+    required(count, "count") = required(runtime, "runtime").runtime->open_bars();
   });
 }
 

@@ -136,15 +136,15 @@ void Emitter::deliver_early() noexcept {
   table_->clear();
 }
 
-std::size_t Emitter::rows_before_failure(const Chunk& chunk) noexcept {
+std::size_t Emitter::rows_before_failure(const InputChunk& chunk) noexcept {
   return std::min<std::size_t>(chunk.rows, chunk.trouble.failed_row);
 }
 
-std::size_t Emitter::report_skips(const Chunk& chunk) {
+std::size_t Emitter::report_skips(const InputChunk& chunk) {
   const Trouble& trouble = chunk.trouble;
   std::size_t skipped = 0;
   const auto skip = [&](std::size_t row, SkipReason reason, Counter& counter) {
-    table_->add_skip({chunk.first_row + row, reason});
+    table_->add_skip({chunk.number(row), reason});
     counter += 1;
     ++skipped;
   };

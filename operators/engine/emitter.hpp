@@ -6,8 +6,8 @@
 #include <memory>
 #include <vector>
 
+#include "operators/engine/input_chunk.hpp"
 #include "operators/engine/result_table.hpp"
-#include "operators/exec/chunk.hpp"
 #include "operators/exec/frame.hpp"
 #include "operators/plan/plan.hpp"
 #include "support/counter.hpp"
@@ -40,14 +40,14 @@ class Emitter final : public FrameSink {
 
   /// After a chunk's last frame: reports its skipped rows. This thread answers for `rows` of the
   /// chunk, of which `reached` come before any failure.
-  void settle(const Chunk& chunk, std::size_t rows, std::size_t reached) {
+  void settle(const InputChunk& chunk, std::size_t rows, std::size_t reached) {
     if (chunk.troubled) [[unlikely]] {
       refused_ += rows - reached;
       reached -= report_skips(chunk);
     }
     processed_ += reached;
   }
-  void settle(const Chunk& chunk) {
+  void settle(const InputChunk& chunk) {
     settle(chunk, chunk.rows, chunk.failed() ? rows_before_failure(chunk) : chunk.rows);
   }
   /// For rows that were accepted but are behind the error that ended the run.
@@ -69,12 +69,12 @@ class Emitter final : public FrameSink {
     std::vector<Column> columns;
   };
 
-  static std::size_t rows_before_failure(const Chunk& chunk) noexcept;
+  static std::size_t rows_before_failure(const InputChunk& chunk) noexcept;
   [[gnu::noinline]] void take_any(Frame& frame);
   void deliver_early() noexcept;
   void copy_row(const Port& port, std::size_t row);
   void copy_columns(const Port& port, std::size_t rows);
-  std::size_t report_skips(const Chunk& chunk);
+  std::size_t report_skips(const InputChunk& chunk);
 
   const Plan& plan_;
   std::vector<Port> ports_;

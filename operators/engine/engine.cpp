@@ -1,7 +1,9 @@
 #include "weir/engine.hpp"
 
+#include <algorithm>
 #include <utility>
 
+#include "operators/engine/key_allowance.hpp"
 #include "operators/engine/key_groups.hpp"
 #include "operators/engine/local_run.hpp"
 #include "weir/error.hpp"
@@ -14,7 +16,8 @@ class Engine::Impl {
        const Layout* stored = nullptr)
       : options_(std::move(options)),
         program_(compile(program, schema, {.order = options_.order, .stored = stored})),
-        budget_{program_->limits(), options_.on_new_key},
+        budget_{program_->limits(), options_.on_new_key, options_.on_late},
+        allowance_(program_->plan.parts, budget_),
         run_(*program_, budget_, options_.reserve_keys, options_.lateness),
         table_(make_result_table(program_->plan)) {
     run_.emitter().write_to(*table_);
@@ -23,12 +26,9 @@ class Engine::Impl {
   const Results& push(Batch rows) {
     Entrance::check(rows);
     begin(rows.size());
-    while (rows.size() != 0) {
-      run_.entrance().load(rows, chunk_);
-      rows = rows.slice(chunk_.rows);
-      run_chunk(rows.size());
-      run_advances(rows.size());
-    }
+    run_rows(rows.size(), [&](std::size_t first, std::size_t most) {
+      return run_.entrance().load(rows.slice(first, most), chunk_);
+    });
     return results();
   }
 
@@ -45,19 +45,26 @@ class Engine::Impl {
   /// Without a time, to the end.
   const Results& advance(std::optional<Time> time) {
     begin(0);
-    time ? run_.entrance().advance(*time) : run_.entrance().finish();
-    run_advances(0);
+    run_due(0);
+    time ? sequencer().advance(*time) : sequencer().finish();
+    run_due(0);
     return results();
   }
 
-  [[nodiscard]] std::string collect() { return encode(capture()); }
+  [[nodiscard]] std::string collect() { return encode(capture(), sequencer().times()); }
 
   [[nodiscard]] std::vector<std::string> collect(std::size_t groups, const GroupOf& group_of) {
     require_split_by_key(*program_);
     std::vector<Capture> split = split_by_group(capture(), program_->plan.parts, groups, group_of);
+    InputTimes times = sequencer().times();
+    std::vector<std::string> waiting =
+        split_waiting_rows(*program_, times.waiting, groups, group_of);
     std::vector<std::string> encoded;
     encoded.reserve(groups);
-    for (Capture& group : split) encoded.push_back(encode(std::exchange(group, {})));
+    for (std::size_t group = 0; group < groups; ++group) {
+      times.waiting = std::move(waiting[group]);
+      encoded.push_back(encode(std::exchange(split[group], {}), times));
+    }
     return encoded;
   }
 
@@ -84,11 +91,16 @@ class Engine::Impl {
       }
       if (!manifest.inlets.empty()) {
         const InputTimes& own = manifest.inlets.front().times;
-        times = times ? joined(*times, own) : own;
+        const StoredRows rows = StoredRows::read(own.waiting);
+        for (std::string& line : WaitingRows::changes(*next->program_, rows, on_change)) {
+          if (std::ranges::count(changes, line) == 0) changes.push_back(std::move(line));
+        }
+        next->sequencer().restore_rows(rows);
+        times = times ? joined(std::move(*times), own) : own;
       }
       next->load_keys(manifest, in);
     }
-    if (times) next->run_.entrance().restore(*times);
+    if (times) next->sequencer().restore(*times);
     return next;
   }
 
@@ -100,15 +112,20 @@ class Engine::Impl {
   [[nodiscard]] Counters counters() const noexcept {
     Counters counters{.offered = offered_};
     run_.add_to(counters);
+    run_.entrance().sequencer().add_to(counters, chunk_.failed());
+    counters.failed_row = chunk_.failed_row();
     return counters;
   }
+  [[nodiscard]] std::uint64_t open_bars() noexcept { return run_.state().open_bars(); }
 
  private:
+  [[nodiscard]] Sequencer& sequencer() noexcept { return run_.entrance().sequencer(); }
+
   [[gnu::noinline]] const Results& push_any(Port port, Time time, std::span<const Value> row) {
     begin(1);
-    run_.entrance().load({port, time, row}, chunk_);
-    run_chunk(0);
-    run_advances(0);
+    run_rows(1, [&](std::size_t, std::size_t) {
+      return run_.entrance().load({port, time, row}, chunk_);
+    });
     return results();
   }
 
@@ -118,10 +135,10 @@ class Engine::Impl {
   }
 
   /// A manifest, and then its chunks.
-  [[nodiscard]] std::string encode(const Capture& capture) {
+  [[nodiscard]] std::string encode(const Capture& capture, const InputTimes& times) {
     Manifest manifest = Manifest::of(program_->layout());
     capture.add_to(manifest);
-    manifest.inlets = {{.times = run_.entrance().times()}};
+    manifest.inlets = {{.times = times}};
     for (const KeyChunk& chunk : capture.chunks)
       manifest.chunks.push_back(ChunkInfo::of(chunk, manifest.chunks.size(), 0));
     RecordWriter head;
@@ -157,11 +174,31 @@ class Engine::Impl {
     }
   }
 
-  void run_advances(std::size_t rows_left) {
-    while (run_.entrance().advance_is_due()) {
-      run_.entrance().load_advance(chunk_);
-      run_chunk(rows_left);
+  /// `load(first, most)` takes up to `most` of the rows from `first` on, and returns how many.
+  template <class Load>
+  void run_rows(std::size_t rows, Load load) {
+    run_due(rows);
+    for (std::size_t taken = 0; taken < rows;) {
+      const std::size_t allowed = allowance_.rows();
+      taken += load(taken, std::max<std::size_t>(allowed, 1));
+      if (chunk_.rows != 0) run_allowed(allowed, rows - taken);
+      run_due(rows - taken);
     }
+  }
+
+  void run_due(std::size_t rows_left) {
+    while (sequencer().work_is_due()) {
+      const std::size_t allowed = allowance_.rows();
+      sequencer().load_due(chunk_, std::max<std::size_t>(allowed, 1));
+      run_allowed(allowed, rows_left);
+    }
+  }
+
+  void run_allowed(std::size_t allowed, std::size_t rows_left) {
+    if (allowed == 0) [[unlikely]] {
+      run_.state().sweep(sequencer().expiry());
+    }
+    run_chunk(rows_left);
   }
 
   [[noreturn, gnu::noinline]] void fail(std::size_t rows_left) {
@@ -173,9 +210,10 @@ class Engine::Impl {
   std::shared_ptr<const CompiledProgram> program_;
   std::shared_ptr<const CompiledProgram> first_program_ = program_;
   StoreBudget budget_;
+  KeyAllowance allowance_;
   LocalRun run_;
   std::unique_ptr<ResultTable> table_;
-  Chunk chunk_;  // The last one; it keeps the error that ended the run.
+  InputChunk chunk_;  // The last one; it keeps the error that ended the run.
   std::uint64_t offered_ = 0;
 };
 
@@ -214,6 +252,19 @@ bool Engine::reads(std::size_t column, Port port) const noexcept {
          ports[index].uses[column].read;
 }
 
+bool Engine::is_key(std::size_t column, Port port) const noexcept {
+  return reads(column, port) &&
+         impl_->program().ports[static_cast<std::size_t>(port)].uses[column].key;
+}
+
+bool Engine::keeps_state() const noexcept { return impl_->program().keeps_state; }
+
+std::size_t Engine::rank(Port port) const noexcept {
+  const auto& ports = impl_->program().ports;
+  const auto index = static_cast<std::size_t>(port);
+  return index < ports.size() ? ports[index].rank : index;
+}
+
 std::vector<std::string> Engine::restore(std::string_view bytes, OnChange on_change) {
   return restore(std::span(&bytes, 1), on_change);
 }
@@ -230,5 +281,6 @@ std::vector<std::string> Engine::restore(std::span<const std::string_view> group
 const Results& Engine::results() const noexcept { return impl_->results(); }
 std::span<const Output> Engine::outputs() const noexcept { return impl_->program().outputs; }
 Counters Engine::counters() const noexcept { return impl_->counters(); }
+std::uint64_t Engine::open_bars() const noexcept { return impl_->open_bars(); }
 
 }  // namespace weir

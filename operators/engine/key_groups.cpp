@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "operators/state/key_word.hpp"
 #include "operators/stored/heritage.hpp"
+#include "operators/stored/stored_rows.hpp"
 #include "weir/error.hpp"
 
 namespace weir {
@@ -52,6 +54,12 @@ void read_key(std::string_view bytes, const Part& part, std::vector<Value>& key)
   }
 }
 
+std::size_t checked_group(std::size_t group, std::size_t groups) {
+  if (group < groups) return group;
+  throw Error(ErrorCode::kUsage,
+              fmt::format("a key was put in group {}, but there are {}", group, groups));
+}
+
 }  // namespace
 
 void require_split_by_key(const CompiledProgram& program) {
@@ -73,11 +81,7 @@ std::vector<Capture> split_by_group(const Capture& all, const Parts& parts, std:
         const std::string_view from = in.rest();
         read_key(in.block(), *parts[part], key);
         in.block();
-        const std::size_t group = group_of(key);
-        if (group >= groups) {
-          throw Error(ErrorCode::kUsage,
-                      fmt::format("a key was put in group {}, but there are {}", group, groups));
-        }
+        const std::size_t group = checked_group(group_of(key), groups);
         records[group].bytes(from.substr(0, from.size() - in.rest().size()));
         ++counts[group];
       }
@@ -91,11 +95,40 @@ std::vector<Capture> split_by_group(const Capture& all, const Parts& parts, std:
   return split;
 }
 
+std::vector<std::string> split_waiting_rows(const CompiledProgram& program, std::string_view all,
+                                            std::size_t groups, const Engine::GroupOf& group_of) {
+  StoredRows stored = StoredRows::read(all);
+  std::vector<std::vector<StoredRows::Row>> rows(groups);
+  std::vector<Value> key;
+  for (StoredRows::Row& row : stored.rows) {
+    const CompiledProgram::InputPort& port = program.ports[row.port];
+    key.clear();
+    for (const std::size_t column : port.key_columns) {
+      // A stored row has only the columns that are read.
+      const Value& value = row.values[std::ranges::count(std::span(port.uses).first(column), true,
+                                                         &ColumnUse::read)];
+      const bool is_number = !value.missing() && value.kind() == Kind::kNumber;
+      key.push_back(is_number ? Value(to_cell(number_word(value.number()))) : value);
+    }
+    rows[checked_group(group_of(key), groups)].push_back(std::move(row));
+  }
+  std::vector<std::string> split;
+  split.reserve(groups);
+  for (std::vector<StoredRows::Row>& group : rows) {
+    stored.rows = std::move(group);
+    split.push_back(stored.write());
+  }
+  return split;
+}
+
 InputTimes joined(InputTimes times, const InputTimes& other) {
   times.highest = std::max(times.highest, other.highest);
   times.floor = std::min(times.floor, other.floor);
   times.horizon = std::min(times.horizon, other.horizon);
   times.advances_due = std::max(times.advances_due, other.advances_due);
+  times.far_advances_due = std::max(times.far_advances_due, other.far_advances_due);
+  times.expiry = std::max(times.expiry, other.expiry);
+  if (other.clock.now < times.clock.now) times.clock = other.clock;
   return times;
 }
 

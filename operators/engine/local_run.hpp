@@ -18,18 +18,20 @@ class LocalRun {
       : store_(budget, reserve_keys),
         emitter_(program.plan),
         runner_(program.plan, {0, program.plan.nodes.size()}, store_, emitter_),
-        entrance_(program, runner_.input(), lateness),
+        entrance_(program, runner_.input(), lateness, budget.on_late),
         state_(runner_) {
     emitter_.bind(runner_.output());
   }
 
   [[nodiscard]] Entrance& entrance() noexcept { return entrance_; }
+  [[nodiscard]] const Entrance& entrance() const noexcept { return entrance_; }
   [[nodiscard]] Emitter& emitter() noexcept { return emitter_; }
 
   [[nodiscard]] StageState& state() noexcept { return state_; }
 
   /// Runs a chunk that the entrance has just loaded. It may leave an error in it.
-  void run(Chunk& chunk) {
+  void run(InputChunk& chunk) {
+    store_.set_clock(chunk.clock);
     runner_.run(chunk);
     emitter_.settle(chunk);
     store_.collect();

@@ -13,14 +13,16 @@ class KeyRecords;
 class RecordReader;
 class RecordWriter;
 
-/// Of the open bars in a slot, the earliest start and the earliest end.
+/// Of the open bars in a slot, the earliest start, the earliest end, and how many there are.
 struct OpenBars {
   Time start = kLatest;
   Time end = kLatest;
   bool any = false;
+  std::size_t count = any ? 1 : 0;
 
   void add(const OpenBars& other) noexcept {
-    *this = {std::min(start, other.start), std::min(end, other.end), any || other.any};
+    *this = {std::min(start, other.start), std::min(end, other.end), any || other.any,
+             count + other.count};
   }
 };
 

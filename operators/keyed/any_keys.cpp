@@ -19,6 +19,7 @@ class FindAnyKeys final : public KeyKernel {
         has_bars_(settings.request.has_bars),
         expansion_(binding.expansion()) {
     retired_.reserve(kFrameRows);
+    if (ttl_ != 0) binding.store().on_sweep([this] { sweep(); });
     if (!settings.request.closes_bars) return;
     advances_ = binding.mask(settings.advance.mask);
     horizons_ = binding.column(settings.advance.columns.front().value);
@@ -28,8 +29,7 @@ class FindAnyKeys final : public KeyKernel {
   }
 
   void run(std::size_t rows) override {
-    ++frame_number_;
-    if (ttl_ != 0 && highest_seen_ == kEarliest) resume_reclaiming(rows);
+    if (++frame_number_ == 1) resume_reclaiming();
     if (ttl_ != 0) reclaim();
     if (rows > 1 && store_.outgrew_cache()) prefetch(rows);
     if (expansion_ == nullptr) {
@@ -115,13 +115,10 @@ class FindAnyKeys final : public KeyKernel {
     if (records_.watch().must_touch(slot)) records_.touch({wanted.word, slot});
     for (const OrderCheck& check : checks_) {
       if (!check.mask->test(row) || check.admit(slot, int_of(times_[row]))) continue;
-      skip_late(row);
+      refuse_late(row);
       return slot;
     }
-    if (ttl_ != 0) {
-      lifetime_(slot) = {int_of(times_[row]), int_of(highest_[row]), frame_number_};
-      highest_seen_ = std::max(highest_seen_, int_of(highest_[row]));
-    }
+    if (ttl_ != 0) lifetime_(slot) = {int_of(times_[row]), int_of(highest_[row]), frame_number_};
     return slot;
   }
 
@@ -138,20 +135,48 @@ class FindAnyKeys final : public KeyKernel {
 
   /// After a restore. The last run never paid for its last frame, and a hand that always began at
   /// the same bucket would, in short runs, never reach the others.
-  void resume_reclaiming(std::size_t rows) noexcept {
+  void resume_reclaiming() noexcept {
     if (keys_.table().size() == 0) return;
-    mask_.for_each(rows, [&](std::size_t row) {
-      if (highest_seen_ == kEarliest) highest_seen_ = int_of(highest_[row]);
-    });
     created_ = kFrameRows;
-    hand_ = hash_pair(keys_.table().size(), static_cast<std::uint64_t>(highest_seen_));
+    hand_ = hash_pair(keys_.table().size(), static_cast<std::uint64_t>(store_.clock()));
+  }
+
+  void free_retired() noexcept {
+    for (Slot slot : retired_) keys_.pool().destroy(slot);
+    retired_.clear();
+  }
+
+  /// Frees the key in a bucket if it has expired. Another key may then move into the bucket.
+  bool free_if_expired(KeyTable::Entry key) {
+    if (key.slot == nullptr || !outlived(lifetime_(key.slot).highest_then, store_.clock()) ||
+        has_open_bars(key.slot)) {
+      return false;
+    }
+    expire(key);
+    keys_.pool().destroy(key.slot);
+    return true;
+  }
+
+  /// Frees every key that has expired, unless none can have since the last time.
+  void sweep() {
+    free_retired();
+    if (!outlived(oldest_, store_.clock())) return;
+    oldest_ = store_.clock();
+    const KeyTable::View table = keys_.table().view();
+    for (const KeyTable::Entry& key : std::span(table.entries, table.mask + 1)) {
+      while (free_if_expired(key)) {
+      }
+      if (key.slot == nullptr) continue;
+      // One that an open bar keeps is looked at again when bars close.
+      const Time then = lifetime_(key.slot).highest_then;
+      if (!outlived(then, store_.clock())) oldest_ = std::min(oldest_, then);
+    }
   }
 
   /// Frees what the last frame retired, and looks at a few keys for each that it created. Any key
   /// freed here would have started afresh at its next row, so when that happens does not show.
   void reclaim() {
-    for (Slot slot : retired_) keys_.pool().destroy(slot);
-    retired_.clear();
+    free_retired();
     // The parents of other keys may be waiting for a snapshot to copy them.
     if (parents_ != nullptr && store_.frozen()) return;
 
@@ -161,14 +186,9 @@ class FindAnyKeys final : public KeyKernel {
     std::size_t buckets = kBucketsPerNewKey * std::exchange(created_, 0);
     const KeyTable::View table = keys_.table().view();
     for (; visits > 0 && buckets > 0; --buckets) {
-      const auto [word, slot] = table.entries[hand_ & table.mask];
-      if (slot != nullptr && outlived(lifetime_(slot).highest_then, highest_seen_) &&
-          !has_open_bars(slot)) {
-        expire({word, slot});  // Another key may move into its bucket.
-        keys_.pool().destroy(slot);
-        continue;
-      }
-      if (slot != nullptr) --visits;
+      const KeyTable::Entry key = table.entries[hand_ & table.mask];
+      if (free_if_expired(key)) continue;
+      if (key.slot != nullptr) --visits;
       // A large odd step: emptying the buckets in order would crowd those ahead of the hand.
       hand_ += (hand_ + 1) % kRunBuckets == 0 ? kRunStep * kRunBuckets + 1 : 1;
     }
@@ -185,6 +205,7 @@ class FindAnyKeys final : public KeyKernel {
       if (!bars.any && parents_ == nullptr && !mask_.test(row)) keys_.unlist(slot);
       slot = next;
     }
+    if (!due_.empty()) oldest_ = kEarliest;
     std::ranges::sort(due_, [&](const auto& a, const auto& b) {
       std::weak_ordering order = a.first <=> b.first;
       for (std::size_t i = 0; order == 0 && i < due_key_.size(); ++i) {
@@ -214,7 +235,7 @@ class FindAnyKeys final : public KeyKernel {
   const Cell* highest_;
   Time ttl_;
   InSlot<Lifetime> lifetime_;
-  Time highest_seen_ = kEarliest;
+  Time oldest_ = kEarliest;  // No key that sweep() could free has an earlier `highest_then`.
   std::uint64_t frame_number_ = 0;
   std::size_t created_ = 0;
   std::size_t hand_ = 0;

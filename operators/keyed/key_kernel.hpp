@@ -8,6 +8,7 @@
 #include "operators/keyed/find_keys.hpp"
 #include "operators/keyed/key_records.hpp"
 #include "operators/keyed/key_slots.hpp"
+#include "operators/late_error.hpp"
 
 namespace weir {
 
@@ -76,7 +77,9 @@ class KeyKernel : public Kernel {
     }
   }
 
-  [[gnu::noinline]] void skip_late(std::size_t row) noexcept {
+  /// Throws under OnLate::kStop.
+  [[gnu::noinline]] void refuse_late(std::size_t row) {
+    if (store_.budget().on_late == OnLate::kStop) throw late_error(int_of(times_[row]));
     runner_.chunk().note().late.set(frame_.origin(row).row);
     frame_.cancel(row);
   }

@@ -81,6 +81,13 @@ void KeyRecords::save_children(Slot parent, RecordWriter& out) const {
   }
 }
 
+std::uint64_t KeyRecords::open_bars() const noexcept {
+  std::uint64_t count = 0;
+  for (Slot slot = keys_.first(nullptr); slot != nullptr; slot = keys_.next(slot))
+    count += keys_.pool().open_bars(slot).count;
+  return count;
+}
+
 void KeyRecords::collect(Capture& capture) const {
   const KeyTable::View table = keys_.table().view();
   Chunker records;

@@ -16,7 +16,7 @@ namespace weir {
 /// What a key with a `ttl` knows of its last row.
 struct Lifetime {
   Time last_row = 0;
-  Time highest_then = 0;    ///< The input's highest time when that row came.
+  Time highest_then = 0;    ///< The stream's clock then, or the input row's time if that is later.
   std::uint64_t frame = 0;  ///< The one that it came in.
 };
 
@@ -62,6 +62,7 @@ class KeyRecords {
   void load_children(Slot parent, RecordReader& in);
 
   // The others; see StageState.
+  [[nodiscard]] std::uint64_t open_bars() const noexcept;
   void collect(Capture& capture) const;
   void begin_copy(Capture& capture);
   bool copy_some();

@@ -143,7 +143,7 @@ class FindLastingKeys final : public KeyKernel {
     if (slot == nullptr) slot = keys_.create(key);
     if (records_.watch().must_touch(slot)) records_.touch({key.word, slot});
     slots_[row] = to_cell(slot);
-    if (!checks_.empty() && !checks_.front().admit(slot, int_of(times_[row]))) skip_late(row);
+    if (!checks_.empty() && !checks_.front().admit(slot, int_of(times_[row]))) refuse_late(row);
   } catch (...) {
     throw RowFailure{row, std::current_exception()};
   }

@@ -26,12 +26,11 @@ class FindSegments final : public Kernel {
         pool_(binding.opened_slots()),
         part_(*binding.node().parts.front()) {
     retired_.reserve(kFrameRows);
+    binding.store().on_sweep([this] { free_retired(); });
   }
 
   void run(std::size_t rows) override {
-    // Only now have the last frame's rows finished with these.
-    for (Slot slot : retired_) pool_.destroy(slot);
-    retired_.clear();
+    free_retired();  // Only now have the last frame's rows finished with these.
     filter_rows(mask_, boundaries_, rows, [&](std::size_t row) {
       Current& current = current_(slot_of(parents_[row]));
       const bool ends = current.slot != nullptr && keys_[row] != current.key;
@@ -61,6 +60,11 @@ class FindSegments final : public Kernel {
   }
 
  private:
+  void free_retired() noexcept {
+    for (Slot slot : retired_) pool_.destroy(slot);
+    retired_.clear();
+  }
+
   const Mask& mask_;
   const Cell* parents_;
   const Cell* keys_;

@@ -96,27 +96,49 @@ void write_inlet(RecordWriter& out, const StoredInlet& inlet) {
   write_list(out, times.last, [&](Time time) { out.integer(time); });
   for (const Time time : {times.highest, times.floor, times.horizon}) out.integer(time);
   out.count(times.advances_due);
+  out.count(times.far_advances_due);
+  out.integer(times.clock.now);
+  out.integer(times.clock.last_time);
+  out.cell(to_cell(times.clock.last_key));
+  out.count(times.clock.run_rows);
+  out.integer(times.expiry);
+  out.text(times.waiting);
 }
 
-StoredInlet read_inlet(RecordReader& in) {
-  return {std::string(in.text()),
-          {in.count(), in.count()},
-          {read_list(in, [&] { return in.integer(); }), in.integer(), in.integer(), in.integer(),
-           in.count()}};
+StoredInlet read_inlet(RecordReader& in, std::uint64_t format) {
+  StoredInlet inlet{std::string(in.text()),
+                    {in.count(), in.count()},
+                    {read_list(in, [&] { return in.integer(); }), in.integer(), in.integer(),
+                     in.integer(), in.count()}};
+  InputTimes& times = inlet.times;
+  if (format == 1) {
+    times.expiry = times.clock.now = times.highest;  // Every time was believed.
+    return inlet;
+  }
+  times.far_advances_due = in.count();
+  times.clock = {in.integer(), in.integer(), bits_of(in.cell()), in.count()};
+  times.expiry = in.integer();
+  times.waiting = in.text();
+  return inlet;
 }
 
-/// What is between the format and the checksum.
-std::string_view checked_body(RecordReader& in) {
+std::uint64_t read_format(RecordReader& in) {
   if (!in.rest().starts_with(kSnapshotMagic)) {
     throw Error(ErrorCode::kDamaged, "this is not a weir snapshot");
   }
   in.bytes(kSnapshotMagic.size());
-  if (const std::uint64_t format = in.count(); format != kSnapshotFormat) {
+  const std::uint64_t format = in.count();
+  if (format == 0 || format > kSnapshotFormat) {
     throw Error(
         ErrorCode::kDamaged,
-        fmt::format("the snapshot has format {}, and this weir reads only {}; use a newer one",
+        fmt::format("the snapshot has format {}, and this weir reads only 1 to {}; use a newer one",
                     format, kSnapshotFormat));
   }
+  return format;
+}
+
+/// What is between the format and the checksum.
+std::string_view checked_body(RecordReader& in) {
   const std::string_view body = in.block();
   if (bits_of(in.cell()) != hash_bytes(body)) refuse_snapshot("its manifest fails its checksum");
   return body;
@@ -170,6 +192,7 @@ void Manifest::write(RecordWriter& out) const {
 }
 
 Manifest Manifest::read(RecordReader& whole) {
+  const std::uint64_t format = read_format(whole);
   RecordReader in(checked_body(whole));
   Manifest manifest{{in.integer(), read_parts(in, 0)}};
   const Parts& parts = manifest.layout.parts;
@@ -177,7 +200,7 @@ Manifest Manifest::read(RecordReader& whole) {
     manifest.values.emplace_back(in.text());
     manifest.keys.push_back(in.count());
   }
-  manifest.inlets = read_list(in, [&] { return read_inlet(in); });
+  manifest.inlets = read_list(in, [&] { return read_inlet(in, format); });
   manifest.chunks = read_list(in, [&] {
     const ChunkInfo chunk{in.count(), in.count(), in.count(), in.count(), bits_of(in.cell())};
     if (chunk.part >= parts.size() || !parts[chunk.part]->is_detached()) {

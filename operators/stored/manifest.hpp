@@ -13,7 +13,7 @@
 
 namespace weir {
 
-inline constexpr std::uint64_t kSnapshotFormat = 1;
+inline constexpr std::uint64_t kSnapshotFormat = 2;
 
 /// What the state is of.
 struct Layout {

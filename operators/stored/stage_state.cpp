@@ -21,6 +21,19 @@ void StageState::save_values(Capture& capture) const {
   }
 }
 
+std::uint64_t StageState::open_bars() const noexcept {
+  Slot root = runner_.root_slot();
+  std::uint64_t count = root != nullptr ? runner_.root_slots().open_bars(root).count : 0;
+  for (const KeyRecords* keys : keyed_) count += keys->open_bars();
+  return count;
+}
+
+void StageState::sweep(Time clock) {
+  while (copying_) copy_some();
+  runner_.store().set_clock(clock);
+  runner_.store().sweep();
+}
+
 Capture StageState::collect() const {
   Capture capture;
   save_values(capture);

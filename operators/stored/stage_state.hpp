@@ -37,6 +37,11 @@ class StageState {
 
   [[nodiscard]] bool has_keys() const noexcept { return !keyed_.empty(); }
 
+  /// How many bars are open that an advance can close.
+  [[nodiscard]] std::uint64_t open_bars() const noexcept;
+  /// Frees every key that has ended by `clock`. A copy that is under way is completed first.
+  void sweep(Time clock);
+
   /// All of it, at once.
   [[nodiscard]] Capture collect() const;
 

@@ -213,7 +213,7 @@ void FrontPipe::store(StoredInlet& inlet, std::uint64_t pushed) const {
 }
 
 void FrontPipe::add_to(RuntimeCounters& counters) const {
-  counters.offered = offered_.get();
+  counters.offered += offered_.get();
   counters.refused += refused_.get() + abandoned_.get();
   counters.rulesets = scheduler_.counters();
 }

@@ -162,6 +162,32 @@ TEST_CASE("the order and the lateness say which rows are late") {
   CHECK(late_rows({.order = WEIR_ORDER_STRICT}) == 2);
 }
 
+TEST_CASE("rows wait for a lateness, and a late one can end the run") {
+  const std::int64_t times[] = {200, 160, 100}, venues[] = {1, 2, 3}, lateness = 50;
+  const weir_text symbols[] = {{"A", 1}, {"A", 1}, {"A", 1}};
+  const weir_array arrays[] = {{WEIR_TEXT, symbols}, {WEIR_INT64, venues}, {}, {}};
+  const auto engine = new_engine(
+      means(), kTradeSchema,
+      {.size = sizeof(weir_engine_options), .lateness = &lateness, .on_late = WEIR_LATE_STOP});
+  const weir_results* results = nullptr;
+  weir_counters counters{.size = sizeof counters};
+
+  const weir_batch in_time{times, 2, arrays, 4};
+  OK(weir_engine_push(engine.get(), &in_time, &results));
+  OK(weir_engine_counters(engine.get(), &counters));
+  CHECK(counters.waiting == 2);
+  CHECK(counters.failed_row == WEIR_NO_ROW);
+  std::uint64_t bars = 1;
+  OK(weir_engine_open_bars(engine.get(), &bars));
+  CHECK(bars == 0);
+
+  const weir_batch late{times + 2, 1, arrays, 4};
+  FAILS(weir_engine_push(engine.get(), &late, &results), WEIR_ERROR_LATE, "late");
+  OK(weir_engine_counters(engine.get(), &counters));
+  CHECK(counters.processed == 2);
+  CHECK(counters.failed_row == 2);
+}
+
 TEST_CASE("an error that ends the run comes with the results before it, and is repeated") {
   Trades trades(300);
   const weir_limits limits{.size = sizeof limits, .keys = 10};

@@ -21,6 +21,7 @@ static void constants(void) {
   IS(WEIR_ERROR_LIMIT, 4); IS(WEIR_ERROR_USAGE, 5); IS(WEIR_ERROR_SYSTEM, 6);
   IS(WEIR_ERROR_CONFLICT, 7); IS(WEIR_ERROR_DAMAGED, 8); IS(WEIR_ERROR_CHANGED, 9);
   IS(WEIR_ERROR_CLOSED, 10); IS(WEIR_ERROR_SINK, 11); IS(WEIR_ERROR_OTHER, 12);
+  IS(WEIR_ERROR_LATE, 13); IS(WEIR_LATE_SKIP, 0); IS(WEIR_LATE_STOP, 1);
   IS(WEIR_NUMBER, 0); IS(WEIR_INT64, 1); IS(WEIR_TEXT, 2); IS(WEIR_TIME, 3);
   IS(WEIR_SKIP_LATE, 0); IS(WEIR_SKIP_MISSING_KEY, 1); IS(WEIR_SKIP_WRONG_KIND, 2);
   IS(WEIR_SKIP_WRONG_WIDTH, 3); IS(WEIR_SKIP_UNKNOWN_PORT, 4);
@@ -49,19 +50,21 @@ static void growing_structs(void) {
   AT(counters, late, 32); AT(counters, missing_key, 40); AT(counters, malformed, 48);
   AT(counters, results, 56); AT(counters, keys, 64); AT(counters, state_bytes, 72);
   AT(counters, snapshots_committed, 80); AT(counters, snapshots_failed, 88);
+  AT(counters, waiting, 96); AT(counters, failed_row, 104);
   AT(limits, program_bytes, 8); AT(limits, nesting, 16); AT(limits, operators, 24);
   AT(limits, window, 32); AT(limits, width, 40); AT(limits, plan_bytes, 48);
   AT(limits, messages_per_row, 56); AT(limits, queue, 64); AT(limits, queue_bytes, 72);
   AT(limits, keys, 80); AT(limits, state_bytes, 88); AT(limits, backlog_bytes, 96);
+  AT(limits, waiting_bytes, 104);
   AT(formulas, key, 8); AT(formulas, select, 16); AT(formulas, where, 24); AT(formulas, ttl, 32);
   AT(engine_options, order, 8); AT(engine_options, lateness, 16);
-  AT(engine_options, reserve_keys, 24);
+  AT(engine_options, reserve_keys, 24); AT(engine_options, on_late, 32);
   AT(runtime_options, workers, 8); AT(runtime_options, sink, 16); AT(runtime_options, context, 24);
   AT(runtime_options, unordered, 32); AT(runtime_options, spin, 33); AT(runtime_options, order, 36);
   AT(runtime_options, lateness, 40); AT(runtime_options, reserve_keys, 48);
   AT(runtime_options, catalog, 56); AT(runtime_options, from_version, 64);
   AT(runtime_options, on_change, 72); AT(runtime_options, snapshot_every_nanoseconds, 80);
-  AT(runtime_options, keep, 88);
+  AT(runtime_options, keep, 88); AT(runtime_options, on_late, 96);
 }
 // clang-format on
 

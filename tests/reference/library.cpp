@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <tuple>
 #include <vector>
 
 #include "tests/tools/scratch.hpp"
@@ -122,18 +123,24 @@ std::uint64_t pushes_among(std::span<const InputRow> calls) {
   return std::ranges::count(calls, Call::kPush, &InputRow::call);
 }
 
-void check_accounts(const weir::Counters& counters, std::span<const InputRow> calls,
-                    const Trace& trace) {
-  const std::uint64_t rows = pushes_among(calls);
+/// One run of several, each of which goes on from the state of the one before.
+struct Leg {
+  Trace trace;
+  weir::Counters counters;
+};
+
+void check_accounts(const Leg& leg, std::uint64_t rows) {
+  const weir::Counters& counters = leg.counters;
   const std::uint64_t skipped = counters.late + counters.missing_key + counters.malformed;
-  if (counters.offered != rows || skipped != trace.skipped.size() ||
-      counters.processed != rows - skipped || counters.results != trace.outputs.size()) {
+  if (counters.offered != rows || skipped != leg.trace.skipped.size() ||
+      counters.processed + counters.waiting != rows - skipped ||
+      counters.results != leg.trace.outputs.size()) {
     throw std::runtime_error("the counters disagree with the rows and their results");
   }
 }
 
-Trace run_engine(weir::Engine& engine, const weir::Schema& schema, std::span<const InputRow> calls,
-                 std::size_t batch) {
+Leg run_engine(weir::Engine& engine, const weir::Schema& schema, std::span<const InputRow> calls,
+               std::size_t batch) {
   Trace trace;
   feed(
       schema, calls, batch,
@@ -142,14 +149,13 @@ Trace run_engine(weir::Engine& engine, const weir::Schema& schema, std::span<con
         record(row.call == Call::kFinish ? engine.finish() : engine.advance(row.time),
                engine.outputs(), trace);
       });
-  check_accounts(engine.counters(), calls, trace);
-  return trace;
+  return {trace, engine.counters()};
 }
 
 /// With a catalog, it asks for a snapshot now and then, and does not wait.
-Trace run_runtime(const weir::Program& program, const weir::Schema& schema,
-                  const weir::RuntimeOptions& options, std::span<const InputRow> calls,
-                  std::size_t batch) {
+Leg run_runtime(const weir::Program& program, const weir::Schema& schema,
+                const weir::RuntimeOptions& options, std::span<const InputRow> calls,
+                std::size_t batch) {
   Trace trace;
   std::span<const weir::Output> outputs;
   weir::Runtime runtime(program, schema, options,
@@ -166,16 +172,44 @@ Trace run_runtime(const weir::Program& program, const weir::Schema& schema,
       [&](const InputRow& row) {
         row.call == Call::kFinish ? inlet.finish() : inlet.advance(row.time);
       });
-  runtime.stop();
-  check_accounts(runtime.counters(), calls, trace);
-  return trace;
+  // Without a catalog, stop() would run the rows that wait.
+  options.lateness && !options.state ? runtime.flush() : runtime.stop();
+  return {trace, runtime.counters()};
 }
 
-/// Each run counts its rows from 0.
-void append(Trace& whole, const Trace& part, std::uint64_t rows_before) {
+/// The numbers of the `count` rows that wait after these calls, in the order that they will run in:
+/// the latest of those that were not skipped.
+std::vector<std::size_t> waiting_rows(const weir::Program& program, const weir::Schema& schema,
+                                      std::span<const InputRow> calls, const Trace& trace,
+                                      std::size_t count) {
+  if (count == 0) return {};
+  const std::vector<std::size_t> ranks = ranks_of(program, schema);
+  std::vector<std::tuple<Time, std::size_t, std::size_t>> rows;
+  std::size_t next = 0;
+  for (const InputRow& row : calls) {
+    if (row.call != Call::kPush) continue;
+    const std::size_t number = next++;
+    const weir::PortType type = program.inputs()[row.port];
+    const bool scalar = type == weir::PortType::kNumber || type == weir::PortType::kBoolean;
+    const bool sent = !scalar || !is_missing(row.cells[0]);
+    if (sent && std::ranges::count(trace.skipped, number, &SkippedRow::row) == 0)
+      rows.emplace_back(row.time, ranks.at(row.port), number);
+  }
+  std::ranges::sort(rows);
+  std::vector<std::size_t> numbers;
+  for (const auto& row : std::span(rows).last(count)) numbers.push_back(std::get<2>(row));
+  return numbers;
+}
+
+/// Each run counts its rows from 0, and those that were `restored` apart.
+void append(Trace& whole, const Trace& part, std::uint64_t rows_before,
+            const std::vector<std::size_t>& restored) {
+  constexpr std::uint64_t kRestored = weir::Skip::kFirstRestoredRow;
   whole.outputs.insert(whole.outputs.end(), part.outputs.begin(), part.outputs.end());
-  for (const SkippedRow& skip : part.skipped)
-    whole.skipped.push_back({rows_before + skip.row, skip.reason});
+  for (const auto& [row, reason] : part.skipped) {
+    whole.skipped.push_back(
+        {row < kRestored ? rows_before + row : restored.at(row - kRestored), reason});
+  }
 }
 
 }  // namespace
@@ -186,6 +220,14 @@ std::string Driver::name() const {
          (calls_per_restore == 0
               ? ""
               : ", restored every " + std::to_string(calls_per_restore) + " calls");
+}
+
+std::vector<std::size_t> ranks_of(const weir::Program& program, const weir::Schema& schema) {
+  const weir::Engine engine(program, schema);
+  std::vector<std::size_t> ranks;
+  for (std::uint32_t port = 0; port < program.inputs().size(); ++port)
+    ranks.push_back(engine.rank(weir::Port{port}));
+  return ranks;
 }
 
 Trace run_library(const weir::Program& program, const weir::Schema& schema, Order order,
@@ -203,20 +245,25 @@ Trace run_library(const weir::Program& program, const weir::Schema& schema, Orde
 
   Trace trace;
   std::string state;
+  std::vector<std::size_t> restored;
   std::size_t done = 0;
   do {
     const auto calls = rows.subspan(done, std::min(rows.size() - done, most));
     const std::uint64_t rows_before = pushes_among(rows.first(done));
     done += calls.size();
+    Leg leg;
     if (driver.workers) {
-      append(trace, run_runtime(program, schema, options, calls, driver.batch), rows_before);
+      leg = run_runtime(program, schema, options, calls, driver.batch);
       options.workers = (options.workers + 3) % 4;
-      continue;
+    } else {
+      weir::Engine engine(program, schema, {.order = convert(order), .lateness = lateness});
+      if (!state.empty()) engine.restore(state);
+      leg = run_engine(engine, schema, calls, driver.batch);
+      if (done < rows.size()) state = engine.collect();
     }
-    weir::Engine engine(program, schema, {.order = convert(order), .lateness = lateness});
-    if (!state.empty()) engine.restore(state);
-    append(trace, run_engine(engine, schema, calls, driver.batch), rows_before);
-    if (done < rows.size()) state = engine.collect();
+    check_accounts(leg, pushes_among(calls) + restored.size());
+    append(trace, leg.trace, rows_before, restored);
+    restored = waiting_rows(program, schema, rows.first(done), trace, leg.counters.waiting);
   } while (done < rows.size());
   return trace;
 }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "tests/reference/trace.hpp"
 #include "weir/program.hpp"
@@ -25,6 +26,10 @@ struct Driver {
   std::string name() const;
 };
 
+/// Engine::rank() of each port.
+std::vector<std::size_t> ranks_of(const weir::Program& program, const weir::Schema& schema);
+
+/// Rows that still wait for the lateness at the end are not run.
 /// Throws what the library throws, and if its counters do not account for every row.
 Trace run_library(const weir::Program& program, const weir::Schema& schema, Order order,
                   std::span<const InputRow> rows, const Driver& driver,

@@ -5,6 +5,11 @@ weir_test(runtime
           order_test.cpp pipe_test.cpp queue_test.cpp snapshot_test.cpp worker_test.cpp
   LIBRARIES weir-test-streams weir-test-scratch)
 
+# Lateness, wild times and expiry.
+weir_test(time
+  SOURCES drivers.cpp lateness_test.cpp wild_time_test.cpp
+  LIBRARIES weir-test-streams weir-test-scratch)
+
 # Long loops that look for rare interleavings.
 weir_test(races SOURCES race_test.cpp LIBRARIES weir-test-streams)
 

@@ -154,6 +154,21 @@ TEST_CASE("known long text keys allocate nothing") {
   check_every_path(windows(), Kind::kText, kFewKeys, 0);
 }
 
+TEST_CASE("rows that wait for a lateness allocate nothing") {
+  Feed feed(Kind::kText, kFewKeys);
+  Engine engine(windows(), feed.schema(), {.lateness = 1000});
+  check_allocates_nothing(engine, kFewKeys, [&] { feed.push_batch(engine); });
+  CHECK(engine.counters().waiting == 1000);
+
+  Runtime runtime(windows(), feed.schema(), {.workers = 3, .lateness = 1000},
+                  [](const Results&) {});
+  Inlet inlet = runtime.inlet();
+  check_allocates_nothing(runtime, kFewKeys, [&] {
+    feed.push_batch(inlet);
+    runtime.flush();
+  });
+}
+
 TEST_CASE("new keys allocate nothing up to reserve_keys") {
   check_every_path(keyed_sum(), Kind::kNumber, kManyKeys, kManyKeys);
 }

@@ -217,8 +217,8 @@ TEST_CASE("a snapshot whose partitions were altered is refused with the cause") 
   CHECK(is_error(refusal([](Commit& c, auto&) { c.erase(kManifestLayer, kManifestPartition); }),
                  kDamaged, "no manifest"));
   CHECK(is_error(
-      refusal([](Commit& c, auto&) { c.put(kManifestLayer, kManifestPartition, "weirsnap\2"); }),
-      kDamaged, "format 2"));
+      refusal([](Commit& c, auto&) { c.put(kManifestLayer, kManifestPartition, "weirsnap\3"); }),
+      kDamaged, "format 3"));
 }
 
 }  // namespace

@@ -57,12 +57,19 @@ struct Observed {
   }
 };
 
-Observed run_on_catalog(const std::string& catalog, Time from, Time to, std::size_t workers) {
+/// From format 2 on, a fixture has rows that wait.
+std::optional<Time> lateness_of(int format) {
+  return format == 1 ? std::nullopt : std::optional<Time>(8);
+}
+
+Observed run_on_catalog(const std::string& catalog, int format, Time from, Time to,
+                        std::size_t workers) {
   Observed seen;
   std::span<const Output> outputs;
-  Runtime runtime(every_state(), trades_and_quotes(),
-                  {.workers = workers, .state = StateOptions{catalog}},
-                  [&](const Results& results) { seen.add(results, outputs); });
+  Runtime runtime(
+      every_state(), trades_and_quotes(),
+      {.workers = workers, .lateness = lateness_of(format), .state = StateOptions{catalog}},
+      [&](const Results& results) { seen.add(results, outputs); });
   outputs = runtime.outputs();
   Inlet inlet = runtime.inlet("feed");
   REQUIRE(std::cmp_equal(inlet.position().mark, from));
@@ -73,8 +80,8 @@ Observed run_on_catalog(const std::string& catalog, Time from, Time to, std::siz
   return seen;
 }
 
-Engine engine_at_the_cut() {
-  Engine engine(every_state(), trades_and_quotes());
+Engine engine_at_the_cut(int format = 1) {
+  Engine engine(every_state(), trades_and_quotes(), {.lateness = lateness_of(format)});
   fixture_rows(0, kRowsStored,
                [&](Port port, Time time, const auto& row) { engine.push(port, time, row); });
   return engine;
@@ -90,13 +97,8 @@ std::string copy_of_fixture(const Scratch& scratch, const std::string& name) {
   return scratch.write(name, std::string(std::istreambuf_iterator<char>(file), {}));
 }
 
-TEST_CASE("a catalog of format 1, with every kind of state, goes on as if it had never stopped") {
-  if (const char* path = environment("WEIR_NEW_FIXTURE")) {
-    // The second run changes one key, so that its version builds on the first.
-    run_on_catalog(path, 0, kRowsStored - 1, 2);
-    run_on_catalog(path, kRowsStored - 1, kRowsStored, 1);
-  }
-  Engine engine = engine_at_the_cut();
+void check_fixture(int format) {
+  Engine engine = engine_at_the_cut(format);
   Observed expected;
   fixture_rows(kRowsStored, kRowsInAll, [&](Port port, Time time, const auto& row) {
     expected.add(engine.push(port, time, row), engine.outputs());
@@ -106,12 +108,27 @@ TEST_CASE("a catalog of format 1, with every kind of state, goes on as if it had
   for (const std::size_t workers : {0, 3}) {
     const Scratch scratch;
     const Observed actual =
-        run_on_catalog(copy_of_fixture(scratch, "format-1.weir"), kRowsStored, kRowsInAll, workers);
+        run_on_catalog(copy_of_fixture(scratch, "format-" + std::to_string(format) + ".weir"),
+                       format, kRowsStored, kRowsInAll, workers);
     CHECK(actual.words == expected.words);
     // Across releases, the last bits of a window may differ.
     CHECK(std::ranges::equal(actual.numbers, expected.numbers, [](double a, double b) {
       return a == b || std::abs(a - b) <= 1e-9 * std::abs(b) || (a != a && b != b);
     }));
+  }
+}
+
+TEST_CASE(
+    "a catalog of each format, with every kind of state, goes on as if it had never stopped") {
+  constexpr int kNewest = kSnapshotFormat;
+  if (const char* path = environment("WEIR_NEW_FIXTURE")) {
+    // The second run changes one key, so that its version builds on the first.
+    run_on_catalog(path, kNewest, 0, kRowsStored - 1, 2);
+    run_on_catalog(path, kNewest, kRowsStored - 1, kRowsStored, 1);
+  }
+  for (int format = 1; format <= kNewest; ++format) {
+    CAPTURE(format);
+    check_fixture(format);
   }
 }
 

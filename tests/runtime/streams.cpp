@@ -92,7 +92,7 @@ void drain(Runtime& runtime, Rows& rows) {
 
 bool balances(const Counters& counters) {
   return counters.offered == counters.processed + counters.refused + counters.late +
-                                 counters.missing_key + counters.malformed;
+                                 counters.missing_key + counters.malformed + counters.waiting;
 }
 
 std::optional<Error> error_of(const std::function<void()>& call) {

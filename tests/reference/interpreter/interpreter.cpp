@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "tests/reference/interpreter/bytecode.hpp"
 #include "tests/reference/interpreter/clocks.hpp"
@@ -115,12 +116,45 @@ Time last_bar_end(const Graph& graph, Time time) {
   return end;
 }
 
+/// The intervals of all the Bars that an advance reaches.
+std::multiset<Time> bar_intervals(const Graph& graph) {
+  std::multiset<Time> intervals;
+  for (const std::size_t index : graph.bar_closers) {
+    const Node& node = graph.nodes[index];
+    intervals.merge(node.inner ? bar_intervals(*node.inner)
+                               : std::multiset{node.fields["interval"].integer()});
+  }
+  return intervals;
+}
+
+Time hundred_bars(const Graph& graph) {
+  const std::multiset<Time> intervals = bar_intervals(graph);
+  return intervals.empty() ? 0 : 100 * *intervals.rbegin();
+}
+
+std::set<Time> ttls(const Graph& graph) {
+  std::set<Time> found;
+  for (const Node& node : graph.nodes) {
+    if (node.fields.has("ttl")) found.insert(node.fields["ttl"].integer());
+    if (node.inner) found.merge(ttls(*node.inner));
+  }
+  return found;
+}
+
+Time reach_without_lateness(const Graph& graph) {
+  const std::set<Time> all = ttls(graph);
+  return all.empty() ? hundred_bars(graph) : *all.begin();
+}
+
 }  // namespace
 
-Interpreter::Interpreter(const Json& program, Order order, std::optional<Time> lateness)
-    : graph_(load_graph(program, &highest_)),
+Interpreter::Interpreter(const Json& program, Order order, std::optional<Time> lateness,
+                         std::vector<std::size_t> ranks)
+    : graph_(load_graph(program, &expiry_now_)),
       order_(order),
       lateness_(lateness),
+      ranks_(std::move(ranks)),
+      clock_(lateness.value_or(reach_without_lateness(graph_))),
       instance_(graph_) {
   for (std::size_t port = 0; port < graph_.nodes[graph_.entry.node].data_inputs; ++port) {
     std::optional<Endpoint> keyed = sole_keyed_pipeline(graph_, port);
@@ -138,12 +172,14 @@ bool Interpreter::needs_ordered_time() const {
 
 void Interpreter::push(const InputRow& row) {
   const std::size_t before = trace_.outputs.size();
+  const std::size_t skipped_before = trace_.skipped.size();
   try {
     if (row.call == Call::kPush) take_row(row);
     if (row.call == Call::kAdvance) advance(row.time);
     if (row.call == Call::kFinish) finish();
   } catch (const Unspecified&) {
     trace_.outputs.resize(before);
+    trace_.skipped.resize(skipped_before);
     throw;
   }
 }
@@ -153,28 +189,82 @@ void Interpreter::take_row(const InputRow& row) {
   if (lacks_key(row)) return trace_.skipped.push_back({number, "missing key"});
   if (!takes_vector(graph_.nodes[graph_.entry.node], row.port) && is_missing(row.cells[0])) return;
   if (row.time < advanced_to_) return trace_.skipped.push_back({number, "late"});
-  highest_ = std::max(highest_, row.time);
-  const std::optional<Time> last = last_time(row);
-  if (last && (row.time < *last || (row.time == *last && order_ == Order::kStrict))) {
-    return trace_.skipped.push_back({number, "late"});
+  if (!lateness_) return run_row(number, row);
+  read_time(row);
+  waiting_.push_back({number, row});
+  if (clock_.now()) advance(*clock_.now() - *lateness_);
+  run_waiting_rows(advanced_to_);
+}
+
+void Interpreter::read_time(const InputRow& row) {
+  Cells key;
+  for (std::size_t column = 0; column < row.cells.size(); ++column) {
+    if (becomes_key(graph_, {graph_.entry.node, row.port}, column))
+      key.push_back(row.cells[column]);
   }
+  highest_ = std::max(highest_, row.time);
+  clock_.see(row.time, canonical(key));
+}
+
+void Interpreter::run_row(std::size_t number, const InputRow& row) {
+  const auto is_late = [&] {
+    const std::optional<Time> last = last_time(row);
+    return last && (row.time < *last || (row.time == *last && order_ == Order::kStrict));
+  };
+  // A row that is late only for its key has been read by then.
+  if (!keyed_by_.at(row.port) && is_late()) return trace_.skipped.push_back({number, "late"});
+  if (!lateness_) read_time(row);
+  const Time now = clock_.now().value_or(kNever);
+  expiry_ = std::max(expiry_, lateness_ ? std::min(row.time, now) : now);
+  expiry_now_ = std::max(expiry_, row.time);
+  if (is_late()) return trace_.skipped.push_back({number, "late"});
   last_times_[row.port] = row.time;
 
   instance_.give(row.port, row.time, row.cells);
   report(instance_.step());
-  if (lateness_) advance(highest_ - *lateness_);
+}
+
+void Interpreter::run_waiting_rows(Time floor) {
+  const auto place = [&](const WaitingRow& one) {
+    return std::pair(one.row.time, rank(one.row.port));
+  };
+  const std::size_t first_rank = ranks_.empty() ? 0 : std::ranges::min(ranks_);
+  std::ranges::stable_sort(waiting_, {}, place);
+  while (!waiting_.empty() && place(waiting_.front()) <= std::pair(floor, first_rank)) {
+    const WaitingRow next = waiting_.front();
+    waiting_.erase(waiting_.begin());
+    run_row(next.number, next.row);
+  }
 }
 
 void Interpreter::advance(Time time) {
+  clock_.move_to(time);
   if (time <= advanced_to_) return;
   advanced_to_ = time;
-  report(instance_.advance({time, time}));
+  run_waiting_rows(time);
+  close_bars(time, time);
 }
 
 void Interpreter::finish() {
+  constexpr Time kEnd = std::numeric_limits<Time>::max();
+  run_waiting_rows(kEnd);
+  const Time now = std::min(highest_, clock_.now().value_or(kNever));
+  if (lateness_) advanced_to_ = std::max(advanced_to_, now);
   if (highest_ == kNever || graph_.bar_closers.empty()) return;
-  advanced_to_ = std::max(advanced_to_, last_bar_end(graph_, highest_));
-  report(instance_.advance({advanced_to_, std::numeric_limits<Time>::max()}));
+  const Time end = last_bar_end(graph_, highest_);
+  if (now != kNever && highest_ - now > hundred_bars(graph_)) {
+    if (bar_intervals(graph_).size() > 1) throw LeftOpen("a wild time is among several bars");
+    advanced_to_ = std::max(advanced_to_, last_bar_end(graph_, now));
+    close_bars(advanced_to_, advanced_to_);
+  } else {
+    advanced_to_ = std::max(advanced_to_, end);
+  }
+  close_bars(std::max(advanced_to_, end), kEnd);
+}
+
+void Interpreter::close_bars(Time time, Time horizon) {
+  expiry_now_ = std::max(expiry_, time);
+  report(instance_.advance({time, horizon}));
 }
 
 void Interpreter::report(const Collected& outputs) {

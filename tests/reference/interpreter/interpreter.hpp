@@ -8,6 +8,7 @@
 
 #include "tests/reference/interpreter/graph.hpp"
 #include "tests/reference/interpreter/instance.hpp"
+#include "tests/reference/interpreter/stream_clock.hpp"
 #include "tests/reference/json.hpp"
 #include "tests/reference/trace.hpp"
 
@@ -17,8 +18,9 @@ namespace reference {
 /// key. It shares no code with the library, which the tests hold against it.
 class Interpreter {
  public:
+  /// `ranks` orders the ports' waiting rows of equal time. Without it, they go as they came.
   explicit Interpreter(const Json& program, Order order = Order::kPerKey,
-                       std::optional<Time> lateness = {});
+                       std::optional<Time> lateness = {}, std::vector<std::size_t> ranks = {});
   Interpreter(const Interpreter&) = delete;
   Interpreter& operator=(const Interpreter&) = delete;
 
@@ -33,19 +35,35 @@ class Interpreter {
  private:
   static constexpr Time kNever = std::numeric_limits<Time>::min();
 
+  struct WaitingRow {
+    std::size_t number;
+    InputRow row;
+  };
+
   void take_row(const InputRow& row);
+  void read_time(const InputRow& row);
+  void run_row(std::size_t number, const InputRow& row);
+  /// Runs the rows that no row from `floor` on could come before.
+  void run_waiting_rows(Time floor);
+  std::size_t rank(std::size_t port) const { return port < ranks_.size() ? ranks_[port] : 0; }
   bool lacks_key(const InputRow& row) const;
   /// What the row must not be earlier than: the last time of its port or key.
   std::optional<Time> last_time(const InputRow& row) const;
   void advance(Time time);
   void finish();
+  void close_bars(Time time, Time horizon);
   void report(const Collected& outputs);
 
   Time highest_ = kNever;
+  Time expiry_ = kNever;      // The clock, as far as rows have run.
+  Time expiry_now_ = kNever;  // That, or the time of the row in hand if it is later.
   Time advanced_to_ = kNever;
   Graph graph_;
   Order order_;
   std::optional<Time> lateness_;
+  std::vector<std::size_t> ranks_;
+  StreamClock clock_;
+  std::vector<WaitingRow> waiting_;
   Instance instance_;
   /// For each port, the input of the KeyedPipeline by whose keys rows are late, if any.
   std::vector<std::optional<Endpoint>> keyed_by_;

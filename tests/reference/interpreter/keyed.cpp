@@ -20,13 +20,6 @@ Cells key_cells(const Node& node, std::size_t port, const Cells& row) {
 }
 
 /// A form that is equal just when keys are: 0 and -0 become one cell, as do all NaNs.
-Cells canonical(Cells key) {
-  for (Cell& cell : key) {
-    if (const auto* x = std::get_if<double>(&cell)) cell = std::isnan(*x) ? Cell() : Cell(*x + 0.0);
-  }
-  return key;
-}
-
 Cells without_minus_zero(Cells key) {
   for (Cell& cell : key) {
     if (auto* x = std::get_if<double>(&cell)) *x += 0.0;
@@ -42,6 +35,13 @@ bool comes_before(const Cells& a, const Cells& b) {
 }
 
 }  // namespace
+
+Cells canonical(Cells key) {
+  for (Cell& cell : key) {
+    if (const auto* x = std::get_if<double>(&cell)) cell = std::isnan(*x) ? Cell() : Cell(*x + 0.0);
+  }
+  return key;
+}
 
 Time bar_start(Time time, Time interval) { return time - (time % interval + interval) % interval; }
 

@@ -56,6 +56,9 @@ class KeyedPipeline {
   std::map<Cells, Key> keys_;
 };
 
+/// Equal for equal keys.
+Cells canonical(Cells key);
+
 /// The columns of a row on `port` that a KeyedPipeline takes as the key.
 std::vector<std::size_t> key_columns(const Node& node, std::size_t port);
 

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "operators/exec/cell.hpp"
+#include "operators/stored/manifest.hpp"
+
+namespace weir {
+
+/// How far a stream has come, by times that can be believed. It never goes back.
+///
+/// A row at most `reach` ahead of the clock moves it at once. One that is further ahead may be the
+/// first after a gap, or may come from a device whose own clock is wrong. It moves the clock only
+/// as far as a witness bears it out: the row just before or after it, if that has another key.
+/// A key is its own witness while it is alone in the stream.
+class StreamClock {
+ public:
+  /// A key is alone until another has been seen, and again after this many rows in succession.
+  static constexpr std::uint64_t kRowsAlone = 16;
+
+  explicit StreamClock(std::uint64_t reach) noexcept : reach_(reach) {}
+
+  [[nodiscard]] Time now() const noexcept { return state_.now; }
+
+  /// `key` is equal for equal keys.
+  void see(Time time, std::uint64_t key) noexcept {
+    const bool another = state_.run_rows != 0 && key != state_.last_key;
+    if (another || state_.run_rows == kRowsAlone) {
+      move_to(std::min(time, state_.last_time));
+      move_if_near(state_.last_time);
+    }
+    move_if_near(time);
+    const std::uint64_t run = state_.run_rows == 0 ? kRowsAlone : state_.run_rows + 1;
+    state_ = {state_.now, time, key, another ? 1 : std::min(run, kRowsAlone)};
+  }
+
+  /// For a time that the caller vouches for.
+  void move_to(Time time) noexcept { state_.now = std::max(state_.now, time); }
+
+  [[nodiscard]] const ClockState& state() const noexcept { return state_; }
+  void restore(const ClockState& state) noexcept { state_ = state; }
+
+ private:
+  void move_if_near(Time time) noexcept {
+    if (state_.now != kEarliest && ticks_between(state_.now, time) <= reach_) move_to(time);
+  }
+
+  std::uint64_t reach_;
+  ClockState state_;
+};
+
+}  // namespace weir

@@ -1,0 +1,74 @@
+#include "operators/stored/stored_rows.hpp"
+
+#include "operators/stored/part.hpp"
+#include "operators/stored/record.hpp"
+
+namespace weir {
+namespace {
+
+Kind read_column_kind(RecordReader& in) {
+  const std::uint64_t type = in.count();
+  for (const Kind kind : {Kind::kNumber, Kind::kInt64, Kind::kText}) {
+    if (type == static_cast<std::uint64_t>(field_type(kind))) return kind;
+  }
+  refuse_snapshot("a waiting row has a column of an unknown type");
+}
+
+Value read_stored_value(RecordReader& in, Kind kind) {
+  if (!in.flag()) return std::nullopt;
+  if (kind == Kind::kText) return in.text();
+  if (kind == Kind::kInt64) return in.integer();
+  return in.cell();
+}
+
+void write_stored_value(RecordWriter& out, const Value& value) {
+  out.flag(!value.missing());
+  if (value.missing()) return;
+  if (value.kind() == Kind::kText) return out.text(value.text());
+  if (value.kind() == Kind::kInt64) return out.integer(value.int64());
+  out.cell(value.number());
+}
+
+}  // namespace
+
+StoredRows StoredRows::read(std::string_view bytes) {
+  StoredRows stored;
+  if (bytes.empty()) return stored;
+  RecordReader in(bytes);
+  stored.ports.resize(in.length());
+  for (std::vector<Column>& columns : stored.ports) {
+    for (std::size_t left = in.length(); left > 0; --left)
+      columns.push_back({std::string(in.text()), read_column_kind(in)});
+  }
+  for (std::size_t left = in.length(); left > 0; --left) {
+    Row& row = stored.rows.emplace_back(Row{in.count(), in.integer(), in.flag(), {}});
+    if (row.port >= stored.ports.size()) refuse_snapshot("a waiting row is of no input");
+    for (const Column& column : stored.ports[row.port])
+      row.values.push_back(read_stored_value(in, column.kind));
+  }
+  in.finish();
+  return stored;
+}
+
+std::string StoredRows::write() const {
+  if (rows.empty()) return "";
+  RecordWriter out;
+  out.count(ports.size());
+  for (const std::vector<Column>& columns : ports) {
+    out.count(columns.size());
+    for (const Column& column : columns) {
+      out.text(column.name);
+      out.count(static_cast<std::uint64_t>(field_type(column.kind)));
+    }
+  }
+  out.count(rows.size());
+  for (const Row& row : rows) {
+    out.count(row.port);
+    out.integer(row.time);
+    out.flag(row.due);
+    for (const Value& value : row.values) write_stored_value(out, value);
+  }
+  return std::string(out.view());
+}
+
+}  // namespace weir
