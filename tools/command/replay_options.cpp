@@ -16,7 +16,8 @@ void check_replay(const ReplayOptions& options) {
   refuse_if(workload.program && !workload.formulas.select.empty(), "--program excludes --select");
   refuse_if(!workload.columns.empty() || !workload.time_columns.empty(),
             "--time and --columns take no port here");
-  refuse_if(options.replies && !options.address, "--reply needs --to tcp://... or udp://...");
+  refuse_if(options.replies && !options.address,
+            "--reply needs --to tcp://..., udp://... or unix://...");
   refuse_if(!options.has_program() &&
                 (options.output || options.execution.workers > 0 || options.execution.metrics),
             "--output, --workers and --metrics are for a --program");
@@ -65,13 +66,14 @@ void add_target(Command& command, ReplayOptions& options, Option select) {
   const Option program =
       command.text("--program", "PROGRAM", "Run it in this process", options.workload.program);
   command
-      .option("--to", "-|tcp://H:P|udp://H:P", "Send the lines there (default: -, standard output)",
-              [&](const std::string& url) {
-                options.address = Address::parse(url);
-                if (options.address || url == "-") return;
-                throw usage_failure("--to takes -, tcp://HOST:PORT or udp://HOST:PORT, not " +
-                                    shown(url));
-              })
+      .option(
+          "--to", "URL", "tcp://H:P, udp://H:P or unix://PATH (default: -, standard output)",
+          [&](const std::string& url) {
+            options.address = Address::parse(url);
+            if (options.address || url == "-") return;
+            throw usage_failure(
+                "--to takes -, tcp://HOST:PORT, udp://HOST:PORT or unix://PATH, not " + shown(url));
+          })
       .excludes(program)
       .excludes(select);
   command.flag("--header", "Send the header first", options.header);
@@ -121,7 +123,9 @@ JsonObject replay_settings(const ReplayOptions& options) {
         .boolean("output", options.output.has_value())
         .merge(settings_of(options.execution));
   }
-  json.text("to", !options.address ? "-" : options.address->datagrams ? "udp" : "tcp");
+  json.text("to", !options.address
+                      ? "-"
+                      : options.address->url.substr(0, options.address->url.find(':')));
   if (options.address) json.text("address", options.address->url);
   return json.boolean("reply", options.replies).count("batch", options.execution.batch);
 }

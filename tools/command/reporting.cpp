@@ -89,7 +89,7 @@ void Reporter::publish(Stats stats, const Findings& findings, const Program* pro
   stats.more = findings.json();
   const std::string json = stats.json();
   const Figures figures = Figures::parse(json);
-  judge(figures, findings);
+  judge(figures, findings, stats.complete);
   if (!stats.complete) {
     for (Verdict& verdict : verdicts_) verdict = {false, verdict.text + "; the run ended early"};
   }
@@ -112,7 +112,7 @@ void Reporter::publish(Stats stats, const Findings& findings, const Program* pro
   }
 }
 
-void Reporter::judge(const Figures& figures, const Findings& findings) {
+void Reporter::judge(const Figures& figures, const Findings& findings, bool complete) {
   const auto bounds = [&](std::string_view figure) {
     return std::ranges::any_of(options_.requirements, [&](const Requirement& requirement) {
       return requirement.figure().starts_with(figure);
@@ -121,11 +121,11 @@ void Reporter::judge(const Figures& figures, const Findings& findings) {
   for (const Requirement& requirement : options_.requirements) {
     verdicts_.push_back(requirement.check(figures));
   }
-  // Or a service could meet its bound by dropping its slow rows.
-  if (findings.rows_unanswered() > 0 && bounds("latency_ns") && !bounds("rows_unanswered")) {
-    verdicts_.push_back({false,
-                         "latency_ns is not known for every row (--require "
-                         "'rows_unanswered<=N' allows that)"});
+  // Such rows may be lost, and a service could meet a bound on latency by dropping its slow ones.
+  if (findings.rows_unanswered() > 0 && complete && !bounds("rows_unanswered")) {
+    verdicts_.push_back(
+        {false,
+         "an answer to every row (--require 'rows_unanswered<=N' allows some to go without)"});
   }
   if (!baseline_) return;
   for (Verdict& verdict : baseline_->compare(figures, options_.tolerance_percent)) {

@@ -42,7 +42,7 @@ class Reporter {
   void enforce() const;
 
  private:
-  void judge(const Figures& figures, const Findings& findings);
+  void judge(const Figures& figures, const Findings& findings, bool complete);
 
   const ReportOptions& options_;
   std::optional<Baseline> baseline_;

@@ -7,6 +7,7 @@
 #include <netinet/tcp.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -20,6 +21,9 @@
 namespace weir::tools {
 
 std::optional<Address> Address::parse(const std::string& url) {
+  constexpr std::string_view kUnix = "unix://";
+  if (url.starts_with(kUnix) && url != kUnix)
+    return Address{.url = url, .path = url.substr(kUnix.size())};
   constexpr std::size_t kHostAt = std::string_view("tcp://").size();
   const std::size_t colon = url.rfind(':');
   if ((!url.starts_with("tcp://") && !url.starts_with("udp://")) || colon <= kHostAt) return {};
@@ -27,10 +31,34 @@ std::optional<Address> Address::parse(const std::string& url) {
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
   std::int64_t port = 0;
   if (!parse_integer(url.substr(colon + 1), port) || port < 1 || port > UINT16_MAX) return {};
-  return Address{url, url.starts_with("udp"), host, std::to_string(port)};
+  return Address{url, url.starts_with("udp"), host, std::to_string(port), ""};
 }
 
 Socket::Socket(const Address& address, Nanos patience) {
+  address.path.empty() ? connect_to_host(address, patience) : connect_to_path(address, patience);
+}
+
+void Socket::connect_to_path(const Address& address, Nanos patience) {
+  constexpr Nanos kInterval = std::chrono::milliseconds(10);
+  sockaddr_un name{.sun_family = AF_UNIX};
+  const auto attempt = [&] {
+    if (address.path.copy(name.sun_path, sizeof name.sun_path - 1) < address.path.size())
+      return ENAMETOOLONG;
+    return connect(descriptor_, reinterpret_cast<sockaddr*>(&name), sizeof name) == 0 ? 0 : errno;
+  };
+  descriptor_ = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  int error = descriptor_ < 0 ? errno : attempt();
+  // The listener's queue is full, and poll() cannot wait for that.
+  for (; error == EAGAIN && patience > Nanos(0) && !interrupted(); patience -= kInterval) {
+    doze(kInterval);
+    error = attempt();
+  }
+  if (error == 0) return;
+  if (descriptor_ >= 0) close(descriptor_);
+  throw run_failure(fmt::format("cannot connect to {}: {}", address.url, describe_errno(error)));
+}
+
+void Socket::connect_to_host(const Address& address, Nanos patience) {
   addrinfo wanted{.ai_flags = AI_NUMERICSERV,
                   .ai_socktype = address.datagrams ? SOCK_DGRAM : SOCK_STREAM};
   addrinfo* found = nullptr;

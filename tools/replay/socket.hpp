@@ -8,13 +8,14 @@
 namespace weir::tools {
 
 struct Address {
-  /// Of "tcp://HOST:PORT" or "udp://HOST:PORT", with an IPv6 host in brackets.
+  /// Of "tcp://HOST:PORT", "udp://HOST:PORT" or "unix://PATH". An IPv6 host is in brackets.
   [[nodiscard]] static std::optional<Address> parse(const std::string& url);
 
   std::string url;
   bool datagrams = false;
   std::string host;
   std::string port;
+  std::string path;  ///< Of a Unix socket, which has no host or port.
 };
 
 /// Connected, and never blocking.
@@ -33,6 +34,9 @@ class Socket {
   [[nodiscard]] int bytes_unsent() const noexcept;
 
  private:
+  void connect_to_path(const Address& address, Nanos patience);
+  void connect_to_host(const Address& address, Nanos patience);
+
   int descriptor_ = -1;
 };
 

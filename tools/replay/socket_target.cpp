@@ -17,6 +17,10 @@ namespace {
 constexpr std::size_t kMostUnanswered = 50'000'000;
 /// Time enough, after Ctrl-C or the last row, to hear from a receiver that is well.
 constexpr Nanos kLastWord = std::chrono::milliseconds(250);
+/// The longest silence that is waited out after Ctrl-C, or for a receiver's first word.
+constexpr Nanos kShortSilence = std::chrono::seconds(1);
+/// So that a receiver that never stops talking is told of the end.
+constexpr int kMostTimeoutsHeldOpen = 6;
 
 }  // namespace
 
@@ -38,22 +42,32 @@ void SocketTarget::send(const DueRows& rows) {
 
 void SocketTarget::watch(Nanos patience) { exchange(0, patience); }
 
+void SocketTarget::listen(const auto& done, const auto& patience) {
+  const Nanos start = meter_.now();
+  while (!closed_after_ && !done()) {
+    const Nanos limit = interrupted() ? std::min(patience(), kShortSilence) : patience();
+    const Nanos silence = meter_.now() - std::max(start, last_heard_.value_or(start));
+    // What came while this process was held up is no silence.
+    if (!exchange(0, std::clamp(limit - silence, Nanos(0), kLastWord)) && silence >= limit) return;
+  }
+}
+
 void SocketTarget::finish(bool /*input_ended*/) {
-  await_replies();
-  if (!options_.address.datagrams) return await_delivery();
-  if (!options_.replies) exchange(0, kLastWord);  // For word that nobody listens.
+  listen([&] { return in_flight_.empty(); }, [&] { return options_.timeout; });
+  if (options_.address.datagrams) {  // For word that nobody listens, or answers too many.
+    const Nanos end = meter_.now() + kLastWord;
+    return listen([&] { return meter_.now() >= end; }, [] { return kLastWord; });
+  }
+  await_delivery();
+  if (!options_.replies) hold_open();
+  closed_after_ ? check_early_close() : await_close();
 }
 
 void SocketTarget::transmit(std::span<const Nanos> due) {
-  if (options_.replies && receiver_finished_) throw lost("closed the connection");
-  const std::span<const std::size_t> ends = lines_.ends();
-  for (std::size_t offset = 0, row = 0; row < ends.size();) {
+  if (closed_after_ && (options_.replies || last_heard_)) throw lost("closed the connection");
+  for (std::size_t offset = 0, row = 0; row < lines_.ends().size();) {
     const std::size_t before = std::exchange(offset, write_from(offset, row));
-    const std::size_t first = row;
-    for (; row < ends.size() && ends[row] <= offset; ++row) {
-      if (options_.replies)
-        expect_reply(lines_.row(row), due.empty() ? InFlight::kNoRow : due[row]);
-    }
+    const std::size_t first = std::exchange(row, note_sent(before, offset, row, due));
     if (!due.empty()) meter_.sent(due.subspan(first, row - first), meter_.now());
     if (offset != before) continue;
 
@@ -63,14 +77,19 @@ void SocketTarget::transmit(std::span<const Nanos> due) {
   }
 }
 
-void SocketTarget::expect_reply(std::string_view row, Nanos due) {
+std::size_t SocketTarget::note_sent(std::size_t from, std::size_t to, std::size_t row,
+                                    std::span<const Nanos> due) {
   if (in_flight_.size() >= kMostUnanswered) {
     throw lost("left " + counted(kMostUnanswered, "line") + " unanswered");
   }
-  for (auto lines = std::ranges::count(row, '\n'); lines > 1; --lines) {
-    in_flight_.add(InFlight::kNoRow);
+  const std::string_view sent = lines_.text().substr(0, to);
+  for (std::size_t at = sent.find('\n', from); at != sent.npos; at = sent.find('\n', at + 1)) {
+    ++lines_sent_;
+    const bool ends_row = at + 1 == lines_.ends()[row];
+    if (options_.replies) in_flight_.add(ends_row && !due.empty() ? due[row] : InFlight::kNoRow);
+    if (ends_row) ++row;
   }
-  in_flight_.add(due);
+  return row;
 }
 
 std::size_t SocketTarget::write_from(std::size_t offset, std::size_t row) {
@@ -85,7 +104,7 @@ std::size_t SocketTarget::write_from(std::size_t offset, std::size_t row) {
 }
 
 bool SocketTarget::exchange(short events, Nanos patience) {
-  const auto wanted = static_cast<short>(events | (receiver_finished_ ? 0 : POLLIN));
+  const auto wanted = static_cast<short>(events | (closed_after_ ? 0 : POLLIN));
   const int happened = await(socket_.descriptor(), wanted, patience);
   if ((happened & POLLIN) != 0) receive();
   if ((happened & POLLERR) != 0) {
@@ -96,40 +115,82 @@ bool SocketTarget::exchange(short events, Nanos patience) {
 
 void SocketTarget::receive() {
   // A receiver that never stops talking must not keep rows from being sent.
-  for (std::size_t reads = 0; reads <= lines_.ends().size() && !receiver_finished_; ++reads) {
+  for (std::size_t reads = 0; reads <= lines_.ends().size() && !closed_after_; ++reads) {
     const ssize_t count = recv(socket_.descriptor(), received_.data(), received_.size(), 0);
     if (count < 0 && (errno == EAGAIN || errno == EINTR)) return;
     if (count < 0) throw lost(errno);
     auto lines = std::count(received_.data(), received_.data() + count, '\n');
     if (options_.address.datagrams && (count == 0 || received_[count - 1] != '\n')) ++lines;
+    lines_heard_ += static_cast<std::uint64_t>(lines);
+    if (count > 0 || lines > 0) last_heard_ = meter_.now();
     if (options_.replies) in_flight_.answer(lines, meter_);
+    if (meter_.surplus_answers() > 0) {
+      throw run_failure(fmt::format(
+          "{} sent {} in answer to {}, so the latency is wrong; --reply line needs one for each",
+          options_.address.url, counted(lines_heard_, "line"), lines_sent_));
+    }
     if (options_.address.datagrams) continue;
-    receiver_finished_ = count == 0;
-    if (receiver_finished_ && !in_flight_.empty()) throw lost("closed the connection");
+    if (count == 0) closed_after_ = lines_sent_;
+    if (closed_after_ && !in_flight_.empty()) throw lost("closed the connection");
     if (std::cmp_less(count, received_.size())) return;
   }
 }
 
-void SocketTarget::await_replies() {
-  while (!in_flight_.empty() && exchange(0, interrupted() ? kLastWord : options_.timeout)) {
-  }
-}
-
-// That the system took the rows does not mean that the receiver did. One that closes with rows
-// unread resets the connection, and so would this side by closing with replies unread.
 void SocketTarget::await_delivery() {
   constexpr Nanos kInterval = std::chrono::milliseconds(1);
   int unsent = socket_.bytes_unsent();
-  for (Nanos moved = meter_.now(); unsent > 0 && !interrupted();) {
+  for (Nanos moved = meter_.now(); unsent > 0;) {
     exchange(0, kInterval);
     if (const int before = std::exchange(unsent, socket_.bytes_unsent()); unsent < before) {
       moved = meter_.now();
     }
-    if (meter_.now() - moved > options_.timeout) throw stalled();
+    const Nanos idle = meter_.now() - std::max(moved, last_heard_.value_or(moved));
+    if (interrupted() && idle > kShortSilence) throw lost("had not taken everything");
+    if (idle > options_.timeout) throw stalled();
   }
+  if (const int error = socket_.take_error()) throw lost(error);
+}
+
+// A server that has had enough, as nginx has after 1,000 requests, closes its side and discards the
+// rest. That looks like a proper end once this side has closed too, so this side waits its turn.
+void SocketTarget::hold_open() {
+  const Nanos start = meter_.now();
+  bool told = false;
+  const auto long_enough = [&] {
+    const Nanos held = meter_.now() - start;
+    if (held > 2 * kShortSilence && !std::exchange(told, true)) {
+      tell(fmt::format("all is sent; waiting until {} has been silent for {}", options_.address.url,
+                       spelt_timeout()));
+    }
+    return held / kMostTimeoutsHeldOpen > options_.timeout;
+  };
+  listen(long_enough, [&] {
+    if (answered_each_line()) return kLastWord;
+    return last_heard_ ? options_.timeout : std::min(options_.timeout, kShortSilence);
+  });
+}
+
+// Closing altogether with answers unread would reset the connection, and lose the receiver's queue.
+void SocketTarget::await_close() {
   shutdown(socket_.descriptor(), SHUT_WR);
-  const Nanos deadline = meter_.now() + kLastWord;
-  while (!receiver_finished_ && meter_.now() < deadline) exchange(0, kLastWord);
+  listen([] { return false; }, [&] { return options_.timeout; });
+  // With replies, the report says which rows went unanswered.
+  if (closed_after_ || options_.replies || answered_each_line()) return;
+  throw run_failure(fmt::format("{}, and may not have taken them all{}",
+                                lost("did not close the connection").what(),
+                                interrupted() ? "" : "; it was silent for " + spelt_timeout()));
+}
+
+void SocketTarget::check_early_close() const {
+  // A receiver that has nothing to say may close its side at the start. Later rows would have met a
+  // reset if it had stopped listening.
+  if (answered_each_line() || (!last_heard_ && closed_after_ < lines_sent_)) return;
+  throw run_failure(fmt::format("{}, before weir did, and may not have taken them all",
+                                lost("closed the connection").what()));
+}
+
+std::string SocketTarget::spelt_timeout() const {
+  return spell_nanoseconds(static_cast<double>(options_.timeout.count())) + " (--timeout)";
 }
 
 Failure SocketTarget::lost(const std::string& cause) const {
@@ -145,9 +206,6 @@ Failure SocketTarget::lost(int error) const {
   return lost(closed ? "closed the connection" : "failed (" + describe_errno(error) + ')');
 }
 
-Failure SocketTarget::stalled() const {
-  return lost(fmt::format("took nothing for {} (--timeout)",
-                          spell_nanoseconds(static_cast<double>(options_.timeout.count()))));
-}
+Failure SocketTarget::stalled() const { return lost("took nothing for " + spelt_timeout()); }
 
 }  // namespace weir::tools

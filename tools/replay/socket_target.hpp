@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,8 +12,11 @@
 
 namespace weir::tools {
 
-/// A TCP connection, or UDP with a datagram for each row. A row is sent when the system has its
-/// last byte, and done when the line that answers it has come.
+/// A TCP or Unix connection, or UDP with a datagram for each row. A row is sent when the system has
+/// its last byte, and done when the line that answers it has come.
+///
+/// That the system delivered the rows does not mean that the receiver took them. So finish() fails
+/// unless a connection's receiver has answered each line, or has closed its side only after ours.
 class SocketTarget final : public Target {
  public:
   struct Options {
@@ -32,14 +36,22 @@ class SocketTarget final : public Target {
  private:
   /// Sends `lines_`. `due` is empty for the header.
   void transmit(std::span<const Nanos> due);
-  void expect_reply(std::string_view row, Nanos due);
+  /// Counts the lines that end in these bytes of `lines_`. Returns the first row not yet whole.
+  std::size_t note_sent(std::size_t from, std::size_t to, std::size_t row,
+                        std::span<const Nanos> due);
   /// Sends what there is room for, and returns where that ends.
   std::size_t write_from(std::size_t offset, std::size_t row);
   /// Receives while it waits. Returns whether anything happened.
   bool exchange(short events, Nanos patience);
   void receive();
-  void await_replies();
+  /// Receives until `done()`, the receiver's end, or a silence as long as `patience()`.
+  void listen(const auto& done, const auto& patience);
   void await_delivery();
+  void hold_open();
+  void await_close();
+  void check_early_close() const;
+  [[nodiscard]] bool answered_each_line() const noexcept { return lines_heard_ == lines_sent_; }
+  [[nodiscard]] std::string spelt_timeout() const;
   [[nodiscard]] Failure lost(const std::string& cause) const;
   [[nodiscard]] Failure lost(int error) const;
   [[nodiscard]] Failure stalled() const;
@@ -50,7 +62,11 @@ class SocketTarget final : public Target {
   Lines lines_;
   InFlight in_flight_;
   std::vector<char> received_ = std::vector<char>(std::size_t{64} << 10);
-  bool receiver_finished_ = false;  // It will say no more, though it may still listen.
+  std::uint64_t lines_sent_ = 0;
+  std::uint64_t lines_heard_ = 0;
+  std::optional<Nanos> last_heard_;
+  /// The lines that had been sent when the receiver closed its side. It may still listen.
+  std::optional<std::uint64_t> closed_after_;
 };
 
 }  // namespace weir::tools

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <array>
@@ -23,7 +24,12 @@ sockaddr* generic(sockaddr_in& address) { return reinterpret_cast<sockaddr*>(&ad
 
 Peer::Peer(Protocol protocol, State state)
     : protocol_(protocol),
-      bound_(socket(AF_INET, (protocol == kTcp ? SOCK_STREAM : SOCK_DGRAM) | SOCK_CLOEXEC, 0)) {
+      bound_(socket(protocol == kUnix ? AF_UNIX : AF_INET,
+                    (protocol == kUdp ? SOCK_DGRAM : SOCK_STREAM) | SOCK_CLOEXEC, 0)) {
+  if (protocol == kUnix) {
+    listen_in_folder();
+    return;
+  }
   address_.sin_family = AF_INET;
   address_.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
   socklen_t size = sizeof address_;
@@ -38,6 +44,17 @@ Peer::Peer(Protocol protocol, State state)
   if (state == kRefusing && protocol == kUdp && connect(bound_, generic(address_), size) != 0) {
     throw std::runtime_error("cannot connect a socket");
   }
+}
+
+void Peer::listen_in_folder() {
+  const std::string path = folder_.emplace().path("socket");
+  sockaddr_un name{.sun_family = AF_UNIX};
+  path.copy(name.sun_path, sizeof name.sun_path - 1);
+  if (bind(bound_, reinterpret_cast<sockaddr*>(&name), sizeof name) != 0 ||
+      listen(bound_, 1) != 0) {
+    throw std::runtime_error("cannot bind a socket");
+  }
+  url_ = "unix://" + path;
 }
 
 Peer::~Peer() {
@@ -65,7 +82,7 @@ std::string Peer::receive() {
 }
 
 void Peer::send(std::string_view bytes) {
-  if (protocol_ == kTcp) {
+  if (protocol_ != kUdp) {
     ::send(connection_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
   } else {
     sendto(bound_, bytes.data(), bytes.size(), 0, generic(sender_), sizeof sender_);

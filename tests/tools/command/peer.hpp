@@ -2,15 +2,19 @@
 
 #include <netinet/in.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "tests/tools/scratch.hpp"
+
 namespace weir::test {
 
-/// A receiver on the loopback interface, for one sender. Each wait throws if it lasts a minute.
+/// A receiver on the loopback interface or a Unix socket, for one sender. Each wait throws if it
+/// lasts a minute.
 class Peer {
  public:
-  enum Protocol { kTcp, kUdp };
+  enum Protocol { kTcp, kUdp, kUnix };
   /// One that refuses still holds its port, so that nothing else can come to listen there.
   enum State { kListening, kRefusing };
 
@@ -21,13 +25,16 @@ class Peer {
 
   [[nodiscard]] const std::string& url() const { return url_; }
 
-  /// A datagram, or for TCP a line with its end. Empty once the sender has closed.
+  /// A datagram, or else a line with its end. Empty once the sender has closed.
   [[nodiscard]] std::string receive();
   void send(std::string_view bytes);
   void hang_up();
 
  private:
+  void listen_in_folder();
+
   Protocol protocol_;
+  std::optional<Scratch> folder_;
   int bound_;
   int connection_ = -1;
   sockaddr_in address_{};

@@ -168,6 +168,7 @@ TEST_CASE_FIXTURE(Recorded, "rows do not wait for answers, over TCP or UDP") {
       CHECK(peer.receive() == line);
     }
     for (int i = 0; i < 4; ++i) peer.send(protocol == Peer::kTcp ? "ok\r\n" : "ok");
+    peer.hang_up();
     const Exit exit = replay.wait();
     CHECK(exit.status == 0);
     CHECK(exit.out == Containing{R"("rows_answered":3,"rows_unanswered":0,)"});
@@ -187,6 +188,62 @@ TEST_CASE_FIXTURE(Recorded, "unanswered rows are counted, and miss a bound on la
   CHECK(exit.status == 3);
   CHECK(exit.out == Containing{R"("rows_answered":1,"rows_unanswered":2,)"});
   CHECK(exit.err == Containing{"2 rows went unanswered"});
+}
+
+TEST_CASE_FIXTURE(Recorded, "a lost datagram fails a replay, unless a bound allows it") {
+  for (const std::string bound : {"", " --require rows_unanswered<=3"}) {
+    const Peer peer(Peer::kUdp);
+    CHECK(weir("replay in.csv --rate 1e5 --reply line --timeout 10ms --to " + peer.url() + bound)
+              .status == (bound.empty() ? 3 : 0));
+  }
+}
+
+TEST_CASE_FIXTURE(Recorded, "surplus answers fail a replay, also after the last row's") {
+  for (const Peer::Protocol protocol : {Peer::kTcp, Peer::kUnix}) {
+    Peer peer(protocol);
+    Process replay(*this, "replay in.csv --rate 1e5 --reply line --timeout 1m --to " + peer.url());
+    for (int i = 0; i < 3; ++i) CHECK(!peer.receive().empty());
+    peer.send("first\nof three\nlines\n");
+    CHECK(peer.receive().empty());
+    peer.send("second\n");
+    const Exit exit = replay.wait();
+    CHECK(exit.status == 1);
+    CHECK(exit.err == Containing{"sent 4 lines in answer to 3"});
+  }
+}
+
+TEST_CASE_FIXTURE(Recorded, "a replay succeeds only if the receiver closes in its turn") {
+  for (const Peer::Protocol protocol : {Peer::kTcp, Peer::kUnix}) {
+    for (const bool closes : {true, false}) {
+      Peer peer(protocol);
+      Process replay(*this, fmt::format("replay in.csv --rate 1e5 --timeout {} --to {}",
+                                        closes ? "1m" : "50ms", peer.url()));
+      std::string lines;
+      for (std::string line; !(line = peer.receive()).empty();) lines += line;
+      CHECK(lines == kLines);
+      if (closes) peer.hang_up();
+      const Exit exit = replay.wait();
+      CHECK(exit.status == (closes ? 0 : 1));
+      if (!closes) CHECK(exit.err == Containing{"did not close the connection after 3 rows"});
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(Recorded, "a receiver that closes first must have answered each line") {
+  for (const Peer::Protocol protocol : {Peer::kTcp, Peer::kUnix}) {
+    for (const std::string answers : {"1\n2\n", "1\n2\n3\n"}) {
+      Peer peer(protocol);
+      Process replay(*this, "replay in.csv --rate 1e5 --timeout 1m --to " + peer.url());
+      CHECK(!peer.receive().empty());
+      peer.send(answers.substr(0, 2));
+      for (int i = 0; i < 2; ++i) CHECK(!peer.receive().empty());
+      peer.send(answers.substr(2));
+      peer.hang_up();
+      const Exit exit = replay.wait();
+      CHECK(exit.status == (answers.size() == 6 ? 0 : 1));
+      if (exit.status != 0) CHECK(exit.err == Containing{"before weir did"});
+    }
+  }
 }
 
 TEST_CASE_FIXTURE(Recorded, "a receiver that disconnects is an error") {
