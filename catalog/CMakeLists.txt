@@ -7,6 +7,7 @@ add_library(weir-catalog STATIC
   store/commit.cpp
   store/file.cpp
   store/format.cpp
+  store/log.cpp
   store/sqlite.cpp
   store/tables.cpp
   store/verify.cpp

@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <thread>
+#include <tuple>
 
 #include "catalog/store/file.hpp"
 #include "catalog/store/tables.hpp"
@@ -11,24 +12,72 @@
 namespace weir {
 namespace {
 
-/// Entries that end after `removed` and that no version holds any more, a bounded number at a time.
-void drop_unheld_entries(store::Connection& connection, VersionNumber removed) {
-  store::Entry last{.until = removed};
-  for (;;) {
-    std::vector<store::Entry> unheld;
-    for (store::Rows rows =
-             connection.query("SELECT * FROM partitions WHERE (layer, until, name) >= (?, ?, ?) "
-                              "AND until > ? AND until < ? AND NOT EXISTS "
-                              "(SELECT 1 FROM versions WHERE number >= since AND number < until) "
-                              "ORDER BY layer, until, name LIMIT 4096",
-                              last.layer, last.until, last.name, removed, store::kForever);
-         rows.next();) {
-      unheld.push_back(store::read_entry(connection, rows));
-    }
-    if (unheld.empty()) return;
-    for (const store::Entry& entry : unheld) store::delete_entry(connection, entry);
-    last = unheld.back();
+// What one step of a long job may do, while other writers wait.
+constexpr std::size_t kStepEntries = 2048;
+constexpr std::uint64_t kStepBytes = std::uint64_t{16} << 20;
+
+/// Between two steps. SQLite has no queue for its lock: those who wait must find it free.
+void let_writers_in() { std::this_thread::sleep_for(10 * store::kLockPollInterval); }
+
+/// One step's worth of the entries after `last` that no version holds. None can come to hold them.
+std::vector<store::Entry> find_unheld(store::File& file, const store::Entry& last) {
+  const store::Lease read(file, store::Access::kRead);
+  store::Rows rows = read->query(
+      "SELECT * FROM partitions WHERE (layer, until, name) > (?, ?, ?) AND until < ? AND NOT "
+      "EXISTS "
+      "(SELECT 1 FROM versions WHERE number >= since AND number < until) "
+      "ORDER BY layer, until, name",
+      last.layer, last.until, last.name, store::kForever);
+  std::vector<store::Entry> unheld;
+  for (std::uint64_t bytes = 0;
+       unheld.size() < kStepEntries && bytes < kStepBytes && rows.next();) {
+    const store::Entry& entry = unheld.emplace_back(store::read_entry(*read, rows));
+    if (std::tie(entry.layer, entry.until, entry.name) <=
+        std::tie(last.layer, last.until, last.name))
+      read->damaged("its partitions are out of order");
+    bytes += entry.size;
   }
+  return unheld;
+}
+
+/// That includes any which a process left when it was killed between two steps.
+void drop_unheld_entries(store::File& file) {
+  for (std::vector<store::Entry> unheld = find_unheld(file, {.until = -1}); !unheld.empty();
+       unheld = find_unheld(file, unheld.back())) {
+    let_writers_in();
+    const store::Lease write(file, store::Access::kWrite);
+    for (const store::Entry& entry : unheld) {
+      // Another process may be at the same work.
+      if (store::entry_until(*write, entry.layer, entry.name, entry.until))
+        store::delete_entry(*write, entry);
+    }
+    write.commit();
+  }
+}
+
+/// Deletes their records, all or none.
+void drop_versions(store::File& file, std::span<const VersionNumber> numbers) {
+  const store::Lease write(file, store::Access::kWrite);
+  const std::optional<store::StoredVersion> latest = store::latest_version(*write);
+  for (const VersionNumber number : numbers) {
+    if (latest && number == latest->info.number) {
+      throw Error(ErrorCode::kUsage,
+                  fmt::format("{}: version {} is the latest, and must stay", file.path(), number));
+    }
+    write->run("DELETE FROM versions WHERE number = ?", number);
+    write->run("DELETE FROM dependencies WHERE owner = ?", number);
+  }
+  write.commit();
+}
+
+/// Gives back one step's worth of unused pages. Returns whether another step is worth taking.
+bool release_pages(store::File& file) {
+  const store::Lease write(file, store::Access::kWrite);
+  const std::int64_t unused = write->integer("PRAGMA freelist_count");
+  write->script("PRAGMA incremental_vacuum(1024)");
+  const std::int64_t left = write->integer("PRAGMA freelist_count");
+  write.commit();
+  return left > 0 && left < unused;
 }
 
 }  // namespace
@@ -74,24 +123,13 @@ std::vector<VersionInfo> Catalog::versions(VersionNumber first) const {
 
 void Catalog::remove(std::span<const VersionNumber> numbers) {
   if (numbers.empty()) return;
-  const store::Lease write(*file_, store::Access::kWrite);
-  const std::optional<store::StoredVersion> latest = store::latest_version(*write);
-  for (const VersionNumber number : numbers) {
-    if (latest && number == latest->info.number) {
-      throw Error(ErrorCode::kUsage,
-                  fmt::format("{}: version {} is the latest, and must stay", path(), number));
-    }
-    write->run("DELETE FROM versions WHERE number = ?", number);
-    write->run("DELETE FROM dependencies WHERE owner = ?", number);
-  }
-  drop_unheld_entries(*write, *std::ranges::min_element(numbers));
-  write->run("COMMIT");
+  drop_versions(*file_, numbers);
+  drop_unheld_entries(*file_);
 }
 
 void Catalog::shrink() {
-  const store::Lease lease(*file_, store::Access::kBare);
-  lease->run("PRAGMA incremental_vacuum");
-  lease->run("PRAGMA wal_checkpoint(TRUNCATE)");
+  drop_unheld_entries(*file_);
+  while (release_pages(*file_)) let_writers_in();
 }
 
 }  // namespace weir

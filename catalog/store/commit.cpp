@@ -55,7 +55,7 @@ class Writer {
                           contents_};
     version.info.stamp = stamp_of(version.info, contents_);
     insert_version(*lease_, version);
-    lease_->run("COMMIT");
+    lease_.commit();
     return std::move(version.info);
   }
 

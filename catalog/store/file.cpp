@@ -12,6 +12,7 @@
 
 #include "catalog/store/empty_file.hpp"
 #include "catalog/store/format.hpp"
+#include "catalog/store/log.hpp"
 #include "weir/error.hpp"
 
 namespace weir::store {
@@ -105,9 +106,15 @@ File::File(std::string path, const CatalogOptions& options)
     throw Error(ErrorCode::kDamaged, path_ + " is not a catalog");
   }
   uri_ = uri_of(absolute);
+  check_leftover_log(absolute, uri_, path_);
   idle_.reserve(kMaxIdleConnections);
   idle_.push_back(connect());
   lay_out(*idle_.back());
+}
+
+File::~File() {
+  if (!sync_failed_.load(std::memory_order_relaxed)) return;
+  for (const std::unique_ptr<Connection>& connection : idle_) connection->keep_log_on_close();
 }
 
 std::unique_ptr<Connection> File::connect() const {
@@ -115,11 +122,12 @@ std::unique_ptr<Connection> File::connect() const {
   connection->wait_for_locks(kReaderWait);
   connection->script(
       "PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF; PRAGMA cell_size_check = ON;"
-      "PRAGMA trusted_schema = OFF; PRAGMA journal_size_limit = 67108864");
+      "PRAGMA trusted_schema = OFF; PRAGMA journal_size_limit = 67108864;"
+      "PRAGMA wal_autocheckpoint = 0");
   return connection;
 }
 
-void File::lay_out(Connection& connection) const {
+void File::lay_out(Connection& connection) {
   connection.run("BEGIN");
   const bool ready = is_laid_out(connection);
   connection.run("COMMIT");
@@ -129,10 +137,21 @@ void File::lay_out(Connection& connection) const {
   start_log(connection);
   connection.run("BEGIN IMMEDIATE");
   if (!is_laid_out(connection)) connection.script(kSchema);
+  commit(connection);
+}
+
+void File::commit(Connection& connection) {
   connection.run("COMMIT");
+  if (!connection.checkpoint()) sync_failed_.store(true, std::memory_order_relaxed);
 }
 
 Lease::Lease(File& file, Access access) : file_(file) {
+  if (access == Access::kWrite && file.sync_failed_.load(std::memory_order_relaxed)) {
+    throw Error(ErrorCode::kSystem,
+                file.path_ +
+                    ": the disk reported an error, so nothing more is written until the "
+                    "catalog is opened again; its commits are safe in the -wal file beside it");
+  }
   {
     const std::scoped_lock lock(file.mutex_);
     if (!file.idle_.empty()) {

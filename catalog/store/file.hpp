@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -15,6 +16,9 @@ class File {
  public:
   /// Makes the tables if the file is new, and checks its format if not.
   File(std::string path, const CatalogOptions& options);
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
 
   [[nodiscard]] const std::string& path() const noexcept { return path_; }
 
@@ -22,19 +26,23 @@ class File {
   friend class Lease;
 
   [[nodiscard]] std::unique_ptr<Connection> connect() const;
-  void lay_out(Connection& connection) const;
+  void lay_out(Connection& connection);
+  void commit(Connection& connection);
 
   std::string path_;
   std::string uri_;
   CatalogOptions options_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Connection>> idle_;
+  /// A checkpoint could not be synced. Linux drops such pages and says so only once, and SQLite
+  /// would not write them all again. So the log must stay as it is until the file is next opened,
+  /// when all of it is copied anew. Relaxed: it publishes nothing.
+  std::atomic<bool> sync_failed_{false};
 };
 
 enum class Access : std::uint8_t {
   kRead,   ///< In a transaction that sees one state of the file.
   kWrite,  ///< In a transaction that keeps other writers out.
-  kBare,   ///< In none.
 };
 
 /// The use of one of a File's connections. What was not committed is rolled back at its end.
@@ -47,6 +55,10 @@ class Lease {
 
   Connection& operator*() const noexcept { return *connection_; }
   Connection* operator->() const noexcept { return connection_.get(); }
+
+  /// Ends a write. Unless a reader is in the way, the file alone then holds it, so that a process
+  /// that is killed later leaves nothing in the log.
+  void commit() const { file_.commit(*connection_); }
 
  private:
   File& file_;

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
-#include <algorithm>
-#include <climits>
 #include <system_error>
+#include <thread>
+#include <utility>
 
 #include "weir/error.hpp"
 
@@ -53,11 +53,31 @@ Connection::Connection(const std::string& uri, std::string name) : name_(std::mo
   // The file may come from anywhere, and weir's own has neither.
   check(sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr));
   check(sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr));
+  check(sqlite3_busy_handler(database, wait_a_moment, this));
 }
 
-void Connection::wait_for_locks(std::chrono::milliseconds limit) {
-  const auto limit_ms = static_cast<int>(std::clamp<std::int64_t>(limit.count(), 0, INT_MAX));
-  check(sqlite3_busy_timeout(database_.get(), limit_ms));
+// SQLite's own handler comes to sleep 100 ms at a time, and would miss the pauses of a writer that
+// works in steps.
+int Connection::wait_a_moment(void* connection, int tries) noexcept {
+  Connection& self = *static_cast<Connection*>(connection);
+  const auto now = std::chrono::steady_clock::now();
+  if (tries == 0) self.waiting_since_ = now;
+  if (duration_cast<std::chrono::milliseconds>(now - self.waiting_since_) >= self.lock_wait_)
+    return 0;
+  std::this_thread::sleep_for(kLockPollInterval);
+  return 1;
+}
+
+bool Connection::checkpoint() noexcept {
+  const std::chrono::milliseconds usual = std::exchange(lock_wait_, {});
+  const int status = sqlite3_wal_checkpoint_v2(database_.get(), "main", SQLITE_CHECKPOINT_TRUNCATE,
+                                               nullptr, nullptr);
+  lock_wait_ = usual;
+  return status == SQLITE_OK || sqlite3_extended_errcode(database_.get()) != SQLITE_IOERR_FSYNC;
+}
+
+void Connection::keep_log_on_close() noexcept {
+  sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
 }
 
 void Connection::script(Sql sql) {

@@ -20,6 +20,9 @@ struct Sql {
   const char* text;
 };
 
+/// How often a connection that waits for a lock tries again.
+inline constexpr std::chrono::milliseconds kLockPollInterval{1};
+
 class Connection;
 
 /// A statement that is running.
@@ -56,9 +59,12 @@ class Connection {
  public:
   /// `uri` is opened, and `name` begins every message.
   Connection(const std::string& uri, std::string name);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
-  void wait_for_locks(std::chrono::milliseconds limit);
+  /// It starts as zero.
+  void wait_for_locks(std::chrono::milliseconds limit) noexcept { lock_wait_ = limit; }
 
   /// Bytes are not copied: they must outlive the result. A statement is prepared once, and so
   /// cannot be running twice at a time.
@@ -88,6 +94,12 @@ class Connection {
   /// Ends any transaction. False if it could not, and the connection is best closed.
   bool roll_back() noexcept;
 
+  /// Copies the log's commits into the file and empties the log, as far as it can without waiting.
+  /// What is left stays in the log. False if the file could not be synced.
+  [[nodiscard]] bool checkpoint() noexcept;
+  /// The last connection to close would otherwise make a checkpoint, and remove the log.
+  void keep_log_on_close() noexcept;
+
   [[noreturn]] void damaged(std::string_view what) const;
 
  private:
@@ -99,8 +111,11 @@ class Connection {
 
   sqlite3_stmt* prepare(Sql sql);
   void check(int status) const;
+  static int wait_a_moment(void* connection, int tries) noexcept;
 
   std::string name_;
+  std::chrono::milliseconds lock_wait_{0};
+  std::chrono::steady_clock::time_point waiting_since_;
   std::unique_ptr<sqlite3, Close> database_;
   std::unordered_map<const char*, std::unique_ptr<sqlite3_stmt, Close>> statements_;
 };

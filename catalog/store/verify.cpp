@@ -1,3 +1,5 @@
+#include "catalog/store/verify.hpp"
+
 #include <fmt/core.h>
 
 #include <map>
@@ -122,10 +124,14 @@ class Verifier {
 
 }  // namespace
 
+std::vector<std::string> store::find_faults(Connection& connection) {
+  return Verifier(connection).faults();
+}
+
 std::vector<std::string> Catalog::verify() const {
   const store::Lease read(*file_, store::Access::kRead);
   read->run("PRAGMA shrink_memory");  // What counts is the disk, not pages that were read earlier.
-  return Verifier(*read).faults();
+  return store::find_faults(*read);
 }
 
 }  // namespace weir

@@ -1,7 +1,7 @@
 find_package(SQLite3 REQUIRED)
 
 weir_test(catalog
-  SOURCES failure_test.cpp store_test.cpp tiles_test.cpp
+  SOURCES failure_test.cpp log_test.cpp store_test.cpp tiles_test.cpp
   LIBRARIES weir-catalog weir-test-scratch SQLite::SQLite3)
 
 weir_test(compilers
