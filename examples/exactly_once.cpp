@@ -26,7 +26,12 @@ off_t run(const std::string& folder, weir::Time crash_at) {
   // Whatever was written after that snapshot's barrier will be written again.
   off_t length = last ? std::stol(last->attachment) : 0;
   const int file = open((folder + "/totals.txt").c_str(), O_WRONLY | O_CREAT | O_APPEND, 0666);
-  check(file >= 0 && ftruncate(file, length) == 0, "cannot open the output");
+  check(file >= 0, "cannot open the output");
+  check(lseek(file, 0, SEEK_END) >= length, "the output has lost what a snapshot vouched for");
+  check(ftruncate(file, length) == 0, "cannot cut the output back");
+  // A new file's name is durable only once its folder is.
+  const int parent = open(folder.c_str(), O_RDONLY);
+  check(parent >= 0 && fsync(parent) == 0 && close(parent) == 0, "cannot make the folder durable");
 
   const auto write_totals = [&](const weir::Results& rows) {
     for (const auto row : rows) {
@@ -41,6 +46,7 @@ off_t run(const std::string& folder, weir::Time crash_at) {
       .on_barrier = [&](const weir::Snapshot&) { length_at_barrier = length; },
       .on_prepare =
           [&](const weir::Snapshot&) {
+            // A failure ends the run. To try again would succeed, though the pages are gone.
             check(fsync(file) == 0, "cannot make the output durable");
             return std::to_string(length_at_barrier);
           }};

@@ -103,6 +103,7 @@ void Metrics::add(const Counters& engine, const Labels& labels) {
         std::pair{"malformed", engine.malformed}}) {
     all.with("reason", reason).add("rows_skipped_total", kSkippedHelp, rows);
   }
+  all.add("rows_waiting", "Rows that wait for the lateness to pass.", engine.waiting);
   all.add("results_total", "Rows of results.", engine.results);
   all.add("keys", "Keys that have state.", engine.keys);
   all.add("state_bytes", "Memory of all state.", engine.state_bytes);
@@ -133,10 +134,10 @@ void Metrics::add(const RuntimeCounters& runtime, const Labels& labels) {
   }
   add(runtime.rulesets, labels);
   const SnapshotCounters& snapshots = runtime.snapshots;
-  if (snapshots.age.count() == 0) return;  // It takes none.
+  if (!snapshots.enabled) return;
   all.add("snapshots_total", "Snapshots committed.", snapshots.committed);
   all.add("snapshots_failed_total", "Snapshots that failed.", snapshots.failed);
-  all.add("snapshot_age_seconds", "Since the last committed snapshot, or else the start.",
+  all.add("snapshot_age_seconds", "How long rows have gone without a snapshot; 0 if none has.",
           in_seconds(snapshots.age));
   all.add("snapshot_longest_pause_seconds", "The longest that a snapshot has held up a worker.",
           in_seconds(snapshots.longest_pause));
@@ -159,7 +160,7 @@ void Metrics::add(std::span<const RulesetCounters> pipe, const Labels& labels) {
     one.add("pipe_in_flight", "Messages dispatched that await feedback.", ruleset.in_flight);
     one.add("pipe_completed_total", "Slots given back, for any reason.", ruleset.completed);
     one.add("pipe_failed_total", "Messages whose feedback was a failure.", ruleset.failed);
-    one.add("pipe_timed_out_total", "Slots reclaimed after the Timeout.", ruleset.timed_out);
+    one.add("pipe_timed_out_total", "Messages that outlasted the Timeout.", ruleset.timed_out);
     one.add("pipe_dropped_total", "Duplicates that were dropped.", ruleset.dropped);
   }
 }

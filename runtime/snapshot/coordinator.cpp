@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/pipe/front_pipe.hpp"
 #include "weir/error.hpp"
 
 namespace weir {
@@ -57,10 +58,21 @@ std::shared_future<Snapshot> Coordinator::request_final() {
   return final_ = waiting_->future;
 }
 
+std::uint64_t Coordinator::accepted_rows() const {
+  RuntimeCounters counters;
+  for (const auto& producer : crew_.known_producers()) producer->add_to(counters);
+  if (hub_.pipe != nullptr) hub_.pipe->add_to(counters);
+  return counters.offered - counters.refused;
+}
+
 SnapshotCounters Coordinator::counters() const {
   const std::scoped_lock lock(mutex_);
+  const Clock::time_point now = Clock::now();
+  // A push reads no clock, so the age counts from the last call that found nothing at risk.
+  if (accepted_rows() == stored_rows_) safe_at_ = now;
   SnapshotCounters counters = counters_;
-  counters.age = Clock::now() - last_barrier_;
+  counters.age = now - safe_at_;
+  counters.enabled = true;
   return counters;
 }
 
@@ -95,22 +107,26 @@ Coordinator::Request Coordinator::next_request() {
 
 void Coordinator::serve(Request& request) noexcept {
   const Clock::time_point start = Clock::now();
-  std::optional<Manifest> manifest;
+  std::uint64_t rows = 0;
+  bool prepared = false;
   std::optional<Snapshot> snapshot;
   std::exception_ptr failure;
   try {
-    manifest = capture();
-    if (options_.on_prepare) manifest->attachment = options_.on_prepare(hub_.barrier.snapshot());
-    snapshot = archive_.commit(std::move(*manifest), request.is_final);
+    rows = accepted_rows();
+    Manifest manifest = capture();
+    if (options_.on_prepare) manifest.attachment = options_.on_prepare(hub_.barrier.snapshot());
+    prepared = true;
+    snapshot = archive_.commit(std::move(manifest), request.is_final);
   } catch (...) {
     failure = std::current_exception();
-    // Without this barrier's keys, no later snapshot would be whole.
-    if (!manifest && !abandoned_.load(std::memory_order_relaxed)) hub_.fail(failure);
+    // Without this barrier's keys, or the output before it, no later snapshot would be whole.
+    if (!prepared && !abandoned_.load(std::memory_order_relaxed)) hub_.fail(failure);
   }
   if (const std::scoped_lock lock(mutex_); snapshot) {
     ++counters_.committed;
-    last_barrier_ = start;
-  } else if (manifest) {
+    stored_rows_ = rows;
+    safe_at_ = std::max(safe_at_, start);
+  } else if (prepared) {
     ++counters_.failed;
   }
   if (snapshot) {
@@ -121,7 +137,7 @@ void Coordinator::serve(Request& request) noexcept {
       failure = std::current_exception();  // The version stands, and the next prune tries again.
     }
   }
-  if (manifest && failure && options_.on_failure)
+  if (prepared && failure && options_.on_failure)
     hub_.guarded([&] { options_.on_failure(failure); });
   if (request.is_final) archive_.close();
   snapshot ? request.promise.set_value(std::move(*snapshot))

@@ -54,6 +54,7 @@ class Coordinator {
   void await_copies(std::span<Producer* const> producers);
   Manifest capture();
   void throw_if_ended() const;
+  [[nodiscard]] std::uint64_t accepted_rows() const;
 
   Crew& crew_;
   Hub& hub_;
@@ -66,7 +67,9 @@ class Coordinator {
   std::optional<Request> waiting_;
   std::shared_future<Snapshot> final_;
   SnapshotCounters counters_;
-  Clock::time_point last_barrier_ = Clock::now();
+  std::uint64_t stored_rows_ = 0;  // Those accepted before the last committed snapshot began.
+  /// When every accepted row was last known to be in a snapshot.
+  mutable Clock::time_point safe_at_ = Clock::now();
   // Relaxed: it publishes nothing, and a ring of the barrier's bell follows it.
   std::atomic<bool> abandoned_{false};
   std::thread thread_;

@@ -9,6 +9,15 @@
 #include "weir/error.hpp"
 
 namespace weir {
+namespace {
+
+/// Damage can hide rows, and a run that took that for their absence would start from nothing.
+void require_sound(const Catalog& catalog) {
+  const std::vector<std::string> faults = catalog.verify();
+  if (!faults.empty()) throw Error(ErrorCode::kDamaged, faults.front());
+}
+
+}  // namespace
 
 std::string partition_of(const ChunkInfo& chunk) {
   return fmt::format("{}.{}", chunk.run, chunk.id);
@@ -16,14 +25,16 @@ std::string partition_of(const ChunkInfo& chunk) {
 
 std::optional<StoredSnapshot> StoredSnapshot::find(const Catalog& catalog,
                                                    std::optional<std::uint64_t> version) {
-  const CatalogVersion pinned =
-      version ? catalog.at(static_cast<VersionNumber>(*version)) : catalog.latest();
+  const auto number = static_cast<VersionNumber>(version.value_or(0));
+  if (version && !catalog.find(number)) require_sound(catalog);
+  const CatalogVersion pinned = version ? catalog.at(number) : catalog.latest();
   std::optional<std::string> bytes = pinned.get(kManifestLayer, kManifestPartition);
-  if (!bytes && version) {
+  if (!bytes && pinned.partitions(kKeysLayer).empty()) {
+    require_sound(catalog);
+    if (!version) return std::nullopt;
     throw Error(ErrorCode::kUsage,
                 fmt::format("{}: version {} holds no snapshot", catalog.path(), *version));
   }
-  if (!bytes && pinned.partitions(kKeysLayer).empty()) return std::nullopt;
   try {
     if (!bytes) refuse_snapshot("it has no manifest");
     RecordReader in(*bytes);

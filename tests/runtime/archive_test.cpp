@@ -97,14 +97,19 @@ TEST_CASE("a key that has expired leaves the snapshot") {
 
 TEST_CASE("a failed commit is reported, and the next is whole") {
   const Scratch scratch;
-  bool disk_is_full = false;
   int reports = 0;
+  // A commit fails once another writer has taken away the keys that it builds on.
+  std::string chunk;
+  std::optional<std::string> records;
+  const auto set_keys_aside = [&](bool aside) {
+    Catalog catalog(scratch.path("state"));
+    if (aside) chunk = catalog.latest().partitions(kKeysLayer).at(0).name;
+    if (aside) records = catalog.latest().get(kKeysLayer, chunk);
+    Commit commit = catalog.begin(catalog.latest());
+    aside ? commit.erase(kKeysLayer, chunk) : commit.put(kKeysLayer, chunk, *records);
+    commit.finish();
+  };
   const StateOptions state{.catalog = scratch.path("state"),
-                           .on_prepare =
-                               [&](const Snapshot&) {
-                                 return disk_is_full ? throw Error(ErrorCode::kSystem, "no space")
-                                                     : "";
-                               },
                            .on_failure = [&](const std::exception_ptr&) { ++reports; }};
   {
     Runtime runtime(keyed_sum(), key_and_value(), {.workers = 2, .state = state},
@@ -112,15 +117,15 @@ TEST_CASE("a failed commit is reported, and the next is whole") {
     Inlet inlet = runtime.inlet();
     inlet.push(Table(one_for_each_key(100, 1)).batch());
     runtime.snapshot().get();
-    disk_is_full = true;
+    set_keys_aside(true);
     for (const std::size_t keys : {30, 20}) {
       inlet.push(Table(one_for_each_key(keys, 1)).batch());
       // Held while the error is read: ThreadSanitizer sees a future's count of references, but not
       // an exception's.
       const auto failed = runtime.snapshot();
-      CHECK(is_error(error_of([&] { failed.get(); }), ErrorCode::kSystem, "no space"));
+      CHECK(is_error(error_of([&] { failed.get(); }), ErrorCode::kConflict, "no longer in it"));
     }
-    disk_is_full = false;
+    set_keys_aside(false);
     inlet.push(Table(one_for_each_key(10, 1)).batch());
     runtime.stop();
     CHECK(reports == 2);
@@ -129,6 +134,65 @@ TEST_CASE("a failed commit is reported, and the next is whole") {
   const Rows next =
       run_with_state(keyed_sum(), state, {{2, 5, 0}, {2, 15, 0}, {2, 25, 0}, {2, 35, 0}});
   CHECK(difference(next, {{2, 5, 4}, {2, 15, 3}, {2, 25, 2}, {2, 35, 1}}) == "");
+}
+
+TEST_CASE("no snapshot follows one whose output could not be made durable") {
+  const Scratch scratch;
+  int syncs = 0;
+  const StateOptions state{.catalog = scratch.path("state"), .on_prepare = [&](const Snapshot&) {
+                             // As fsync() does, it reports the loss just once.
+                             return ++syncs == 2 ? throw Error(ErrorCode::kSystem, "EIO") : "";
+                           }};
+  {
+    Runtime runtime(keyed_sum(), key_and_value(), {.state = state}, [](const Results&) {});
+    Inlet inlet = runtime.inlet();
+    inlet.push(1, 1.0, 1.0);
+    runtime.snapshot().get();
+    inlet.push(2, 1.0, 1.0);
+    runtime.snapshot().wait();
+    runtime.snapshot().wait();
+    CHECK(is_error(error_of([&] { runtime.stop(); }), ErrorCode::kSystem, "EIO"));
+  }
+  CHECK(find_snapshot(state.catalog)->inlets.at(0).position.rows_since == 1);
+}
+
+TEST_CASE("a snapshot has an age only while rows are at risk") {
+  const Scratch scratch;
+  Runtime runtime(keyed_sum(), key_and_value(), {.state = StateOptions{scratch.path("state")}},
+                  [](const Results&) {});
+  Inlet inlet = runtime.inlet();
+  for (Time time = 0; time < 2; ++time) {
+    const auto before = std::chrono::steady_clock::now();
+    CHECK(runtime.counters().snapshots.age.count() == 0);
+    inlet.push(time, 1.0, 1.0);
+    const std::chrono::nanoseconds age = runtime.counters().snapshots.age;
+    CHECK(age.count() > 0);
+    CHECK(age <= std::chrono::steady_clock::now() - before);
+    runtime.snapshot().get();
+  }
+}
+
+TEST_CASE("damage that hides a snapshot is not taken for its absence") {
+  const Scratch scratch;
+  run_with_state(keyed_sum(), {scratch.path("state")}, one_for_each_key(50, 1));
+  const std::string intact = scratch.read("state");
+  constexpr std::size_t kPageBytes = 16384;
+  int refusals = 0;
+  for (std::size_t page = kPageBytes; page < intact.size(); page += kPageBytes) {
+    std::string bytes = intact;
+    bytes[page + 4] = 0;  // The page's count of rows.
+    const std::string path = scratch.write("damaged", bytes);
+    for (const auto version : {std::optional<std::uint64_t>(), std::optional<std::uint64_t>(0)}) {
+      CAPTURE(page);
+      try {
+        CHECK(find_snapshot(path, version).has_value());
+      } catch (const Error& error) {
+        CHECK(error.code() == ErrorCode::kDamaged);
+        ++refusals;
+      }
+    }
+  }
+  CHECK(refusals >= 4);
 }
 
 TEST_CASE("a run can start from an earlier version, and the next starts from that run") {

@@ -85,8 +85,8 @@ TEST_CASE("a runtime's counters become Prometheus text") {
 
 TEST_CASE("snapshots and pipes have their metrics") {
   Metrics metrics;
-  metrics.add(
-      RuntimeCounters{.snapshots = {.committed = 4, .age = std::chrono::milliseconds(1500)}});
+  metrics.add(RuntimeCounters{
+      .snapshots = {.committed = 4, .age = std::chrono::milliseconds(1500), .enabled = true}});
   metrics.add(std::vector<RulesetCounters>{{.name = "bulk", .in_flight = 2, .waiting = 9}});
   for (const char* line :
        {"weir_snapshots_total 4", "weir_snapshot_age_seconds 1.5",
