@@ -1,6 +1,13 @@
+#include <fcntl.h>
+#include <tbb/global_control.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
 #include <exception>
 #include <new>
 
+#include "support/cores.hpp"
 #include "tools/command/subcommands.hpp"
 #include "tools/io/failure.hpp"
 #include "tools/io/output_file.hpp"
@@ -16,9 +23,23 @@ ExitStatus status_of(ErrorCode code) {
   return failed ? ExitStatus::kFailed : ExitStatus::kUsage;
 }
 
+/// A file that was opened later would get the number of a closed one, and so its messages or rows.
+void reserve_standard_descriptors() {
+  for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(standard, F_GETFD) >= 0) continue;
+    // Messages may go nowhere. Rows may not, so to use the others must still be an error, even by
+    // the name /dev/stdout.
+    if ((standard == STDERR_FILENO ? open("/dev/null", O_WRONLY) : open("/", O_PATH)) < 0)
+      throw run_failure("cannot stand in for a closed descriptor: " + describe_errno(errno));
+  }
+}
+
 ExitStatus execute(int argc, const char* const* argv) {
   try {
+    reserve_standard_descriptors();
     ignore_write_signals();
+    std::signal(SIGCHLD, SIG_DFL);  // Left ignored by a parent, it loses the status of commands.
+    const tbb::global_control threads(tbb::global_control::max_allowed_parallelism, usable_cores());
     Command::execute(
         "Runs a graph of stateful operators once per key, over streams of rows.",
         "Example:\n  weir run bands.json trades.csv --columns id,price\n\n"

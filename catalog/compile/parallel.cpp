@@ -7,6 +7,8 @@
 #include <atomic>
 #include <exception>
 
+#include "support/cores.hpp"
+
 namespace weir::compilation {
 
 void work_in_order(std::size_t count, std::size_t threads,
@@ -40,7 +42,8 @@ void work_in_order(std::size_t count, std::size_t threads,
     }
   };
 
-  const auto cores = static_cast<std::size_t>(tbb::this_task_arena::max_concurrency());
+  const std::size_t cores =
+      std::min(static_cast<std::size_t>(tbb::this_task_arena::max_concurrency()), cgroup_cores());
   threads = threads == 0 ? cores : std::min(threads, cores);
   tbb::task_arena(static_cast<int>(threads)).execute([&] {
     using tbb::filter_mode;

@@ -18,12 +18,45 @@
 namespace weir::tools {
 namespace {
 
-/// A payload in a temporary file, which only this user can read and which goes when this does.
+/// A temporary folder that only this user can read. A shell removes it when its input ends: when
+/// this is destroyed, or when weir dies, however that comes about.
+class PayloadFolder {
+ public:
+  PayloadFolder() {
+    const char* const parent = secure_getenv("TMPDIR");
+    path_ = fmt::format("{}/weir-XXXXXX", parent != nullptr && parent[0] == '/' ? parent : "/tmp");
+    if (mkdtemp(path_.data()) == nullptr)
+      throw run_failure("cannot make " + path_ + ": " + describe_errno(errno));
+    try {
+      remover_.emplace(R"(trap '' HUP INT TERM; read -r _; command -p rm -rf -- "$WEIR_FOLDER")",
+                       ChildOptions{.environment = {{"WEIR_FOLDER", path_}}});
+    } catch (...) {
+      rmdir(path_.c_str());
+      throw;
+    }
+  }
+  PayloadFolder(const PayloadFolder&) = delete;
+  PayloadFolder& operator=(const PayloadFolder&) = delete;
+  ~PayloadFolder() {
+    try {
+      (void)remover_->wait();
+    } catch (const Failure& failure) {
+      tell(failure.what());
+    }
+  }
+
+  [[nodiscard]] const std::string& path() const noexcept { return path_; }
+
+ private:
+  std::string path_;
+  std::optional<Child> remover_;
+};
+
+/// A payload in a file, which goes when this does.
 class PayloadFile {
  public:
-  explicit PayloadFile(std::string_view payload) {
-    const char* const folder = secure_getenv("TMPDIR");
-    path_ = fmt::format("{}/weir-XXXXXX", folder != nullptr && folder[0] == '/' ? folder : "/tmp");
+  PayloadFile(const PayloadFolder& folder, std::string_view payload)
+      : path_(folder.path() + "/XXXXXX") {
     const int descriptor = mkostemp(path_.data(), O_CLOEXEC);
     if (descriptor < 0) throw run_failure("cannot make " + path_ + ": " + describe_errno(errno));
     close(descriptor);
@@ -59,8 +92,8 @@ std::string fingerprint_of(const ExecSettings& settings) {
   return text;
 }
 
-Payload run_for_partition(const ExecSettings& settings, const OutputKey& key,
-                          DirectManyToMany<std::string>::Inputs inputs) {
+Payload run_for_partition(const ExecSettings& settings, const PayloadFolder& folder,
+                          const OutputKey& key, DirectManyToMany<std::string>::Inputs inputs) {
   const auto refuse = [&](const std::string& cause) {
     return run_failure(fmt::format("layer {}, partition {}: {}; nothing was committed",
                                    shown(key.layer), shown(key.partition), cause));
@@ -71,8 +104,8 @@ Payload run_for_partition(const ExecSettings& settings, const OutputKey& key,
   const bool has_input = inputs.front().first.role == InputRole::kInput;
   const bool has_feedback = inputs.back().first.role == InputRole::kFeedback;
   std::string input = has_input ? inputs.front().second : "";
-  const PayloadFile input_file(input);
-  const PayloadFile feedback_file(has_feedback ? inputs.back().second : std::string_view());
+  const PayloadFile input_file(folder, input);
+  const PayloadFile feedback_file(folder, has_feedback ? inputs.back().second : std::string_view());
 
   Child child(settings.command, {{{"WEIR_LAYER", key.layer},
                                   {"WEIR_PARTITION", key.partition},
@@ -103,6 +136,7 @@ JobResult compile_by_command(const JobInput& input, const Catalog& output,
     job.set_partitioning(layer, *split);
   }
 
+  const PayloadFolder folder;
   const auto outputs_of = [](const InputKey& key) {
     return std::vector<OutputKey>{{key.layer, key.partition}};
   };
@@ -113,7 +147,9 @@ JobResult compile_by_command(const JobInput& input, const Catalog& output,
   return job.run(DirectManyToMany<std::string>{
       {outputs_of, inputs_of},
       [](const InputKey& /*key*/, std::string payload) { return payload; },
-      [&](const OutputKey& key, auto inputs) { return run_for_partition(settings, key, inputs); }});
+      [&](const OutputKey& key, auto inputs) {
+        return run_for_partition(settings, folder, key, inputs);
+      }});
 }
 
 }  // namespace weir::tools

@@ -66,16 +66,22 @@ void publish_folder(const PublishOptions& options) {
            same_file(path, real_path + "-shm");
   };
 
+  const std::filesystem::path folder = std::filesystem::canonical(options.path);
   std::map<std::string, std::string> files;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(options.path)) {
     if ((entry.is_directory() && !entry.is_symlink()) || is_catalog(entry.path())) continue;
     if (!entry.is_regular_file()) {
       throw run_failure(shown(entry.path().string()) + " is not a file, or a link to one");
     }
+    const std::filesystem::path file = std::filesystem::canonical(entry.path());
+    if (*file.lexically_relative(folder).begin() == "..") {
+      throw run_failure(shown(entry.path().string()) +
+                        " is a link out of the folder; to publish that file, copy it in");
+    }
     const std::string name = entry.path().lexically_relative(options.path);
     if (entry.file_size() > options.limits.partition_bytes)
       throw partition_too_large(options, name);
-    files.emplace(name, entry.path());
+    files.emplace(name, file);
   }
   replace_layer(options, catalog, base, "files", files, [&](const std::string& path) {
     return read_file(path, options.limits.partition_bytes);

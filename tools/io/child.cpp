@@ -32,7 +32,9 @@ void open_pipe(int& reading, int& writing) {
 std::vector<std::string> environment_with(const ChildOptions& options) {
   std::vector<std::string> variables;
   for (char** inherited = environ; *inherited != nullptr; ++inherited) {
-    variables.emplace_back(*inherited);
+    const std::string_view variable = *inherited;
+    if (options.withheld_prefix.empty() || !variable.starts_with(options.withheld_prefix))
+      variables.emplace_back(variable);
   }
   for (const auto& [name, value] : options.environment) {
     const std::string start = name + '=';

@@ -19,6 +19,8 @@ struct ChildOptions {
   std::optional<std::size_t> output_bytes;
   /// Sends it to weir's standard output instead.
   bool shares_output = false;
+  /// Unless it is empty, weir's own variables that begin so are not handed on.
+  std::string withheld_prefix{};
 };
 
 struct ChildExit {

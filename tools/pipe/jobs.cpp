@@ -79,7 +79,8 @@ void Jobs::run(Job& job) noexcept {
   try {
     Child child(command_, {.environment = variables_for(job.ticket.message()),
                            .input = std::move(job.input),
-                           .shares_output = true});
+                           .shares_output = true,
+                           .withheld_prefix = variable_name("")});
     const ChildExit exit = child.wait(job.ticket.timeout());
     if (exit.succeeded()) return job.ticket.done();
     on_failure_(job.ticket, "the command " + exit.describe());

@@ -1,8 +1,6 @@
 #include "tools/report/host.hpp"
 
 #include <fmt/core.h>
-#include <sched.h>
-#include <sys/sysinfo.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -10,6 +8,7 @@
 #include <cctype>
 #include <fstream>
 
+#include "support/cores.hpp"
 #include "tools/text/names.hpp"
 
 namespace weir::tools {
@@ -46,10 +45,7 @@ std::string shell_word(const std::string& word) {
 Host Host::current() {
   utsname names{};
   uname(&names);
-  cpu_set_t allowed{};
-  const bool has_affinity = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
-  return {processor_name(names.machine),
-          static_cast<std::uint64_t>(has_affinity ? CPU_COUNT(&allowed) : get_nprocs()),
+  return {processor_name(names.machine), usable_cores(),
           static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)),
           fmt::format("{} {} {}", names.sysname, names.release, names.machine),
           fmt::format("weir {}, {}", WEIR_VERSION, trimmed(kCompiler))};
