@@ -112,7 +112,7 @@ void Metrics::add(const Counters& engine, const Labels& labels) {
 void Metrics::add_skipped(std::string_view reason, std::uint64_t rows, const Labels& labels) {
   const Source all(*this, labels);
   all.with("reason", reason).add("rows_skipped_total", kSkippedHelp, rows);
-  all.add("rows_offered_total", kOfferedHelp, rows);
+  if (families_.contains("rows_offered_total")) all.add("rows_offered_total", kOfferedHelp, rows);
 }
 
 void Metrics::add(const RuntimeCounters& runtime, const Labels& labels) {

@@ -35,8 +35,8 @@ class Metrics {
   void add(const RuntimeCounters& runtime, const Labels& labels = {});
   void add(std::span<const HotKey> keys, const Labels& labels = {});
   void add(std::span<const RulesetCounters> pipe, const Labels& labels = {});
-  /// Rows that the caller turned away before a push, such as those it could not parse. They count
-  /// as offered and as skipped.
+  /// Rows that the caller turned away before a push, such as those it could not parse. If a
+  /// program's counters have been added, they count as offered too.
   void add_skipped(std::string_view reason, std::uint64_t rows, const Labels& labels = {});
 
   /// Its content type is "text/plain; version=0.0.4".

@@ -105,7 +105,7 @@ void add_replay_options(Command& command, ReplayOptions& options) {
   add_target(command, options, add_formulas(command, options.workload.formulas));
   add_reading(command, options.workload, PlainLines::kRead);
   add_reporting(command, options.reporting);
-  add_metrics_option(command, options.execution.metrics);
+  add_metrics_options(command, options.execution.metrics, options.execution.metrics_keys);
   command.prepare([&] { check_replay(options); });
 }
 

@@ -156,6 +156,7 @@ class PipeRun {
         return reader_->next();
       } catch (const BadMessage& bad) {
         if (!rejects_.has_file()) throw;
+        if (metrics_) metrics_->set_skipped("malformed", ++malformed_);
         fail(reader_->last_record(), bad.what());
       }
     }
@@ -294,6 +295,7 @@ class PipeRun {
   std::optional<MessageReader> reader_;
   std::optional<std::string> refused_;
   std::exception_ptr bad_input_;
+  std::uint64_t malformed_ = 0;
 
   bool warns_of_nohit_;
   bool has_printed_ = false;

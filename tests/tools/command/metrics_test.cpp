@@ -26,10 +26,40 @@ TEST_CASE_FIXTURE(Workspace, "--metrics is renewed while a run waits for input")
   CHECK(read("m.prom") == Containing{"\nweir_rows_skipped_total{reason=\"late\"} 1\n"});
 }
 
+TEST_CASE_FIXTURE(Workspace, "--metrics is written before the first row") {
+  for (const std::string command : {"run sum.json", "replay - --rate 1 --program sum.json"}) {
+    write("m.prom", "");
+    const Process silent(*this, command + " --metrics m.prom");
+    for (int tries = 0; read("m.prom").empty() && tries < 3000; ++tries) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
+    CHECK(read("m.prom") == Containing{"\nweir_rows_processed_total 0\n"});
+  }
+}
+
+TEST_CASE_FIXTURE(Workspace, "metrics count the rows that the reader skips, and name no key") {
+  std::string rows = "time,key,value\n,secret,1\n";
+  for (int i = 0; i < 3000; ++i) rows += "1,secret,1\n";
+  write("in.csv", rows);
+  for (const std::string command : {"run", "replay --rate 1e9 --program"}) {
+    CAPTURE(command);
+    weir(command + " sum.json in.csv --metrics m.prom");
+    CHECK(read("m.prom") == Containing{"\nweir_rows_skipped_total{reason=\"missing_time\"} 1\n"});
+    CHECK(read("m.prom") == Containing{"\nweir_rows_offered_total 3001\n"});
+    CHECK(read("m.prom").find("secret") == std::string::npos);
+    weir(command + " sum.json in.csv --metrics m.prom --metrics-keys");
+    CHECK(read("m.prom") == Containing{R"(key="secret")"});
+  }
+
+  write("node.json", R"({"Name": "node", "OutLink": ["out"]})");
+  weir("pipe run node.json --rejects left --metrics m.prom", "{\"a\":1}\n{\"a\":\n{\"a\":2}\n");
+  CHECK(read("m.prom") == Containing{"\nweir_rows_skipped_total{reason=\"malformed\"} 1\n"});
+}
+
 TEST_CASE_FIXTURE(Workspace, "a replay and a pipe have metrics, which replace no input") {
   write("in.csv", "time,key,value\n1,\"a\"\"b\",1\n");
-  CHECK(weir("replay in.csv --program sum.json --rate 1e9 --laps 3000 --metrics -").out ==
-        Containing{R"(weir_hot_key_share{operator="per_key",key="a\"b"} 1)"});
+  CHECK(weir("replay in.csv --program sum.json --rate 1e9 --laps 3000 --metrics - --metrics-keys")
+            .out == Containing{R"(weir_hot_key_share{operator="per_key",key="a\"b"} 1)"});
 
   write("node.json", R"({"Name": "node", "OutLink": ["out"]})");
   CHECK(weir("pipe run node.json in.csv --metrics m.prom").status == 0);

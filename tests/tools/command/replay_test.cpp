@@ -118,9 +118,9 @@ TEST_CASE_FIXTURE(Recorded, "a program gets every lap with rising times, and eac
         "replay in.csv --program sum.json --rate 1e5 --laps 2 --output - --stats s.json "
         "--workers " +
         workers);
-    CHECK(exit.out == "time,key,sum\n10,a,1\n15,b,2\n25,a,2\n30,b,4\n");
-    CHECK(exit.err == Containing{"2 late rows"});
-    CHECK(read("s.json") == Containing{R"("rows_in":8,"rows_out":4,"rows_skipped":4,)"});
+    CHECK(exit.out == "time,key,sum\n5,a,1\n10,a,2\n15,b,2\n20,a,3\n25,a,4\n30,b,4\n");
+    CHECK(exit.err == Containing{"2 rows without a time"});
+    CHECK(read("s.json") == Containing{R"("rows_in":8,"rows_out":6,"rows_skipped":2,)"});
     CHECK(read("s.json") == Containing{R"("rows_answered":6,"rows_unanswered":0,)"});
     CHECK(read("s.json") == Containing{R"("latency_ns":{"p50":)"});
 
