@@ -20,7 +20,7 @@ echo "127.0.0.1 localhost $HOSTNAME" >build/flink/hosts
 export JAVA_TOOL_OPTIONS="${JAVA_TOOL_OPTIONS:-} -Djdk.net.hosts.file=$PWD/build/flink/hosts"
 
 java "${quick_java[@]}" -Xcheck:jni -Dlog4j.configurationFile=tests/flink/log4j2.properties \
-  -cp "$flink_jars$class_path:$classes" org.junit.runner.JUnitCore \
-  weir.flink.ShardTest weir.flink.OperatorTest weir.flink.csv.CsvTest
+  -Dweir=build/release/bin/weir -cp "$flink_jars$class_path:$classes" org.junit.runner.JUnitCore \
+  weir.flink.ShardTest weir.flink.OperatorTest weir.flink.csv.CsvTest weir.flink.csv.SavepointTest
 
 python3 tests/flink/on_cluster.py "$flink_jars" "$weir_jar" build/release/bin/weir

@@ -2,6 +2,7 @@ package weir.flink;
 
 import java.io.Serializable;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -26,7 +27,11 @@ public final class KeyedProgram implements Serializable {
      * On restore, operators whose stored state does not fit start from nothing, and all others keep
      * theirs. Without this, the job fails and names them.
      */
-    START_AFRESH
+    START_AFRESH,
+    /** A late row goes to {@link #skipped}. Without this, it fails the job. */
+    SKIP_LATE,
+    /** So does a row whose key is missing. */
+    SKIP_BAD_ROWS
   }
 
   private final String json;
@@ -34,6 +39,7 @@ public final class KeyedProgram implements Serializable {
   private final Duration tick;
   private final List<Option> options;
   private final Shard.Plan plan;
+  private FormerSpelling formerSpelling; // Null if there is none. Only a new copy's is set.
 
   /**
    * Compiles the program, so that a fault shows before a job is submitted.
@@ -53,6 +59,13 @@ public final class KeyedProgram implements Serializable {
     try (Shard shard = open()) {
       plan = shard.plan();
     }
+  }
+
+  /** A copy that goes on from savepoints whose text keys were spelt that way. */
+  public KeyedProgram withFormerSpelling(FormerSpelling former) {
+    KeyedProgram copy = new KeyedProgram(json, columns, tick, options.toArray(Option[]::new));
+    copy.formerSpelling = former;
+    return copy;
   }
 
   /**
@@ -89,8 +102,7 @@ public final class KeyedProgram implements Serializable {
     var flink = input.getExecutionEnvironment();
     var operator =
         new WeirOperator<>(this, flink.clean(writer), flink.clean(reader), skipped(input), linger);
-    return input.keyBy(new Selector<>(columns, plan.keyColumns(), writer), Types.INT)
-        .transform("weir", type, operator);
+    return input.keyBy(new Selector<>(this, writer), Types.INT).transform("weir", type, operator);
   }
 
   Shard open() {
@@ -105,6 +117,30 @@ public final class KeyedProgram implements Serializable {
     return tick;
   }
 
+  FormerSpelling formerSpelling() {
+    return formerSpelling;
+  }
+
+  /** By output and column, the place in the key that it copies, or -1. A copy follows its kind. */
+  int[][] copiesOfKey() {
+    int[][] copies = outputs().stream()
+        .map(output -> output.columns().stream().mapToInt(column -> -1).toArray())
+        .toArray(int[][]::new);
+    for (int place = 0; place < plan.keyColumns().length; place++) {
+      List<Column> changed = new ArrayList<>(columns);
+      int key = plan.keyColumns()[place];
+      changed.set(key, Column.int64(columns.get(key).name()));
+      List<Output> probed = new KeyedProgram(json, changed, tick).outputs();
+      for (int o = 0; o < copies.length; o++) {
+        for (int i = 0; i < copies[o].length; i++) {
+          Column.Kind kind = outputs().get(o).columns().get(i).kind();
+          if (probed.get(o).columns().get(i).kind() != kind) copies[o][i] = place;
+        }
+      }
+    }
+    return copies;
+  }
+
   boolean has(Option option) {
     return options.contains(option);
   }
@@ -113,21 +149,20 @@ public final class KeyedProgram implements Serializable {
   private static final class Selector<I> implements KeySelector<I, Integer> {
     private static final long serialVersionUID = 1;
 
-    private final List<Column> columns;
-    private final int[] keyColumns;
+    private final KeyedProgram program;
     private final Row.Writer<I> writer;
     private transient Row row;
 
-    Selector(List<Column> columns, int[] keyColumns, Row.Writer<I> writer) {
-      this.columns = columns;
-      this.keyColumns = keyColumns;
+    Selector(KeyedProgram program, Row.Writer<I> writer) {
+      this.program = program;
       this.writer = writer;
     }
 
     @Override
     public Integer getKey(I element) throws Exception {
-      if (row == null) row = new Row(columns);
-      return KeyHash.of(row.fill(writer, element), keyColumns);
+      if (row == null) row = new Row(program.columns);
+      return KeyHash.of(row.fill(writer, element), program.plan.keyColumns(),
+          program.formerSpelling);
     }
   }
 }

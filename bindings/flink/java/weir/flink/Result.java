@@ -26,6 +26,7 @@ public final class Result {
   private ByteBuffer page;
   private int start;
   private int end;
+  private String[] replacedTexts; // Of this row, by column; null where a text stands.
 
   /** Before the page's first row. */
   Result(ByteBuffer page) {
@@ -38,6 +39,7 @@ public final class Result {
       release();
       return false;
     }
+    replacedTexts = null;
     start = end;
     end += page.getInt(start);
     return true;
@@ -70,7 +72,13 @@ public final class Result {
   }
 
   public String text(int column) {
-    return holds(column, Kind.TEXT) ? new String(utf8(column), UTF_8) : null;
+    if (!holds(column, Kind.TEXT)) return null;
+    if (replacedTexts != null && replacedTexts[column] != null) return replacedTexts[column];
+    return new String(utf8(column), UTF_8);
+  }
+
+  void replaceTexts(String[] texts) {
+    replacedTexts = texts;
   }
 
   int width() {

@@ -7,6 +7,7 @@ import java.io.Serializable;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.apache.flink.util.function.BiConsumerWithException;
 import org.apache.flink.util.function.ThrowingConsumer;
@@ -25,14 +26,14 @@ final class Shard implements AutoCloseable {
 
   /** Where collect() puts the keys. Native code calls it. */
   abstract static class Groups {
-    abstract int groupOf(int keyHash);
+    abstract int groupOf(Result key);
 
     abstract void write(int group, byte[] state) throws IOException;
 
     private int groupOfKey(ByteBuffer page) {
       Result key = new Result(page);
       key.next();
-      return groupOf(KeyHash.of(key));
+      return groupOf(key);
     }
   }
 
@@ -94,6 +95,22 @@ final class Shard implements AutoCloseable {
   /** Writes groups 0 to count - 1, in order. */
   void collect(int count, Groups groups) throws IOException {
     collect(handle(), count, groups);
+  }
+
+  /** The keys are spread over so many groups, since one group's size is limited. */
+  void forEachKey(int groups, Consumer<Result> action) throws IOException {
+    collect(groups, new Groups() {
+      private int next;
+
+      @Override
+      int groupOf(Result key) {
+        action.accept(key);
+        return next = (next + 1) % groups;
+      }
+
+      @Override
+      void write(int group, byte[] state) {}
+    });
   }
 
   /** Keeps a group that collect() wrote, until restore(). */

@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.IntUnaryOperator;
 import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.MetricGroup;
@@ -31,7 +32,8 @@ import weir.flink.KeyedProgram.Option;
  *
  * <p>A batch is never part of a checkpoint: it is flushed before the barrier goes on. The state is
  * Flink's raw keyed state. Each key group holds a length and then what Engine::collect gave for it,
- * so Flink can hand any group to any subtask.
+ * so Flink can hand any group to any subtask. That is format 1. A program with a FormerSpelling
+ * writes format 2, which puts -2 and the group's RespeltKeys before the length.
  */
 final class WeirOperator<I, O> extends AbstractStreamOperator<O>
     implements OneInputStreamOperator<I, O>, BoundedOneInput {
@@ -39,6 +41,8 @@ final class WeirOperator<I, O> extends AbstractStreamOperator<O>
 
   /** The longest that a row waits for its batch to fill. */
   static final Duration LINGER = Duration.ofMillis(5);
+
+  private static final int FORMAT_2 = -2;
 
   private final KeyedProgram program;
   private final Row.Writer<I> writer;
@@ -48,11 +52,13 @@ final class WeirOperator<I, O> extends AbstractStreamOperator<O>
   private final long ticksPerMilli; // 0 unless the rows' times are event times.
 
   private transient Shard shard;
+  private transient RespeltKeys respelt;
   private transient Row row;
   private transient RowBatch batch;
   private transient List<I> elements; // The batch's. Flink reuses none that come over a shuffle.
   private transient StreamRecord<O> emitted;
   private transient boolean timerIsSet;
+  private transient boolean holdsLastWatermark;
   private transient Counter skippedRows;
   private transient volatile Shard.Counters counters; // Metric reporters read it.
 
@@ -69,13 +75,27 @@ final class WeirOperator<I, O> extends AbstractStreamOperator<O>
   @Override
   public void initializeState(StateInitializationContext context) throws Exception {
     shard = program.open();
+    respelt = new RespeltKeys(program);
+    int groupsOfFormat1 = 0;
     for (KeyGroupStatePartitionStreamProvider group : context.getRawKeyedStateInputs()) {
       DataInputStream in = new DataInputStream(group.getStream());
-      byte[] state = new byte[in.readInt()];
+      int length = in.readInt();
+      if (length >= 0) {
+        groupsOfFormat1++;
+      } else if (length == FORMAT_2 && program.formerSpelling() != null) {
+        respelt.read(in);
+        length = in.readInt();
+      } else {
+        throw new WeirException("the savepoint has format " + -length + ", which this job lacks");
+      }
+      byte[] state = new byte[length];
       in.readFully(state);
       shard.stage(state);
     }
     for (String change : shard.restore(program.has(Option.START_AFRESH))) LOG.warn("{}", change);
+    if (groupsOfFormat1 > 0 && program.formerSpelling() != null) {
+      shard.forEachKey(groupsOfFormat1, respelt::inherit);
+    }
   }
 
   @Override
@@ -93,7 +113,8 @@ final class WeirOperator<I, O> extends AbstractStreamOperator<O>
 
   @Override
   public void processElement(StreamRecord<I> record) throws Exception {
-    batch.add(row.fill(writer, record.getValue()));
+    respelt.toStored(row.fill(writer, record.getValue()));
+    batch.add(row);
     elements.add(record.getValue());
     if (batch.isFull()) {
       flush();
@@ -108,9 +129,11 @@ final class WeirOperator<I, O> extends AbstractStreamOperator<O>
   public void processWatermark(Watermark mark) throws Exception {
     flush();
     if (mark.getTimestamp() == Long.MAX_VALUE) {
-      // It comes before the end of input, and results behind it would be late.
-      shard.finish(this::emit);
-    } else if (ticksPerMilli != 0) {
+      // It is no time, and rows may follow it. It goes on at the end, behind the last bars.
+      holdsLastWatermark = true;
+      return;
+    }
+    if (ticksPerMilli != 0) {
       long most = Long.MAX_VALUE / ticksPerMilli;
       long millis = Math.max(-most, Math.min(mark.getTimestamp() + 1, most));
       shard.advance(millis * ticksPerMilli, this::emit);
@@ -136,17 +159,25 @@ final class WeirOperator<I, O> extends AbstractStreamOperator<O>
     KeyGroupsList own = stream.getKeyGroupList();
     int first = own.getKeyGroupId(0);
     int all = getRuntimeContext().getTaskInfo().getMaxNumberOfParallelSubtasks();
+    IntUnaryOperator groupOfHash = keyHash -> {
+      int group = KeyGroupRangeAssignment.computeKeyGroupForKeyHash(keyHash, all);
+      if (own.contains(group)) return group - first;
+      throw new WeirException("the Row.Writer gave an element another key after the shuffle");
+    };
+    var respeltKeys = respelt.byGroup(own.getNumberOfKeyGroups(), groupOfHash);
     shard.collect(own.getNumberOfKeyGroups(), new Shard.Groups() {
       @Override
-      int groupOf(int keyHash) {
-        int group = KeyGroupRangeAssignment.computeKeyGroupForKeyHash(keyHash, all);
-        if (own.contains(group)) return group - first;
-        throw new WeirException("the Row.Writer gave an element another key after the shuffle");
+      int groupOf(Result key) {
+        return groupOfHash.applyAsInt(KeyHash.of(key, program.formerSpelling()));
       }
 
       @Override
       void write(int group, byte[] state) throws IOException {
         stream.startNewKeyGroup(first + group);
+        if (program.formerSpelling() != null) {
+          out.writeInt(FORMAT_2);
+          respelt.write(respeltKeys.get(group), out);
+        }
         out.writeInt(state.length);
         out.write(state);
       }
@@ -157,6 +188,7 @@ final class WeirOperator<I, O> extends AbstractStreamOperator<O>
   public void endInput() throws Exception {
     flush();
     shard.finish(this::emit);
+    if (holdsLastWatermark) super.processWatermark(Watermark.MAX_WATERMARK);
   }
 
   @Override
@@ -190,6 +222,7 @@ final class WeirOperator<I, O> extends AbstractStreamOperator<O>
     if (batch.size() == 0) return;
     shard.push(batch, this::emit);
     shard.skipped((place, reason) -> {
+      requireLeaveToSkip(elements.get(place), reason);
       skippedRows.inc();
       output.collect(skippedTag, new StreamRecord<>(Tuple2.of(reason, elements.get(place))));
     });
@@ -198,7 +231,17 @@ final class WeirOperator<I, O> extends AbstractStreamOperator<O>
     elements.clear();
   }
 
+  private void requireLeaveToSkip(I element, String reason) {
+    boolean isLate = reason.equals("late");
+    if (program.has(isLate ? Option.SKIP_LATE : Option.SKIP_BAD_ROWS)) return;
+    throw new WeirException(element + (isLate
+        ? ": the row is late, as its key or a watermark has passed its time. Sort the input, or "
+            + "skip such rows with --late skip (Option.SKIP_LATE)"
+        : ": the row has no key. Skip such rows with --skip-bad-rows (Option.SKIP_BAD_ROWS)"));
+  }
+
   private void emit(Result result) throws Exception {
+    respelt.toWritten(result);
     if (ticksPerMilli != 0) emitted.setTimestamp(Math.floorDiv(result.time(), ticksPerMilli));
     output.collect(emitted.replace(reader.read(result)));
   }

@@ -1,6 +1,8 @@
 package weir.flink;
 
 import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertThrows;
+import static org.junit.Assert.assertTrue;
 
 import java.time.Duration;
 import java.util.ArrayList;
@@ -20,9 +22,12 @@ import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.ProcessFunction;
+import org.apache.flink.streaming.api.operators.StreamMap;
 import org.apache.flink.util.Collector;
+import org.apache.flink.util.ExceptionUtils;
 import org.junit.Before;
 import org.junit.Test;
+import weir.flink.KeyedProgram.Option;
 
 /** Each test leaves the operator one reason to flush. The elements are times, all of one key. */
 public final class OperatorTest {
@@ -30,8 +35,8 @@ public final class OperatorTest {
   private static final Row.Writer<Long> WRITER =
       (time, row) -> row.time(time).text(0, "a").number(1, time);
   private static final Duration NEVER = Duration.ofDays(1);
-  private static final KeyedProgram SUM =
-      new KeyedProgram(new Formulas("id", "sum(x)").json(), COLUMNS, Duration.ZERO);
+  private static final KeyedProgram SUM = new KeyedProgram(
+      new Formulas("id", "sum(x)").json(), COLUMNS, Duration.ZERO, Option.SKIP_LATE);
   private static final String BARS = """
       {"prototypes": {"p": {
          "operators": [{"id": "x", "type": "VectorExtract", "index": 1},
@@ -78,8 +83,8 @@ public final class OperatorTest {
     // In microseconds. A watermark of 9 ms follows the second row, and one of 19 ms the fourth.
     DataStream<Long> times = flink.fromData(1000L, 9000L, 9999L, 19_000L, 25_000L)
         .assignTimestampsAndWatermarks(WatermarkStrategy.forGenerator(context -> new AtNines()));
-    var bars =
-        new KeyedProgram(BARS, COLUMNS, Duration.ofNanos(1000), KeyedProgram.Option.EVENT_TIME);
+    var bars = new KeyedProgram(
+        BARS, COLUMNS, Duration.ofNanos(1000), Option.EVENT_TIME, Option.SKIP_LATE);
     var sums = bars.run(times, WRITER, bar -> "sum " + bar.number(6), Types.STRING, NEVER);
     sums.process(new ProcessFunction<String, String>() {
       @Override
@@ -93,6 +98,35 @@ public final class OperatorTest {
     assertEquals(List.of("sum 10000.0 at 10 after watermark 0", "late 9999",
         "sum 19000.0 at 20 after watermark 9", "sum 25000.0 at 30 after watermark 19"),
         new ArrayList<>(SEEN));
+  }
+
+  /** A source that must not hold up others sends the last watermark at once. */
+  @Test
+  public void theLastWatermarkClosesNoBarAndFollowsThoseOfTheEnd() throws Exception {
+    DataStream<Long> times = flink.fromData(1000L, 2000L, 4000L)
+        .assignTimestampsAndWatermarks(WatermarkStrategy.forGenerator(context -> new AtOnce()));
+    new KeyedProgram(BARS, COLUMNS, Duration.ofNanos(1000))
+        .run(times, WRITER, bar -> "sum " + bar.number(6), Types.STRING, NEVER)
+        .transform("watch", Types.STRING, new Watcher());
+    flink.execute();
+    assertEquals(List.of("sum 7000.0", "watermark " + Long.MAX_VALUE), new ArrayList<>(SEEN));
+  }
+
+  @Test
+  public void aLateRowFailsTheJob() {
+    assertFails("1: the row is late", WRITER);
+  }
+
+  @Test
+  public void aMissingKeyFailsTheJob() {
+    assertFails("5: the row has no key", (time, row) -> row.time(time));
+  }
+
+  private void assertFails(String cause, Row.Writer<Long> writer) {
+    new KeyedProgram(new Formulas("id", "sum(x)").json(), COLUMNS, Duration.ZERO)
+        .run(flink.fromData(5L, 1L), writer, Result::time, Types.LONG);
+    Exception failure = assertThrows(Exception.class, flink::execute);
+    assertTrue(ExceptionUtils.findThrowableWithMessage(failure, cause).isPresent());
   }
 
   private DataStream<Long> threeThenSilence() {
@@ -113,6 +147,27 @@ public final class OperatorTest {
     } finally {
       job.cancel().get();
     }
+  }
+
+  private static final class Watcher extends StreamMap<String, String> {
+    Watcher() {
+      super(text -> SEEN.add(text) ? text : null);
+    }
+
+    @Override
+    public void processWatermark(org.apache.flink.streaming.api.watermark.Watermark mark) {
+      SEEN.add("watermark " + mark.getTimestamp());
+    }
+  }
+
+  private static final class AtOnce implements WatermarkGenerator<Long> {
+    @Override
+    public void onEvent(Long micros, long timestamp, WatermarkOutput out) {
+      out.emitWatermark(Watermark.MAX_WATERMARK);
+    }
+
+    @Override
+    public void onPeriodicEmit(WatermarkOutput out) {}
   }
 
   private static final class AtNines implements WatermarkGenerator<Long> {

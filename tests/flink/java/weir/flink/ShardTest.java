@@ -1,5 +1,6 @@
 package weir.flink;
 
+import static org.junit.Assert.assertArrayEquals;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
@@ -99,7 +100,7 @@ public final class ShardTest {
         for (int group = 0; group < GROUPS; group++) {
           List<Integer> own = new ArrayList<>();
           for (int k : all) {
-            int hash = KeyHash.of(new Row(columns).fill(writer, k), keyColumns);
+            int hash = KeyHash.of(new Row(columns).fill(writer, k), keyColumns, null);
             if (Math.floorMod(hash, GROUPS) == group) own.add(k);
           }
           try (Shard part = new Shard(json, columns, 0)) {
@@ -112,12 +113,21 @@ public final class ShardTest {
     }
   }
 
+  @Test
+  public void findsEachCopyOfTheKeyInTheResults() {
+    List<Column> columns = List.of(Column.text("id"), Column.text("note"), Column.number("n"));
+    String json =
+        new Formulas(List.of("n", "id"), List.of("note", "k = id", "sum(n)"), null, null).json();
+    assertArrayEquals(new int[][] {{0, 1, -1, 1, -1}},
+        new KeyedProgram(json, columns, Duration.ZERO).copiesOfKey());
+  }
+
   /** Savepoints depend on these values. */
   @Test
   public void theHashOfAKeyNeverChanges() {
     Row row = new Row(List.of(Column.text("t"), Column.number("n"), Column.int64("i")))
         .text(0, "AAPL").number(1, 2.5).int64(2, 7);
-    assertEquals(0x6555BEC7, KeyHash.of(row, new int[] {0, 1, 2}));
+    assertEquals(0x6555BEC7, KeyHash.of(row, new int[] {0, 1, 2}, null));
   }
 
   @Test
@@ -142,8 +152,8 @@ public final class ShardTest {
     List<byte[]> states = new ArrayList<>();
     shard.collect(GROUPS, new Shard.Groups() {
       @Override
-      int groupOf(int keyHash) {
-        return Math.floorMod(keyHash, GROUPS);
+      int groupOf(Result key) {
+        return Math.floorMod(KeyHash.of(key, null), GROUPS);
       }
 
       @Override

@@ -2,8 +2,8 @@ package weir.flink.csv;
 
 import java.io.BufferedReader;
 import java.io.Closeable;
+import java.io.EOFException;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.io.Serializable;
 import java.nio.charset.CharacterCodingException;
@@ -14,8 +14,8 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.commons.io.ByteOrderMark;
 import org.apache.commons.io.input.BOMInputStream;
+import org.apache.commons.io.input.TaggedInputStream;
 import org.apache.commons.lang3.StringUtils;
-import org.apache.flink.connector.file.src.compression.StandardDeCompressors;
 import org.apache.flink.core.fs.Path;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.core.JsonProcessingException;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.core.JsonToken;
@@ -36,7 +36,7 @@ final class CsvFile implements Closeable {
   private static final int MOST_CELLS = 1_000_000;
 
   private final Path path;
-  private final InputStream bytes;
+  private final TaggedInputStream bytes;
   private Charset charset;
   private CsvParser parser;
   private List<String> header = List.of();
@@ -45,12 +45,12 @@ final class CsvFile implements Closeable {
 
   CsvFile(Path path, Dialect dialect) throws IOException {
     this.path = path;
-    bytes = path.getFileSystem().open(path);
+    bytes = new TaggedInputStream(path.getFileSystem().open(path));
     try {
       start(dialect);
     } catch (IOException | RuntimeException error) {
       IOUtils.closeQuietly(this);
-      if (error instanceof CharacterCodingException) throw misencoded();
+      if (error instanceof IOException failure) throw explained(failure);
       throw error;
     }
   }
@@ -92,9 +92,8 @@ final class CsvFile implements Closeable {
   }
 
   private void start(Dialect dialect) throws IOException {
-    var unpacker = StandardDeCompressors.getDecompressorForFileName(path.getName());
     BOMInputStream marked = BOMInputStream.builder()
-        .setInputStream(unpacker != null ? unpacker.create(bytes) : bytes)
+        .setInputStream(Unpacker.open(path.getName(), bytes))
         .setByteOrderMarks(ByteOrderMark.UTF_8, ByteOrderMark.UTF_16LE, ByteOrderMark.UTF_16BE,
             ByteOrderMark.UTF_32LE, ByteOrderMark.UTF_32BE)
         .get();
@@ -145,15 +144,21 @@ final class CsvFile implements Closeable {
         if (filled(cells) > 0) return cells;
       }
       return null;
-    } catch (JsonProcessingException error) {
-      throw error(error.getOriginalMessage());
-    } catch (CharacterCodingException error) {
-      throw misencoded();
+    } catch (IOException error) {
+      throw explained(error);
     }
   }
 
-  private WeirException misencoded() {
-    return error("from here on, not all is " + charset + ". Give --encoding, such as windows-1252");
+  /** Only a failure of the file system may pass, and so is thrown as it is, for Flink to retry. */
+  private WeirException explained(IOException failure) throws IOException {
+    bytes.throwIfCauseOf(failure);
+    if (failure instanceof JsonProcessingException csv) return error(csv.getOriginalMessage());
+    if (failure instanceof CharacterCodingException) {
+      return error("from here on, not all is " + charset
+          + ". Give --encoding, such as windows-1252");
+    }
+    String cause = failure instanceof EOFException ? "it is cut short" : failure.getMessage();
+    return error("the file cannot be unpacked: " + cause);
   }
 
   /** How many there are up to the last that is not empty. */

@@ -13,6 +13,11 @@ public final class CsvRow {
   public double[] numbers;
   public boolean[] isNumber;
 
+  @Override
+  public String toString() {
+    return file + ", line " + line;
+  }
+
   /** A row with no time is given no key either, so that weir skips it. */
   void writeTo(Row row) {
     row.time(time != null ? time : 0);

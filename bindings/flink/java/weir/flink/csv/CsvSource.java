@@ -95,7 +95,6 @@ record CsvSource(Table table) implements BulkFormat<CsvRow, FileSourceSplit> {
         rows.add(parser.parse(cells));
       }
       if (rows.isEmpty()) return null;
-      if (done == 0) parser.refuseNewestFirst(rows);
       var batch =
           new IteratorResultIterator<>(rows.iterator(), CheckpointedPosition.NO_OFFSET, done);
       done += rows.size();

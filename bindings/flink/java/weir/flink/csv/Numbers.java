@@ -1,6 +1,7 @@
 package weir.flink.csv;
 
 import java.math.BigDecimal;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.core.io.NumberOutput;
 
@@ -8,6 +9,7 @@ import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.core.io.NumberOutp
 final class Numbers {
   private static final Pattern DECIMAL =
       Pattern.compile("[-+]?+(?:\\d++(?:\\.\\d*+)?+|\\.\\d++)(?:[eE][-+]?+\\d++)?+");
+  private static final Pattern INTEGER = Pattern.compile("(-?+(?:0|[1-9]\\d{0,15}+))(?:\\.0++)?+");
   /** Leading zeros, and integers beyond 2^53, which a double would lose. */
   private static final Pattern ID = Pattern.compile("[-+]?+(?:0\\d|\\d{17}).*+");
   private static final Pattern ZERO = Pattern.compile("[-+]?+[0.]++(?:[eE].*+)?+");
@@ -32,10 +34,17 @@ final class Numbers {
     };
   }
 
-  /** One spelling for a key: `7.0` is `7`, while `007` and `9007199254740993` stay as they are. */
-  static String key(String text) {
+  /** The key that a cell stands for: its own text, but `7.0` is `7` and `-0` is `0`. */
+  static String key(String cell) {
+    Matcher integer = INTEGER.matcher(cell);
+    if (!integer.matches() || Math.abs(Long.parseLong(integer.group(1))) > 1L << 53) return cell;
+    return integer.group(1).equals("-0") ? "0" : integer.group(1);
+  }
+
+  /** The one spelling that savepoints of format 1 have for equal numbers. Null for other text. */
+  static String formerKey(String text) {
     Double value = parse(text);
-    if (value == null || ID.matcher(text).matches()) return text;
+    if (value == null || ID.matcher(text).matches()) return null;
     if (value == 0) return ZERO.matcher(text).matches() ? "0" : text;
     boolean isPlain = text.indexOf('e') < 0 && text.indexOf('E') < 0;
     return isPlain && Double.isFinite(value) && Math.abs(value) >= 0x1p53 ? text : format(value);

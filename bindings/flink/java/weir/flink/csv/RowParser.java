@@ -1,9 +1,7 @@
 package weir.flink.csv;
 
 import java.time.DateTimeException;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import weir.flink.Column.Kind;
 
 /** Turns one file's cells into rows. Files may order their columns differently. */
@@ -42,11 +40,9 @@ final class RowParser {
     for (int i = 0; i < places.length; i++) {
       if (places[i] == UNREAD) continue;
       String cell = cells.get(places[i]);
-      boolean isText = table.columns().get(i).kind() == Kind.TEXT;
-      if (isKey[i] && isText ? cell.isEmpty() : Table.isMissing(cell)) continue;
-      if (isText) {
-        row.texts[i] = isKey[i] ? Numbers.key(cell) : cell;
-      } else {
+      if (table.columns().get(i).kind() == Kind.TEXT) {
+        row.texts[i] = isKey[i] ? Numbers.key(cell) : copy(cell);
+      } else if (!Table.isMissing(cell)) {
         row.numbers[i] = number(cells, places[i]);
         row.isNumber[i] = true;
       }
@@ -54,26 +50,21 @@ final class RowParser {
     return row;
   }
 
-  /** Nearly every row of such a file would be skipped as late. */
-  void refuseNewestFirst(List<CsvRow> firstRows) {
-    List<Integer> keyColumns = table.program().keyColumns();
-    Map<List<?>, Long> lastTimes = new HashMap<>();
-    int backwards = 0;
-    for (CsvRow row : firstRows) {
-      if (row.time == null) continue;
-      List<?> key =
-          keyColumns.stream().map(i -> row.isNumber[i] ? row.numbers[i] : row.texts[i]).toList();
-      Long last = lastTimes.put(key, row.time);
-      if (last != null && last < row.time) return;
-      if (last != null && last > row.time) backwards++;
-    }
-    if (backwards > 2) throw file.error("the rows so far are sorted newest first; reverse them");
+  /** Null if it is empty. Only a decimal comma is rewritten. */
+  private String copy(String cell) {
+    if (cell.isEmpty()) return null;
+    String pointed = table.dialect().decimalComma() ? cell.replace(',', '.') : cell;
+    return !pointed.equals(cell) && Numbers.isDecimal(pointed) ? pointed : cell;
   }
 
   private Long time(List<String> cells) {
     String cell = cells.get(timePlace);
+    if (Table.isMissing(cell)) {
+      if (table.skipsBadRows()) return null;
+      throw file.error("the row has no time. Skip such rows with --skip-bad-rows");
+    }
     try {
-      return Table.isMissing(cell) ? null : table.times().parse(cell);
+      return table.times().parse(cell);
     } catch (DateTimeException error) {
       throw file.error(cells, timePlace, error.getMessage());
     }

@@ -9,8 +9,10 @@ import java.time.DateTimeException;
 import java.time.Duration;
 import java.time.ZoneId;
 import java.util.Arrays;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 import org.apache.commons.cli.CommandLine;
@@ -19,6 +21,7 @@ import org.apache.commons.cli.Options;
 import org.apache.commons.cli.ParseException;
 import org.apache.flink.core.fs.Path;
 import weir.flink.Formulas;
+import weir.flink.KeyedProgram.Option;
 import weir.flink.WeirException;
 
 /**
@@ -28,13 +31,15 @@ import weir.flink.WeirException;
  * @param time null for a column with a usual name
  * @param columns empty for all but the time
  */
-record Settings(String program, Path input, Path output, boolean watch, boolean startAfresh,
+record Settings(String program, Path input, Path output, boolean watch, Set<Option> options,
     String time, List<String> columns, Duration tick, ZoneId zone, CsvFile.Dialect dialect) {
   static final String USAGE = """
       Usage: flink run weir-flink.jar --input FILE|FOLDER --output FOLDER [OPTION...]
                --program FILE | --key A,B,... --select FORMULA... [--where FORMULA] [--ttl DURATION]
         --watch                    go on reading the files that appear in the input folder
         --allow-changes            accept a savepoint of a program that has changed
+        --late stop|skip           what a row does that is earlier than its key's last
+        --skip-bad-rows            skip rows that have no time
         --time COLUMN  --time-unit s|ms|us|ns  --timezone ZONE  --columns A,B,...
         --delimiter comma|semicolon|tab|bar  --decimal point|comma  --encoding NAME
       Example: flink run -p 4 weir-flink.jar --input /data/trades --output /data/means \\
@@ -53,16 +58,25 @@ record Settings(String program, Path input, Path output, boolean watch, boolean 
     Duration tick = choice(line, "time-unit", Duration.ZERO, TICKS);
     var dialect = new CsvFile.Dialect(encoding(line), choice(line, "delimiter", null, DELIMITERS),
         choice(line, "decimal", false, Map.of("point", false, "comma", true)));
-    return new Settings(program(line), input, output, line.hasOption("watch"),
-        line.hasOption("allow-changes"), line.getOptionValue("time"), names(line, "columns"), tick,
-        zone(line), dialect);
+    return new Settings(program(line), input, output, line.hasOption("watch"), options(line),
+        line.getOptionValue("time"), names(line, "columns"), tick, zone(line), dialect);
+  }
+
+  private static Set<Option> options(CommandLine line) {
+    Set<Option> options = EnumSet.noneOf(Option.class);
+    if (line.hasOption("allow-changes")) options.add(Option.START_AFRESH);
+    if (line.hasOption("skip-bad-rows")) options.add(Option.SKIP_BAD_ROWS);
+    boolean skipsLate = choice(line, "late", false, Map.of("stop", false, "skip", true));
+    if (skipsLate) options.add(Option.SKIP_LATE);
+    return options;
   }
 
   private static CommandLine split(String[] arguments) {
     Options options = new Options();
-    Stream.of("watch", "allow-changes").forEach(name -> options.addOption(null, name, false, ""));
+    Stream.of("watch", "allow-changes", "skip-bad-rows")
+        .forEach(name -> options.addOption(null, name, false, ""));
     Stream.of("program", "input", "output", "key", "select", "where", "ttl", "time", "time-unit",
-            "timezone", "columns", "delimiter", "decimal", "encoding")
+            "timezone", "columns", "delimiter", "decimal", "encoding", "late")
         .forEach(name -> options.addOption(null, name, true, ""));
     try {
       CommandLine line = DefaultParser.builder().setAllowPartialMatching(false)
@@ -70,6 +84,7 @@ record Settings(String program, Path input, Path output, boolean watch, boolean 
       if (line.getArgs().length > 0) throw misuse(line.getArgs()[0] + " follows no option");
       for (var option : line.getOptions()) {
         String name = option.getLongOpt();
+        if (option.hasArg() && option.getValue().isEmpty()) throw misuse("--" + name + " is empty");
         if (option.hasArg() && !name.equals("select") && line.getOptionValues(name).length > 1) {
           throw misuse("--" + name + " is given twice");
         }

@@ -5,6 +5,7 @@ import java.io.Serializable;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.flink.core.fs.Path;
 import weir.flink.Column;
@@ -14,9 +15,11 @@ import weir.flink.WeirException;
 
 /** The input's columns, and the program compiled for them. */
 record Table(CsvFile.Dialect dialect, String timeName, Times times, List<Column> columns,
-    KeyedProgram program) implements Serializable {
+    KeyedProgram program, boolean skipsBadRows) implements Serializable {
   private static final List<String> USUAL_TIME_NAMES = List.of("time", "timestamp", "datetime",
       "date_time", "time_stamp", "ts", "date", "event_time", "epoch");
+  private static final Set<String> MISSING =
+      Set.of("", "NA", "null", "NULL", "NaN", "nan", "n/a", "N/A", "#N/A");
 
   /** From the first of the files that has a time; if none has, from the first header. */
   static Table of(Settings settings, List<Path> files) throws IOException {
@@ -48,8 +51,9 @@ record Table(CsvFile.Dialect dialect, String timeName, Times times, List<Column>
         found.length == 0 ? "no column" : "more than one column", name, String.join(", ", header)));
   }
 
+  /** Of a number or a time. Among text, only an empty cell is. */
   static boolean isMissing(String cell) {
-    return cell.isEmpty() || cell.equals("NA") || cell.equals("null") || cell.equals("NULL");
+    return MISSING.contains(cell);
   }
 
   /** Those chosen; or else all but the time, and row numbers that come first with no name. */
@@ -88,7 +92,7 @@ record Table(CsvFile.Dialect dialect, String timeName, Times times, List<Column>
   private static Table of(Settings settings, String timeName, Times.Form form, List<String> names) {
     Duration tick = settings.tick();
     if (tick.isZero() && form != Times.Form.TICKS) tick = Duration.ofNanos(1);
-    Option[] options = settings.startAfresh() ? new Option[] {Option.START_AFRESH} : new Option[0];
+    Option[] options = settings.options().toArray(Option[]::new);
 
     List<Column> columns = new ArrayList<>(names.stream().map(Column::number).toList());
     KeyedProgram program = new KeyedProgram(settings.program(), columns, tick, options);
@@ -102,6 +106,8 @@ record Table(CsvFile.Dialect dialect, String timeName, Times times, List<Column>
       }
     }
     Times times = new Times(form, tick, settings.zone());
-    return new Table(settings.dialect(), timeName, times, List.copyOf(columns), program);
+    return new Table(settings.dialect(), timeName, times, List.copyOf(columns),
+        program.withFormerSpelling(Numbers::formerKey),
+        settings.options().contains(Option.SKIP_BAD_ROWS));
   }
 }

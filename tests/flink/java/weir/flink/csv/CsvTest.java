@@ -8,16 +8,17 @@ import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.Stream;
-import java.util.zip.GZIPOutputStream;
+import org.apache.commons.compress.compressors.CompressorStreamFactory;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.connector.file.src.FileSourceSplit;
 import org.apache.flink.connector.file.src.util.CheckpointedPosition;
@@ -51,13 +52,49 @@ public final class CsvTest {
     assertEquals(
         PLAIN_ROWS, read(write(PLAIN.getBytes(ISO_8859_1)), 0, "--encoding", "windows-1252"));
     assertEquals(PLAIN_ROWS, read(PLAIN.replace(',', ';').replace('.', ','), "--decimal", "comma"));
+  }
 
-    Path packed = folder.getRoot().toPath().resolve("in.csv.gz");
-    try (OutputStream out = new GZIPOutputStream(Files.newOutputStream(packed))) {
-      out.write(PLAIN.getBytes(UTF_8));
+  @Test
+  public void readsEveryStreamOfAPackedFileAndRefusesOneThatIsCutShort() throws Exception {
+    for (String[] format : new String[][] {{"gz", "gz"}, {"bz2", "bzip2"}}) {
+      ByteArrayOutputStream packed = new ByteArrayOutputStream();
+      List<Integer> ends = new ArrayList<>();
+      for (String line : PLAIN.split("(?<=\n)")) {
+        var factory = new CompressorStreamFactory();
+        try (var out = factory.createCompressorOutputStream(format[1], packed)) {
+          out.write(line.getBytes(UTF_8));
+        }
+        ends.add(packed.size());
+      }
+      Path file = folder.getRoot().toPath().resolve("in.csv." + format[0]);
+      Files.write(file, packed.toByteArray());
+      assertEquals(PLAIN_ROWS, read(file, 0));
+      assertEquals(PLAIN_ROWS.subList(1, 2), read(file, 1));
+      for (int size = 0; size < packed.size(); size++) {
+        if (ends.contains(size)) continue;
+        Files.write(file, Arrays.copyOf(packed.toByteArray(), size));
+        String message = assertThrows(
+            format[0] + " of " + size, WeirException.class, () -> read(file, 0)).getMessage();
+        assertTrue(message, message.contains("in.csv") && message.contains("cannot be unpacked"));
+      }
     }
-    assertEquals(PLAIN_ROWS, read(packed, 0));
-    assertEquals(PLAIN_ROWS.subList(1, 2), read(packed, 1));
+  }
+
+  @Test
+  public void aKeyIsTheTextInItsCell() throws Exception {
+    for (String key : List.of("92343E102", "+14155550123", "12E3", "1.10", "1.1", "007", "NA", "",
+        "nan", "7.", "9007199254740993.0")) {
+      assertEquals(List.of("1 " + key + " 2.0"), read("time,id,price\n1," + key + ",2\n"));
+    }
+    assertEquals(List.of("1 7 2.0", "2 0 2.0"), read("time,id,price\n1,7.00,2\n2,-0,2\n"));
+  }
+
+  @Test
+  public void aCopiedCellKeepsItsCharacters() throws Exception {
+    Path input = write("time;id;note\n1;a;NA\n2;a;02134\n3;a;2,10\n4;a;x,y\n".getBytes(UTF_8));
+    Path output = runJob(input, List.of("--key", "id", "--select", "note", "--decimal", "comma"));
+    assertEquals(List.of("1,a,NA", "2,a,02134", "3,a,2.10", "4,a,\"x,y\""),
+        lines(output, "time,id,note"));
   }
 
   @Test
@@ -82,7 +119,8 @@ public final class CsvTest {
     assertRefused("has a point", "time;id;price\n1;a;1.500\n", "--decimal", "comma");
     assertRefused("line 4: \"2.5\" in column \"time\" is not an integer", PLAIN + "2.5,a,1\n");
     assertRefused("see --delimiter", PLAIN.replace(',', ' '));
-    assertRefused("newest first", "time,id,price\n9,a,1\n9,b,1\n8,a,1\n8,b,1\n7,a,1\n");
+    assertRefused("line 4: the row has no time. Skip such rows with --skip-bad", PLAIN + ",a,1\n");
+    assertRefused("--time is empty", PLAIN, "--time", "");
     assertRefused("ISO 8601", at("01/02/2024"));
     assertRefused("is not a date", at("2023-02-29"));
     assertRefused("is not a date", at("2024-01-31 9:30 PM"));
@@ -105,8 +143,9 @@ public final class CsvTest {
   @Test
   public void writesWhatWeirRunWritesForOddKeysAndNumbers() throws Exception {
     String[] keys = {"7", "7.0", "007", "NA", "-0", "0", "1e3", "1000", "9007199254740992",
-        "9007199254740993", "12e-999", "=1+1", "-x", "\"a,\"\"b\"\"\"", "\" c\"", "\u6771\u4eac"};
-    StringBuilder text = new StringBuilder("time,id,price\n1,a,NaN\n2,,1\n,a,1\n0,a,1\n3,a,NA\n");
+        "9007199254740993", "12e-999", "1.10", "1.1", "+7", "7.", "-0.0", "=1+1",
+        "-x", "\"a,\"\"b\"\"\"", "\" c\"", "\u6771\u4eac"};
+    StringBuilder text = new StringBuilder("time,id,price\n1,a,NaN\n2,,1\n3,a,NA\n");
     Random random = new Random(1);
     for (int i = 0; i < 3000; i++) {
       double price =
@@ -114,10 +153,18 @@ public final class CsvTest {
       text.append((10 + i) + "," + keys[i % keys.length] + "," + price + "\n");
     }
     Path input = write(text.toString().getBytes(UTF_8));
-    Path output =
-        assertAsWeirRun(input, "--key", "id", "--select", "p = price * 1", "--select", "count()");
+    assertAsWeirRun(input, "--key", "id", "--select", "p = price * 1", "--select", "count()");
+  }
+
+  @Test
+  public void listsTheRowsThatItWasAskedToSkip() throws Exception {
+    Path input = write("time,id,price\n2,a,1\n,a,2\n1,a,4\n3,a,8\n".getBytes(UTF_8));
+    List<String> options = new ArrayList<>(SUM);
+    options.addAll(List.of("--late", "skip", "--skip-bad-rows"));
+    Path output = runJob(input, options);
+    assertEquals(List.of("2,a,1", "3,a,9"), lines(output, "time,id,s"));
     String name = input.getFileName().toString();
-    assertEquals(List.of(name + ",3,missing_key", name + ",4,missing_time", name + ",5,late"),
+    assertEquals(List.of(name + ",3,missing_time", name + ",4,late"),
         lines(output.resolve("_skipped"), "file,line,reason").stream().sorted().toList());
   }
 
@@ -145,6 +192,14 @@ public final class CsvTest {
     assertTrue(ExceptionUtils.findThrowableWithMessage(failure, "line 4: \"x\"").isPresent());
   }
 
+  @Test(timeout = 180_000)
+  public void aLateRowFailsTheJob() throws Exception {
+    Path input = write((PLAIN + "1,b,1\n").getBytes(UTF_8));
+    Exception failure = assertThrows(Exception.class, () -> runJob(input, SUM));
+    String cause = input.getFileName() + ", line 4: the row is late";
+    assertTrue(ExceptionUtils.findThrowableWithMessage(failure, cause).isPresent());
+  }
+
   private static String at(String time) {
     return "time,id,price\n" + time + ",a,1\n";
   }
@@ -154,8 +209,8 @@ public final class CsvTest {
     assertTrue(message, message.contains(cause));
   }
 
-  private Path assertAsWeirRun(Path input, String... options) throws Exception {
-    List<String> command = new ArrayList<>(List.of("build/release/bin/weir", "run"));
+  private void assertAsWeirRun(Path input, String... options) throws Exception {
+    List<String> command = new ArrayList<>(List.of(System.getProperty("weir"), "run"));
     command.addAll(List.of(options));
     command.remove("--program");
     command.add(input.toString());
@@ -167,14 +222,13 @@ public final class CsvTest {
 
     Path output = runJob(input, List.of(options));
     int key = List.of(expected.get(0).split(",")).indexOf("id");
-    Comparator<String> byKey = Comparator.comparing(line -> line.split(",")[key]);
+    Comparator<String> byKey = Comparator.comparing(line -> line.split(",", -1)[key]);
     List<String> actual = lines(output, expected.get(0)).stream().sorted(byKey).toList();
     List<String> wanted = expected.stream().skip(1).sorted(byKey).toList();
     for (int i = 0; i < Math.min(wanted.size(), actual.size()); i++) {
       assertEquals(wanted.get(i), actual.get(i));
     }
     assertEquals(wanted.size(), actual.size());
-    return output;
   }
 
   private Path runJob(Path input, List<String> options) throws Exception {
@@ -186,7 +240,7 @@ public final class CsvTest {
     return output;
   }
 
-  private static List<String> lines(Path folder, String header) throws IOException {
+  static List<String> lines(Path folder, String header) throws IOException {
     List<String> all = new ArrayList<>();
     try (Stream<Path> files = Files.list(folder)) {
       for (Path file : files.filter(path -> path.toString().endsWith(".csv")).toList()) {
