@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <exception>
+#include <iterator>
 #include <span>
 
 #include "weir/error.hpp"
@@ -10,14 +11,14 @@
 namespace weir::python {
 namespace {
 
-/// Few enough that a block and its results stay in the cache between conversion and use.
-constexpr std::size_t kBlockRows = 1024;
-
 /// How far one input has been pushed.
 class Cursor {
  public:
-  explicit Cursor(const Input& input)
-      : port_(std::get<0>(input)), time_source_(std::get<1>(input)), sources_(std::get<2>(input)) {
+  Cursor(const Input& input, const Engine& engine)
+      : port_(std::get<0>(input)),
+        rank_(engine.rank(static_cast<Port>(port_))),
+        time_source_(std::get<1>(input)),
+        sources_(std::get<2>(input)) {
     const auto fits = [this](const Source* source) {
       return source == nullptr || source->size() == time_source_->size();
     };
@@ -26,36 +27,25 @@ class Cursor {
     }
   }
 
-  /// Moves to the next row that has a time, and returns false if there is none.
-  bool settle(Table& table) {
-    for (;; ++next_) {
-      if (next_ == times_.size() && !load_block()) return false;
-      if (has_time(next_)) return true;
-      table.skip(port_, row(), Table::kMissingTime);
-    }
-  }
+  /// Loads the next block if need be, and returns false if no row is left.
+  bool settle() { return next_ < times_.size() || load_block(); }
 
   [[nodiscard]] std::size_t port() const noexcept { return port_; }
   [[nodiscard]] std::size_t row() const noexcept { return first_ + next_; }
   [[nodiscard]] Time time() const noexcept { return times_[next_]; }
   [[nodiscard]] bool precedes(const Cursor& other) const noexcept { return precedes(next_, other); }
 
-  /// This row, and those after it in the block that have a time and precede `rival`'s row.
+  /// This row, and those after it in the block that precede `rival`'s row.
   Batch take(const Cursor* rival) {
-    std::size_t end = rival == nullptr && timed_.empty() ? times_.size() : next_ + 1;
-    while (end < times_.size() && has_time(end) && (rival == nullptr || precedes(end, *rival))) {
-      ++end;
-    }
+    std::size_t end = rival == nullptr ? times_.size() : next_ + 1;
+    while (end < times_.size() && precedes(end, *rival)) ++end;
     const std::size_t begin = std::exchange(next_, end);
     return Batch(times_, views_, static_cast<Port>(port_)).slice(begin, end - begin);
   }
 
  private:
-  [[nodiscard]] bool has_time(std::size_t index) const noexcept {
-    return timed_.empty() || timed_[index] != 0;
-  }
   [[nodiscard]] bool precedes(std::size_t index, const Cursor& other) const noexcept {
-    return port_ > other.port_ ? times_[index] <= other.time() : times_[index] < other.time();
+    return rank_ < other.rank_ ? times_[index] <= other.time() : times_[index] < other.time();
   }
 
   bool load_block() {
@@ -65,73 +55,88 @@ class Cursor {
     first_ = first;
     next_ = 0;
     times_ = time_source_->integers(first, count);
-    timed_ = time_source_->present(first, count);
     views_.clear();
     for (Source* source : sources_) {
-      views_.push_back(source != nullptr ? source->load(first, count) : ColumnView{});
+      views_.push_back(source != nullptr ? source->load(first, count).view() : ColumnView{});
     }
     return true;
   }
 
   std::size_t port_;
+  std::size_t rank_;
   IntegerSource* time_source_;
   std::span<Source* const> sources_;
   std::size_t first_ = 0;  // The block's first row.
   std::size_t next_ = 0;   // Within the block.
   std::span<const Time> times_;
-  Present timed_;
   std::vector<ColumnView> views_;
 };
 
-/// Hands on the results of `call` even if it throws.
-void keeping_results(const Engine& engine, auto call, auto keep) {
+/// Rows of one input that were pushed together.
+struct Stretch {
+  std::uint64_t number;  // Of the first, in a Skip.
+  std::size_t port;
+  std::size_t row;
+};
+
+/// Adds the results of `call` even if it throws. The stretches end at the row numbered `end`.
+void keeping_results(const Engine& engine, const std::vector<Stretch>& stretches, std::uint64_t end,
+                     Table& table, auto call) {
   std::exception_ptr failure;
   try {
     call();
   } catch (...) {
     failure = std::current_exception();
   }
-  keep(engine.results());
+  table.add(engine.results());
+  for (const Skip& skip : engine.results().skipped()) {
+    const auto after = std::ranges::upper_bound(stretches, skip.row, {}, &Stretch::number);
+    if (after == stretches.begin() || skip.row >= end) {
+      ++table.skipped_earlier;
+    } else {
+      const Stretch& stretch = *std::prev(after);
+      table.skip(stretch.port, stretch.row + (skip.row - stretch.number), skip.reason);
+    }
+  }
   if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace
 
-void feed(Engine& engine, const std::vector<Input>& inputs, Table& table) {
-  std::vector<Cursor> cursors(inputs.begin(), inputs.end());
-  std::uint64_t offered = engine.counters().offered;
+void FedEngine::feed(const std::vector<Input>& inputs, bool is_all, Table& table) {
+  std::vector<Cursor> cursors;
+  cursors.reserve(inputs.size());
+  for (const Input& input : inputs) cursors.emplace_back(input, *this);
+  std::vector<Stretch> stretches;
   for (;;) {
     Cursor* earliest = nullptr;
     Cursor* rival = nullptr;
     for (Cursor& cursor : cursors) {
-      if (!cursor.settle(table)) continue;
+      if (!cursor.settle()) continue;
       if (earliest == nullptr || cursor.precedes(*earliest)) {
         rival = std::exchange(earliest, &cursor);
       } else if (rival == nullptr || cursor.precedes(*rival)) {
         rival = &cursor;
       }
     }
-    if (earliest == nullptr) return;
+    if (earliest == nullptr) break;
 
-    const std::size_t first_row = earliest->row();
+    if (!rows_wait_) stretches.clear();  // Only those can be skipped after their own push.
+    stretches.push_back({pushed_, earliest->port(), earliest->row()});
     const Batch rows = earliest->take(rival);
-    keeping_results(
-        engine, [&] { engine.push(rows); },
-        [&](const Results& results) {
-          table.add(results);
-          for (const Skip& skip : results.skipped()) {
-            table.skip(earliest->port(), first_row + (skip.row - offered),
-                       static_cast<std::int64_t>(skip.reason));
-          }
-        });
-    offered += rows.size();
+    pushed_ += rows.size();
+    keeping_results(*this, stretches, pushed_, table, [&] { push(rows); });
   }
+  if (is_all) keeping_results(*this, stretches, pushed_, table, [&] { finish(); });
 }
 
-void advance(Engine& engine, std::optional<Time> time, Table& table) {
-  keeping_results(
-      engine, [&] { time ? engine.advance(*time) : engine.finish(); },
-      [&](const Results& results) { table.add(results); });
+void FedEngine::advance_to(std::optional<Time> time, Table& table) {
+  keeping_results(*this, {}, 0, table, [&] { time ? advance(*time) : finish(); });
+}
+
+void FedEngine::restore_from(std::string_view state, bool may_start_afresh) {
+  restore(state, may_start_afresh ? OnChange::kStartAfresh : OnChange::kRefuse);
+  pushed_ = 0;
 }
 
 }  // namespace weir::python

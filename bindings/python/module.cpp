@@ -3,12 +3,15 @@
 
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
+#include <unistd.h>
 
 #include <string>
 #include <tuple>
 #include <utility>
 
+#include "bindings/python/adapters.hpp"
 #include "bindings/python/feed.hpp"
+#include "bindings/python/hashes.hpp"
 #include "bindings/python/objects.hpp"
 #include "weir/engine.hpp"
 #include "weir/error.hpp"
@@ -18,8 +21,33 @@ namespace weir::python {
 namespace {
 
 namespace py = pybind11;
-using WithoutGil = py::call_guard<py::gil_scoped_release>;
 using Mask = std::optional<py::buffer>;
+
+/// Once Python is exiting, releases before 3.13.8 end a daemon thread that asks for the GIL by
+/// unwinding its stack, which aborts the process in a destructor. Later ones make it sleep, as this
+/// does.
+[[noreturn]] void sleep_until_exit() noexcept {
+  for (;;) pause();
+}
+
+class ReleasedGil {
+ public:
+  ReleasedGil() noexcept : thread_(PyEval_SaveThread()) {}
+  ReleasedGil(const ReleasedGil&) = delete;
+  ReleasedGil& operator=(const ReleasedGil&) = delete;
+  ~ReleasedGil() {
+    try {
+      PyEval_RestoreThread(thread_);
+    } catch (...) {
+      sleep_until_exit();
+    }
+  }
+
+ private:
+  PyThreadState* thread_;
+};
+
+using WithoutGil = py::call_guard<ReleasedGil>;
 
 /// Valid for as long as the array lives, since NumPy resizes none that is referred to.
 template <class T>
@@ -69,10 +97,19 @@ const char* code_name(ErrorCode code) {
       return "changed";
     case ErrorCode::kConflict:
       return "conflict";
+    case ErrorCode::kLate:
+      return "late";
     case ErrorCode::kSystem:
       break;
   }
   return "system";
+}
+
+/// weir.Error. The first call, which imports it, is made when the module is loaded.
+py::handle error_type() {
+  static const py::handle type =
+      py::object(py::module_::import("weir._errors").attr("Error")).release();
+  return type;
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 sets the signature.
@@ -80,9 +117,12 @@ void translate_error(std::exception_ptr thrown) {
   try {
     if (thrown) std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    const py::object type = py::module_::import("weir._errors").attr("Error");
-    PyErr_SetObject(type.ptr(),
-                    type(decoded(error.what(), "replace"), code_name(error.code())).ptr());
+    // Without its __init__: Python code may give up the GIL, and a thread that is ended while it
+    // waits for that cannot be made to sleep from within a handler.
+    const py::handle type = error_type();
+    const py::object raised = type.attr("__new__")(type, decoded(error.what(), "replace"));
+    raised.attr("code") = code_name(error.code());
+    PyErr_SetObject(type.ptr(), raised.ptr());
   }
 }
 
@@ -127,6 +167,22 @@ void bind_sources(py::module_& module) {
            }),
            KeepSecond());
 
+  py::class_<Keys, Source>(module, "Keys").def(py::init<Source&>(), KeepFirst());
+  py::class_<Picked, Source>(module, "Picked")
+      .def(py::init([](Source& all, const py::buffer& rows) {
+             return Picked(all, span_of<std::int64_t>(rows));
+           }),
+           KeepFirst(), KeepSecond());
+
+  module.def("hash_rows", [](const Columns& columns, const py::buffer& rows) {
+    Array hashes = hash_rows(columns, span_of<std::int64_t>(rows));
+    return released(hashes);
+  });
+  module.def("keys_are_in_order", [](const Columns& key, const py::buffer& times) {
+    const std::span<const Time> ticks = span_of<Time>(times);
+    const ReleasedGil released;
+    return keys_are_in_order(key, ticks);
+  });
   module.def("find_present", [](const py::buffer& objects, const py::tuple& missing) {
     Array present = find_present(objects_of(objects), missing);
     return released(present);
@@ -144,6 +200,7 @@ void bind_table(py::module_& module) {
 
   py::class_<Table>(module, "Table")
       .def(py::init<const Table::Layout&, bool, std::size_t>())
+      .def_readonly("skipped_earlier", &Table::skipped_earlier)
       .def("take_times", [](Table& table) { return released(table.times); })
       .def("take_outputs", [](Table& table) { return released(table.outputs); })
       .def("take_skipped", [](Table& table) { return released(table.skipped); })
@@ -180,7 +237,8 @@ void bind_program(py::module_& module) {
       .def_readwrite("queue", &Limits::queue)
       .def_readwrite("queue_bytes", &Limits::queue_bytes)
       .def_readwrite("keys", &Limits::keys)
-      .def_readwrite("state_bytes", &Limits::state_bytes);
+      .def_readwrite("state_bytes", &Limits::state_bytes)
+      .def_readwrite("waiting_bytes", &Limits::waiting_bytes);
 
   py::class_<Program>(module, "Program", py::module_local())
       .def(py::init(&Program::parse))
@@ -190,9 +248,9 @@ void bind_program(py::module_& module) {
       });
 }
 
-Engine make_engine(const Program& program,
-                   const std::vector<std::vector<std::pair<std::string, Kind>>>& ports,
-                   std::int64_t tick_ns, Order order, std::optional<Time> lateness) {
+FedEngine make_engine(const Program& program,
+                      const std::vector<std::vector<std::pair<std::string, Kind>>>& ports,
+                      std::int64_t tick_ns, Order order, std::optional<Time> lateness) {
   Schema schema;
   schema.tick = std::chrono::nanoseconds(tick_ns);
   for (const auto& port : ports) {
@@ -202,7 +260,7 @@ Engine make_engine(const Program& program,
   return {program, schema, {.order = order, .lateness = lateness}};
 }
 
-py::list describe_outputs(const Engine& engine) {
+py::list describe_outputs(const FedEngine& engine) {
   py::list outputs;
   for (const Output& output : engine.outputs()) {
     py::list columns;
@@ -214,33 +272,44 @@ py::list describe_outputs(const Engine& engine) {
   return outputs;
 }
 
+/// The columns of the first input within which order is all that matters, if there are such.
+std::vector<std::size_t> order_key(const FedEngine& engine) {
+  try {
+    const std::span<const std::size_t> columns = engine.key_columns();
+    return {columns.begin(), columns.end()};
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 void bind_engine(py::module_& module) {
-  py::class_<Engine>(module, "Engine", py::module_local())
+  py::class_<FedEngine>(module, "Engine")
       .def(py::init(&make_engine))
       .def("outputs", &describe_outputs)
-      .def("reads", [](const Engine& engine, std::size_t column,
+      .def("reads", [](const FedEngine& engine, std::size_t column,
                        std::uint32_t port) { return engine.reads(column, Port{port}); })
-      .def("processed", [](const Engine& engine) { return engine.counters().processed; })
-      .def("push", &feed, WithoutGil())
-      .def("advance", &advance, WithoutGil())
+      .def("is_key", [](const FedEngine& engine, std::size_t column,
+                        std::uint32_t port) { return engine.is_key(column, Port{port}); })
+      .def("order_key", &order_key)
+      .def("keeps_state", &Engine::keeps_state)
+      .def("waiting", [](const FedEngine& engine) { return engine.counters().waiting; })
+      .def("processed", [](const FedEngine& engine) { return engine.counters().processed; })
+      .def("push", &FedEngine::feed, WithoutGil())
+      .def("advance", &FedEngine::advance_to, WithoutGil())
       .def("collect",
-           [](const Engine& engine) {
+           [](const FedEngine& engine) {
              std::string state;
              {
-               const py::gil_scoped_release released;
+               const ReleasedGil released;
                state = engine.collect();
              }
              return py::bytes(state);
            })
-      .def(
-          "restore",
-          [](Engine& engine, std::string_view state, bool may_start_afresh) {
-            engine.restore(state, may_start_afresh ? OnChange::kStartAfresh : OnChange::kRefuse);
-          },
-          WithoutGil());
+      .def("restore", &FedEngine::restore_from, WithoutGil());
 }
 
 void bind_all(py::module_& module) {
+  error_type();
   py::register_local_exception_translator(translate_error);
   py::enum_<Kind>(module, "Kind", py::module_local())
       .value("NUMBER", Kind::kNumber)
@@ -252,7 +321,6 @@ void bind_all(py::module_& module) {
       .value("ARRIVAL", Order::kArrival);
   module.attr("LATE") = static_cast<int>(SkipReason::kLate);
   module.attr("MISSING_KEY") = static_cast<int>(SkipReason::kMissingKey);
-  module.attr("MISSING_TIME") = Table::kMissingTime;
   bind_sources(module);
   bind_table(module);
   bind_program(module);

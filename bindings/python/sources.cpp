@@ -39,11 +39,11 @@ Source::Source(std::size_t size, Present present) : size_(size), present_(presen
   }
 }
 
-ColumnView Numbers::load(std::size_t first, std::size_t count) {
+Block Numbers::load(std::size_t first, std::size_t count) {
   const auto values = values_.subspan(first, count);
   const auto flags = block_in(flags_, count);
   std::ranges::transform(values, flags.begin(), [](double x) { return !std::isnan(x); });
-  return {values, flags};
+  return {.kind = Kind::kNumber, .present = flags, .numbers = values};
 }
 
 std::span<const std::int64_t> Integers::integers(std::size_t first, std::size_t count) {
@@ -66,7 +66,7 @@ PackedText::PackedText(std::span<const std::int64_t> offsets, std::span<const ch
                        Present present)
     : Source(offsets.empty() ? 0 : offsets.size() - 1, present), offsets_(offsets), bytes_(bytes) {}
 
-ColumnView PackedText::load(std::size_t first, std::size_t count) {
+Block PackedText::load(std::size_t first, std::size_t count) {
   const auto offsets = offsets_.subspan(first, count + 1);
   const auto bytes = bytes_;
   const auto texts = block_in(texts_, count);
@@ -78,11 +78,11 @@ ColumnView PackedText::load(std::size_t first, std::size_t count) {
     }
     texts[i] = {bytes.data() + begin, end - begin};
   }
-  return {texts_, present(first, count)};
+  return {.kind = Kind::kText, .present = present(first, count), .texts = texts};
 }
 
 template <class Character>
-ColumnView PaddedText<Character>::load(std::size_t first, std::size_t count) {
+Block PaddedText<Character>::load(std::size_t first, std::size_t count) {
   constexpr bool kIsBytes = std::is_same_v<Character, char>;
   const std::size_t width = width_;
   const auto texts = block_in(texts_, count);
@@ -99,13 +99,13 @@ ColumnView PaddedText<Character>::load(std::size_t first, std::size_t count) {
       texts[i] = {begin, static_cast<std::size_t>(out - begin)};
     }
   }
-  return {texts_, present(first, count)};
+  return {.kind = Kind::kText, .present = present(first, count), .texts = texts};
 }
 
 template class PaddedText<char>;
 template class PaddedText<char32_t>;
 
-ColumnView CodedText::load(std::size_t first, std::size_t count) {
+Block CodedText::load(std::size_t first, std::size_t count) {
   const auto codes = codes_.subspan(first, count);
   const auto texts = block_in(texts_, count);
   const auto flags = block_in(flags_, count);
@@ -118,7 +118,7 @@ ColumnView CodedText::load(std::size_t first, std::size_t count) {
       flags[i] = 0;
     }
   }
-  return {texts_, flags};
+  return {.kind = Kind::kText, .present = flags, .texts = texts};
 }
 
 }  // namespace weir::python

@@ -16,6 +16,26 @@ namespace weir::python {
 
 using Present = ColumnView::Present;
 
+/// Few enough that a block and its results stay in the cache between conversion and use.
+inline constexpr std::size_t kBlockRows = 1024;
+
+/// Some rows of a column. Only the values of the column's own kind are set.
+struct Block {
+  Kind kind;
+  Present present;
+  std::span<const double> numbers{};
+  std::span<const std::int64_t> integers{};
+  std::span<const std::string_view> texts{};
+
+  [[nodiscard]] bool has(std::size_t row) const noexcept {
+    return present.empty() || present[row] != 0;
+  }
+  [[nodiscard]] ColumnView view() const noexcept {
+    if (kind == Kind::kText) return {texts, present};
+    return kind == Kind::kInt64 ? ColumnView(integers, present) : ColumnView(numbers, present);
+  }
+};
+
 /// A column in memory that outlives it.
 class Source {
  public:
@@ -25,7 +45,7 @@ class Source {
 
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   /// Valid until the next load.
-  virtual ColumnView load(std::size_t first, std::size_t count) = 0;
+  virtual Block load(std::size_t first, std::size_t count) = 0;
   [[nodiscard]] Present present(std::size_t first, std::size_t count) const noexcept {
     return present_.empty() ? present_ : present_.subspan(first, count);
   }
@@ -39,7 +59,7 @@ class Source {
 class Numbers final : public Source {
  public:
   explicit Numbers(std::span<const double> values) : Source(values.size()), values_(values) {}
-  ColumnView load(std::size_t first, std::size_t count) override;
+  Block load(std::size_t first, std::size_t count) override;
 
  private:
   std::span<const double> values_;
@@ -51,8 +71,9 @@ class IntegerSource : public Source {
  public:
   using Source::Source;
   virtual std::span<const std::int64_t> integers(std::size_t first, std::size_t count) = 0;
-  ColumnView load(std::size_t first, std::size_t count) final {
-    return {integers(first, count), present(first, count)};
+  Block load(std::size_t first, std::size_t count) final {
+    return {
+        .kind = Kind::kInt64, .present = present(first, count), .integers = integers(first, count)};
   }
 };
 
@@ -83,7 +104,7 @@ class RowNumbers final : public IntegerSource {
 class PackedText final : public Source {
  public:
   PackedText(std::span<const std::int64_t> offsets, std::span<const char> bytes, Present present);
-  ColumnView load(std::size_t first, std::size_t count) override;
+  Block load(std::size_t first, std::size_t count) override;
 
  private:
   std::span<const std::int64_t> offsets_;
@@ -97,7 +118,7 @@ class PaddedText final : public Source {
  public:
   PaddedText(std::span<const Character> characters, std::size_t width, Present present)
       : Source(characters.size() / width, present), characters_(characters), width_(width) {}
-  ColumnView load(std::size_t first, std::size_t count) override;
+  Block load(std::size_t first, std::size_t count) override;
 
  private:
   std::span<const Character> characters_;
@@ -125,7 +146,7 @@ class CodedText final : public Source {
  public:
   CodedText(Labels labels, std::span<const std::int32_t> codes)
       : Source(codes.size()), labels_(std::move(labels)), codes_(codes) {}
-  ColumnView load(std::size_t first, std::size_t count) override;
+  Block load(std::size_t first, std::size_t count) override;
 
  private:
   Labels labels_;

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <limits>
 
+#include "bindings/python/adapters.hpp"
+
 namespace weir::python {
 
 std::int64_t TableColumn::code_of(std::string_view text) {
+  if (text == Keys::kMissingText) return -1;
   if (const auto found = codes_.find(text); found != codes_.end()) return found->second;
   const auto code = static_cast<std::int64_t>(labels.size());
   codes_.emplace(labels.emplace_back(text), code);
@@ -29,7 +32,9 @@ void TableColumn::add(const Results& results) {
     gather(cells.extend<std::int64_t>(count), std::int64_t{0},
            [](Results::Row row, std::size_t place) { return row.int64(place); });
     gather(present.extend<std::uint8_t>(count), std::uint8_t{0},
-           [](Results::Row /*row*/, std::size_t /*place*/) { return 1; });
+           [](Results::Row row, std::size_t place) {
+             return row.int64(place) != Keys::kMissingInteger;
+           });
   } else if (places_.size() == 1 && places_.front()) {
     std::ranges::copy(results.numbers(*places_.front()), cells.extend<double>(count).begin());
   } else {
@@ -58,11 +63,11 @@ void Table::add(const Results& results) {
   }
 }
 
-void Table::skip(std::size_t port, std::size_t row, std::int64_t reason) {
+void Table::skip(std::size_t port, std::size_t row, SkipReason reason) {
   const auto entry = skipped.extend<std::int64_t>(3);
   entry[0] = static_cast<std::int64_t>(port);
   entry[1] = static_cast<std::int64_t>(row);
-  entry[2] = reason;
+  entry[2] = static_cast<std::int64_t>(reason);
 }
 
 }  // namespace weir::python

@@ -41,20 +41,19 @@ class TableColumn {
 /// What several pushes gave, in whole columns.
 struct Table {
   using Layout = std::vector<std::pair<Kind, TableColumn::Places>>;
-  /// Beside the SkipReasons.
-  static constexpr std::int64_t kMissingTime = -1;
 
   /// Without `with_origin`, `times` and `outputs` stay empty.
   Table(const Layout& layout, bool with_origin, std::size_t expected_rows);
   Table(const Table&) = delete;
 
   void add(const Results& results);
-  void skip(std::size_t port, std::size_t row, std::int64_t reason);
+  void skip(std::size_t port, std::size_t row, SkipReason reason);
 
   std::deque<TableColumn> columns;
-  Array times;    ///< An int64 a row.
-  Array outputs;  ///< A uint32 a row.
-  Array skipped;  ///< Three int64s each: port, row and reason.
+  Array times;                      ///< An int64 a row.
+  Array outputs;                    ///< A uint32 a row.
+  Array skipped;                    ///< Three int64s each: port, row and reason.
+  std::size_t skipped_earlier = 0;  ///< Rows of earlier calls, which waited and then were late.
 
  private:
   bool with_origin_;

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Outside the checkout, tests a wheel that is built from the source archive, and then runs the manual
-# with a `pip install git+file://...`. Arguments go to pytest.
+# with a `pip install git+file://...` on the oldest Python. Arguments go to pytest.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source tests/python/environment.sh
@@ -22,6 +22,8 @@ SKBUILD_CMAKE_DEFINE=WEIR_WARNINGS_AS_ERRORS=$(setting WEIR_WARNINGS_AS_ERRORS)
 [[ -z ${CCACHE_BASEDIR:-} ]] || CCACHE_BASEDIR=$(dirname "$work")
 offline=(--quiet --no-index --no-build-isolation --no-cache-dir)
 
+oldest_python_bin=$(oldest_python_bin)
+
 # install_and_test NAME REQUIREMENT PYTEST_ARGUMENT... uses a virtual environment of its own.
 install_and_test() {
   "$python_bin/python" -m venv --system-site-packages --without-pip "$1"
@@ -38,4 +40,5 @@ install_and_test from-wheel weir-*.whl "$root/tests/python" "$@"
 git init --quiet --initial-branch main origin
 git -C origin --work-tree "$root" add --all
 git -C origin -c user.name=test -c user.email= commit --quiet --message weir
-install_and_test from-git "git+file://$work/origin" "$root/tests/python/test_manual.py"
+python_bin=$oldest_python_bin
+install_and_test from-git "git+file://$work/origin" "$root/tests/python"/test_{manual,exit}.py

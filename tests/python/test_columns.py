@@ -84,9 +84,54 @@ def test_a_copy_keeps_its_type(values):
 @pytest.mark.parametrize("values", (KEPT | CONVERTED).values(), ids=KEPT | CONVERTED)
 def test_missing_values_are_not_counted_and_stay_missing(values):
     gappy = shuffled(values.reindex(range(len(values) + 1)))
-    actual = weir.run(pd.DataFrame({"x": gappy}), select=["x", "n = count(x)"])
+    actual = weir.run(pd.DataFrame({"x": gappy}), select=["x", "n = count(x)"], time=False)
     assert_array_equal(actual["x"].isna(), gappy.isna())
     assert_array_equal(actual["n"], gappy.notna().cumsum().where(gappy.notna()))
+
+
+@pytest.mark.parametrize("values", (KEPT | CONVERTED).values(), ids=KEPT | CONVERTED)
+def test_a_missing_key_is_a_key_of_its_own(values):
+    places = shuffled(pd.Series(range(len(values) + 1)))
+    if values.dtype.kind in "iu":
+        values = values.convert_dtypes()
+    frame = pd.DataFrame({"k": values.reindex(places).reset_index(drop=True)})
+    actual = weir.run(frame, key="k", select=["k", "n = count()"])
+    assert_array_equal(actual["n"], places.groupby(places).cumcount() + 1)
+    assert_array_equal(actual["k"].isna(), frame["k"].isna())
+
+
+@pytest.mark.parametrize("key", ["a", 7, 0.5, dt.date(2026, 1, 1)])
+def test_a_push_whose_keys_are_all_missing(key):
+    engine = weir.Engine(key="k", select="n = count()")
+    engine.push({"k": [key, None]})
+    assert engine.push({"k": [None, None]})["n"].tolist() == [2, 3]
+
+
+def test_the_first_key_may_be_missing():
+    engine = weir.Engine(key="k", select="n = count()")
+    engine.push({"k": [None]})
+    assert engine.push({"k": ["", None]})["n"].tolist() == [1, 2]
+
+
+def test_no_arithmetic_is_done_on_a_missing_key():
+    with pytest.raises(weir.Error, match="column 'k': row 1 has no key; to compute"):
+        weir.run({"k": [1, None]}, key="k", select="k + 1")
+    assert_array_equal(weir.run({"k": [1.0, None]}, key="k", select="y = k + 1")["y"], [2, NAN])
+
+
+def test_keys_that_look_like_numbers_stay_text():
+    keys = ["92343E102", "+14155550123", "12E3", "12000", "1.10", "1.1", "1.10"]
+    actual = weir.run({"k": keys}, key="k", select=["k", "n = count()"])
+    assert (actual["k"].tolist(), actual["n"].tolist()) == (keys, [1] * 6 + [2])
+
+
+@pytest.mark.parametrize("kind", [pa.string_view(), pa.binary_view()], ids=str)
+def test_arrow_views(kind):
+    chunks = [pa.array(TEXTS, kind), pa.array([None, *TEXTS], kind)]
+    frame = pd.DataFrame({"k": pd.arrays.ArrowExtensionArray(pa.chunked_array(chunks))})
+    actual = weir.run(frame, key="k", select=["k", "n = count()"])
+    assert actual["n"].tolist() == [1] * 8 + [2] * 7
+    assert (actual["k"].dtype, actual["k"].tolist()) == (frame["k"].dtype, frame["k"].tolist())
 
 
 def test_arrow_text_in_chunks_and_slices():

@@ -78,13 +78,13 @@ def test_advance_and_finish_close_bars():
     engine = weir.Engine(program=BARS)
     assert engine.push(trades).empty
     assert engine.advance(start + pd.Timedelta("59s")).empty
-    with pytest.raises(weir.Error, match="but the times are datetimes with a zone"):
+    with pytest.raises(weir.Error, match="but the first times were datetimes with a zone"):
         engine.advance(start.tz_localize(None))
     closed = engine.advance(start + pd.Timedelta("61s"))
     assert closed.index.tolist() == [start + pd.Timedelta("61s")]
     assert closed[["start", "sum"]].to_numpy().tolist() == [[start, 3]]
 
-    with pytest.warns(weir.SkippedRowsWarning, match="2 of 2"):
+    with pytest.raises(weir.Error, match=r"row 0 \(and 1 more\) is late"):
         engine.push(trades)
     engine.push(trades.shift(freq="5min") * [1, 2])
     assert engine.finish()["sum"].tolist() == [6]
@@ -93,7 +93,8 @@ def test_advance_and_finish_close_bars():
 @pytest.mark.parametrize(("lateness", "closed"), [("0.5m", ["a"]), (30, ["a"]), ("31s", [])])
 def test_lateness_closes_the_bars_of_silent_keys(lateness, closed):
     engine = weir.Engine(program=BARS, time="t", time_unit="s", lateness=lateness)
-    assert engine.push({"t": [0, 90], "id": ["a", "b"], "x": [1, 2]})["id"].tolist() == closed
+    rows = {"t": [0, 89, 90], "id": ["a", "b", "c"], "x": [1, 2, 3]}
+    assert engine.push(rows)["id"].tolist() == closed
 
 
 def test_two_inputs_equal_merge_asof():
@@ -103,12 +104,62 @@ def test_two_inputs_equal_merge_asof():
     assert_frame_equal(actual, expected, check_exact=True)
 
 
-def test_a_skipped_row_names_its_input():
-    trades, quotes = ticks(3, 9), ticks(4, 9, ("time", "ticker", "bid"))
-    quotes.loc[4, "ticker"] = None
-    with pytest.warns(weir.SkippedRowsWarning, match="of table 1") as caught:
-        weir.run(trades, quotes, program=WITH_QUOTE, time="time")
-    assert (caught[0].message.input, caught[0].message.rows.tolist()) == (1, [4])
+def test_a_join_of_frames_in_any_order_never_sees_a_later_quote():
+    trades, quotes = ticks(3, 300), ticks(4, 250, ("quoted", "ticker", "bid"))
+    expected = pd.merge_asof(
+        trades, quotes.set_axis(["time", "id", "bid"], axis=1), "time", by="id"
+    )
+    actual = weir.run(
+        trades.sort_values("id", kind="stable"),
+        quotes.sort_values("quoted", ascending=False, kind="stable"),
+        program=WITH_QUOTE,
+    )
+    assert_frame_equal(actual, expected.sort_values(["time", "id"], ignore_index=True))
+
+
+def test_a_quote_of_the_same_time_is_seen_whichever_table_is_first():
+    trades, quotes = {"time": [5], "price": [2.0]}, {"time": [5, 6], "bid": [1.0, 9.0]}
+    for tables, (to_i1, to_i2) in (
+        [(trades, quotes), ("o1", "o2")],
+        [(quotes, trades), ("o2", "o1")],
+    ):
+        program = {
+            "operators": [
+                {"id": "in", "type": "Input", "portTypes": ["vector_number"] * 2},
+                {"id": "both", "type": "Latest"},
+            ],
+            "connections": [
+                {"from": "in", "fromPort": to_i1, "to": "both", "toPort": "i1"},
+                {"from": "in", "fromPort": to_i2, "to": "both", "toPort": "i2"},
+            ],
+            "entryOperator": "in",
+            "output": {"both": ["o1"]},
+        }
+        assert weir.run(*tables, program=program)["bid"].tolist() == [1]
+
+
+def test_a_trade_that_comes_after_a_later_quote_is_late():
+    engine = weir.Engine(program=WITH_QUOTE)
+    quotes = {"time": [0, 10], "ticker": ["a", "a"], "bid": [99, 50]}
+    engine.push({"time": [1], "id": ["a"], "price": [100]}, quotes)
+    with pytest.raises(weir.Error, match="row 0 of table 0 is late") as caught:
+        engine.push({"time": [5], "id": ["a"], "price": [101]}, {name: [] for name in quotes})
+    assert (caught.value.input, len(caught.value.results["bid"])) == (0, 0)
+
+
+def test_results_keep_the_order_of_a_frame_whose_keys_are_each_in_order(request):
+    path = request.config.rootpath / "perf/workloads/bands.json"
+    trades = ticks(1, 500)
+    in_time_order = weir.run(trades, program=path)
+    grouped = weir.run(trades.sort_values("id", kind="stable"), program=path)
+    assert_frame_equal(grouped, in_time_order.sort_values("id", kind="stable", ignore_index=True))
+
+
+def test_bars_of_a_shuffled_frame_and_of_a_missing_key():
+    trades = ticks(2, 500).drop_duplicates("time").replace({"id": {"b": None}})
+    actual = weir.run(trades.sample(frac=1, random_state=1), program=BARS)
+    assert_frame_equal(actual, weir.run(trades, program=BARS))
+    assert actual["count"][actual["id"].isna()].sum() == trades["id"].isna().sum() > 0
 
 
 TWO_OUTPUTS = {
@@ -135,10 +186,10 @@ def test_several_outputs_and_a_name_that_is_taken():
     assert_frame_equal(actual, pd.DataFrame(expected))
 
 
-def test_a_file_with_a_byte_order_mark_and_a_misspelt_field(tmp_path):
+def test_a_file_with_a_byte_order_mark_and_an_unknown_field(tmp_path):
     path = tmp_path / "program.json"
-    path.write_text(json.dumps(TWO_OUTPUTS).replace('"value"', '"vaule": 1, "value"'), "utf-8-sig")
-    with pytest.warns(UserWarning, match="vaule") as caught:
+    path.write_text(json.dumps(TWO_OUTPUTS).replace('"value"', '"colour": 1, "value"'), "utf-8-sig")
+    with pytest.warns(UserWarning, match="colour") as caught:
         assert weir.run({"x": [3]}, program=str(path))["time_2"][0] == 6
     assert [one.filename for one in caught] == [__file__]
 

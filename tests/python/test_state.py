@@ -52,6 +52,20 @@ def test_a_pickle_goes_on_in_another_process():
     )
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_pickle_of_each_format_goes_on(request, version):
+    """It has seen a: 1 at 0 s, b: 2 at 10 s and a: 4 at 20 s."""
+    path = request.config.rootpath / f"tests/fixtures/python-{version}.pickle"
+    engine = pickle.loads(path.read_bytes())
+    start = np.datetime64("2026-01-01T00:00:00")
+    with pytest.raises(weir.Error, match="row 0 overlaps the state"):
+        engine.push({"t": [start + np.timedelta64(20, "s")], "id": ["a"], "x": [4]})
+    actual = engine.push(
+        {"t": [start + np.timedelta64(65, "s")] * 2, "id": list("ab"), "x": [8, 16]}
+    )
+    assert (actual["s"].tolist(), actual["w"].tolist()) == ([13, 18], [12, 18])
+
+
 def test_a_copy_has_state_of_its_own():
     engine = weir.Engine(select="s = sum(x)")
     engine.push({"x": [1]})
@@ -71,13 +85,10 @@ def test_a_file_whose_chunks_have_other_types():
     text = "id,x,note\n1,1,\n2,2,\n1,0.5,a\n,9,b\n2,3,\n1,4,\n1,,c\n2,,\n1,2,d\n"
     options = {"key": "id", "select": ["s = sum(x)", "n = count(note)"]}
     engine = weir.Engine(**options)
-    with (
-        pytest.warns(weir.SkippedRowsWarning),
-        pd.read_csv(io.StringIO(text), chunksize=2) as chunks,
-    ):
+    with pd.read_csv(io.StringIO(text), chunksize=2) as chunks:
         actual = pd.concat(engine.push(chunk) for chunk in chunks)
-    assert_array_equal(actual["s"], [1, 2, 1.5, np.nan, 5, 5.5, np.nan, np.nan, 7.5])
-    assert_array_equal(actual["n"].dropna(), [1, 2, 3])
+    assert_array_equal(actual["s"], [1, 2, 1.5, 9, 5, 5.5, np.nan, np.nan, 7.5])
+    assert_array_equal(actual["n"].dropna(), [1, 1, 2, 3])
 
 
 @pytest.mark.parametrize(

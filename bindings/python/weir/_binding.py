@@ -2,16 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
 
 from . import _native
-from ._columns import Column, Form, Values, fit, note_negatives
+from ._clock import choose_time
+from ._columns import Column, Form, Values, blank_column, fit, note_negatives
 from ._errors import Error, naming
 from ._job import Job, Schema
 from ._native import Kind
-from ._tables import Table, read_column
-
-Feed = list[tuple[int, _native.IntegerSource, list[_native.Source | None]]]
+from ._rows import Positions, Rows
+from ._tables import Name, Table, place_of
+from ._times import read_times
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,10 @@ class Shape:
     ports: list[list[tuple[str, Form | None]]]
     """The columns of each input. Those that the program does not read have no form."""
     is_pandas: bool
+    time_columns: list[list[Name]]
+    """For each input, one column or a date and a time of day; none if the clock is "rows"."""
+    keys: list[list[int]]
+    """For each input, the places of the columns that are keys."""
 
     @property
     def schema(self) -> Schema:
@@ -39,48 +49,99 @@ class Shape:
 
 def first_shape(job: Job, tables: Sequence[Table]) -> Shape:
     """Finds the time, and which columns are read. All of them are taken for numbers."""
-    if job.select:
-        names = [tables[0].names + tables[0].levels]
-    else:
-        names = [[name for name in table.names if name != job.time] for table in tables]
-    schema = [[(name, Kind.NUMBER) for name in port] for port in names]
-    if not all(schema):
-        raise Error("a table has no columns but the time", "schema")
-
+    time_columns, schema = _choose_columns(job, tables)
     needs_unit = _needs_unit(job, schema)
-    needs_time = needs_unit or job.time_unit or len(tables) > 1
     first = tables[0]
-    shape = Shape("rows", Form("integer"), "time", None, [], first.index is not None)
-    if job.time is not None:
-        is_index = job.time in first.levels and first.index.nlevels == 1
-        shape = replace(shape, clock="index" if is_index else "column", time_name=job.time)
-    elif first.is_indexed_by_time and (needs_time or job.lateness or job.ttl or not job.select):
-        shape = replace(shape, clock="index", time_name=first.index.name)
-    elif needs_time:
+    clock: Literal["column", "index", "rows"] = "rows"
+    time_name: Name = "time"
+    time, tick = Form("integer"), None
+    if all(time_columns):
+        name = time_columns[0][0]
+        is_index = name is None or (name in first.levels and first.index.nlevels == 1)
+        clock, time_name = ("index", first.index.name) if is_index else ("column", name)
+        times = read_times(first, time_columns[0], job.time_unit, None)
+        time = times.form
+        if needs_unit and times.is_blank and not (time.is_temporal or job.time_unit):
+            time = Form("datetime")  # A query that finds no rows gives columns of no type.
+        if job.timezone and time.sort == "datetime" and time.zone is None:
+            time = time._replace(zone=ZoneInfo(job.timezone))
+        tick = job.time_unit or ("ns" if time.is_temporal else None)
+        if needs_unit and tick is None:
+            raise Error(
+                f"a duration needs a unit of time, but '{name}' has integers: give time_unit=, "
+                "or name another column with time=",
+                "schema",
+            )
+    elif needs_unit or job.time_unit or len(tables) > 1:
         raise Error(
             "this needs times: name their column with time=, or pass a DatetimeIndex", "schema"
         )
 
-    if shape.clock != "rows":
-        times = _read_time(job, shape, first)
-        time = times.form
-        if needs_unit and times.is_blank and not (time.is_temporal or job.time_unit):
-            time = Form("datetime")  # A query that finds no rows gives columns of no type.
-        shape = replace(
-            shape, time=time, tick=job.time_unit or ("ns" if time.is_temporal else None)
-        )
-        if needs_unit and shape.tick is None:
-            raise Error(
-                f"a duration needs a unit of time, but '{job.time}' has integers: give time_unit=",
-                "schema",
-            )
-
-    probe = job.compile(schema, shape.tick)
+    probe = job.compile(schema, tick)
     ports = [
-        [(name, Form("number") if probe.reads(i, port) else None) for i, name in enumerate(columns)]
-        for port, columns in enumerate(names)
+        [(name, Form("number") if probe.reads(i, port) else None) for i, (name, _) in enumerate(of)]
+        for port, of in enumerate(schema)
     ]
-    return replace(shape, ports=ports)
+    is_pandas = first.index is not None
+    return Shape(
+        clock, time, time_name, tick, ports, is_pandas, time_columns, keys_of(probe, schema)
+    )
+
+
+def keys_of(engine: _native.Engine, schema: Schema) -> list[list[int]]:
+    return [[i for i in range(len(of)) if engine.is_key(i, port)] for port, of in enumerate(schema)]
+
+
+def _choose_columns(job: Job, tables: Sequence[Table]) -> tuple[list[list[Name]], Schema]:
+    """Each table's time, and the columns that the program is given."""
+    whole = [_numbers(table.names + (table.levels if job.select else [])) for table in tables]
+    if not all(whole):
+        raise Error("a table has no columns but the time", "schema")
+    is_needed = bool(job.time_unit) or len(tables) > 1
+    times: list[list[Name]]
+    if job.time is not None:
+        given: list[Name] = [job.time] if isinstance(job.time, str) else [*(job.time or [])]
+        times = [given] * len(tables)
+    elif job.select:
+        is_needed |= _needs_unit(job, whole)
+        matters = is_needed or job.lateness or job.compile(whole, "ns").keeps_state()
+        keys = [name.lower() for name in job.key]
+        is_computed = partial(_computes_with, job, whole, job.time_unit or "ns")
+        times = [choose_time(tables[0], keys, is_computed, is_needed) if matters else []]
+    else:
+        times = [choose_time(table, [], lambda _: False, is_needed) for table in tables]
+    if job.select:
+        return times, whole
+
+    rest = [
+        [c for c in columns if c[0] not in of] for columns, of in zip(whole, times, strict=True)
+    ]
+    if job.time is None and _compiled(job, rest) is None and (probe := _compiled(job, whole)):
+        # The program needs those columns too, and a key is no time.
+        keys_by_port = [[whole[p][i][0] for i in of] for p, of in enumerate(keys_of(probe, whole))]
+        pairs = zip(times, keys_by_port, strict=True)
+        return [[] if set(time) & set(key) else time for time, key in pairs], whole
+    if not all(rest):
+        raise Error("a table has no columns but the time", "schema")
+    return times, rest
+
+
+def _numbers(names: Sequence[str]) -> list[tuple[str, Kind]]:
+    return [(name, Kind.NUMBER) for name in names]
+
+
+def _compiled(job: Job, schema: Schema, tick: str | None = None) -> _native.Engine | None:
+    try:
+        return job.compile(schema, tick or job.time_unit or "ns") if all(schema) else None
+    except Error:
+        return None
+
+
+def _computes_with(job: Job, schema: Schema, tick: str | None, name: Name) -> bool:
+    """Text is refused just where arithmetic would be done on it."""
+    job.compile(schema, tick)  # Raises any other fault.
+    as_text = [[(n, Kind.TEXT if n == name else kind) for n, kind in port] for port in schema]
+    return _compiled(job, as_text, tick) is None
 
 
 def _needs_unit(job: Job, schema: Schema) -> bool:
@@ -92,86 +153,101 @@ def _needs_unit(job: Job, schema: Schema) -> bool:
     return False
 
 
-def time_values(column: Column) -> Values:
-    """Raises if it cannot be a time."""
-    if isinstance(column, Values):
-        times = column.as_integers() if column.form.sort == "number" else column
-        if times is not None and (times.form.is_temporal or times.form.sort == "integer"):
-            return times
-    has = "numbers that are not whole" if column.form.sort == "number" else column.form
-    raise Error(
-        f"times must be datetimes, timedeltas or integers, not {has}; see pandas.to_datetime",
-        "schema",
-    )
-
-
-def _time_place(job: Job) -> str:
-    return "the index" if job.time is None else f"column '{job.time}'"
-
-
-def _read_time(job: Job, shape: Shape, table: Table) -> Values:
-    if job.time is not None:
-        column = table.read(job.time)
-    elif table.is_indexed_by_time:
-        column = read_column(table.index)
-    else:
-        raise Error("the times came from a DatetimeIndex, which this table lacks", "schema")
-    with naming(_time_place(job)):
-        return time_values(column)
-
-
 def read_tables(
     job: Job, shape: Shape, tables: Sequence[Table], rows_before: int, is_first: bool
-) -> tuple[Shape, Feed]:
-    """The shape that these tables call for, and their rows."""
-    ports, feed = [], Feed()
+) -> tuple[Shape, list[Rows]]:
+    """The shape that these tables call for, and their rows as they lie."""
+    ports, feed = [], []
+    not_for_arithmetic: dict[str, str] = {}
     for port, (table, columns) in enumerate(zip(tables, shape.ports, strict=True)):
         forms, sources = [], []
-        for name, form in columns:
+        for place, (name, form) in enumerate(columns):
             source = None
             if form is not None:
-                column = table.read(name)
-                with naming(f"column '{name}'"):
-                    if is_first or not column.is_blank:
-                        column = note_negatives(column if is_first else fit(column, form), form)
-                        form, source = column.form, column.source
+                is_key = place in shape.keys[port]
+                if column := _read(table, name, None if is_first else form, is_key):
+                    column = note_negatives(column, form)
+                    form = column.form
+                    with naming(place_of(name)):
+                        source = _native.Keys(column.source) if is_key else column.source
+                    if why := _bits_that_are_no_number(column, is_key):
+                        not_for_arithmetic[name] = why
             forms.append((name, form))
             sources.append(source)
-        if job.select:
-            sources.append(_native.RowNumbers(0, table.size))
         ports.append(forms)
-        feed.append((port, _time_source(job, shape, table, rows_before), sources))
+        feed.append(Rows(port, table.size, rows_before, sources, None))
+        if shape.clock != "rows" and table.size > 0:
+            _give_times(job, shape, table, feed[-1])
     shape = replace(shape, ports=ports)
-    _refuse_arithmetic_on_bits(job, shape)
+    for name, why in not_for_arithmetic.items():
+        if _computes_with(job, shape.schema, shape.tick, name):
+            raise Error(f"column '{name}': {why}", "schema")
     return shape, feed
 
 
-def _time_source(job: Job, shape: Shape, table: Table, rows_before: int) -> _native.IntegerSource:
-    if shape.clock == "rows" or table.size == 0:
-        return _native.RowNumbers(rows_before, table.size)
-    times = _read_time(job, shape, table)
-    with naming(_time_place(job)):
+def _read(table: Table, name: str, earlier: Form | None, is_key: bool) -> Column | None:
+    """Nothing, if it has no values and may be left out."""
+    column = table.read(name)
+    if not column.is_blank:
+        with naming(place_of(name)):
+            return column if earlier is None else fit(column, earlier)
+    if earlier is not None:
+        return blank_column(earlier, table.size) if is_key else None
+    # A missing key makes state, and so settles its kind. Objects are most often text.
+    is_untyped = column.form.sort == "number" and table.dtype_kind(name) == "O"
+    return (
+        blank_column(Form("text"), table.size) if is_key and is_untyped and table.size else column
+    )
+
+
+def _bits_that_are_no_number(column: Column, is_key: bool) -> str | None:
+    """Why arithmetic on the column would be wrong."""
+    if column.form.sort == "unsigned":
+        return (
+            "integers past 2^63 can be keys or be copied; to compute with them, convert them to "
+            "floats"
+        )
+    present = column.present if is_key and isinstance(column, Values) else None
+    if present is not None and not present.all():
+        return (
+            f"row {present.argmin()} has no key; to compute with such a key, fill it in or "
+            "convert the column to floats"
+        )
+    return None
+
+
+def _give_times(job: Job, shape: Shape, table: Table, rows: Rows) -> None:
+    def key_hashes(positions: Positions) -> NDArray[np.uint64]:
+        key = [rows.columns[place] for place in shape.keys[rows.port]]
+        return np.frombuffer(_native.hash_rows(key, positions), np.uint64)
+
+    names = shape.time_columns[rows.port]
+    times = read_times(table, names, job.time_unit, shape.time)
+    with naming(place_of(names[0])):
+        if job.timezone and times.form.sort == "datetime" and times.form.zone is None:
+            from . import _calendar
+
+            times = _calendar.localize(times, ZoneInfo(job.timezone), key_hashes)
         if str(times.form) != str(shape.time) and not times.is_blank:
             raise Error(f"it has {times.form}, but the first times were {shape.time}", "schema")
-        ticks, scale = times.ticks(shape.tick or "ns")
-    return _native.Integers(ticks, times.present, scale)
-
-
-def _refuse_arithmetic_on_bits(job: Job, shape: Shape) -> None:
-    """Integers past 2^63 would count as negative. Text is refused just where they would."""
-    unsigned = [
-        name for port in shape.ports for name, form in port if form and form.sort == "unsigned"
-    ]
-    for suspect in unsigned:
-        as_text = [
-            [(n, Kind.TEXT if n == suspect else k) for n, k in port] for port in shape.schema
-        ]
-        shape.compile(job)  # Raises any other fault.
-        try:
-            job.compile(as_text, shape.tick)
-        except Error:
+        rows.times, rows.scale = times.ticks(shape.tick or "ns")
+        if times.present is None or times.present.all():
+            return
+        timeless = np.flatnonzero(~times.present)
+        if not job.skip_bad_rows:
             raise Error(
-                f"column '{suspect}': integers past 2^63 can be keys or be copied; to compute "
-                "with them, convert them to floats",
-                "schema",
-            ) from None
+                f"row {timeless[0]} has no time; skip_bad_rows=True leaves such rows out, and "
+                "time=False takes all rows as they come",
+                "data",
+            )
+        rows.leave_out(timeless, "missing time")
+
+
+def read_instant(job: Job, shape: Shape, time: object) -> int:
+    """In ticks."""
+    table = Table({shape.time_name or "time": [time]})
+    rows = Rows(0, 1, 0, [], None)
+    _give_times(job, replace(shape, time_columns=[[table.names[0]]], keys=[[]]), table, rows)
+    if rows.skipped:
+        raise Error("it was given no time")
+    return int(rows.ticks(rows.positions)[0])

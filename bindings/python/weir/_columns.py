@@ -51,6 +51,8 @@ class Form(NamedTuple):
     def __str__(self) -> str:
         if self.sort == "datetime":
             return "datetimes with a zone" if self.zone else "datetimes without a zone"
+        if self.dtype is float:
+            return "decimal seconds"
         if self.kind == Kind.TEXT:
             return "text"
         return "integers past 2^63" if self.sort == "unsigned" else f"{self.sort}s"
@@ -129,6 +131,15 @@ def mask_of(present: NDArray[np.bool_]) -> Mask:
     return None if present.all() else present
 
 
+def blank_column(form: Form, size: int) -> Column:
+    if form.kind == Kind.NUMBER:
+        return Values(form, np.full(size, np.nan))
+    absent = np.zeros(size, np.bool_)
+    if form.kind == Kind.INT64:
+        return Values(form, np.zeros(size, np.int64), absent)
+    return Text(form, _native.PaddedBytes(absent, absent, 1), True)
+
+
 def note_negatives(column: Column, earlier: Form) -> Column:
     if not isinstance(column, Values) or column.form.sort != "integer":
         return column
@@ -184,4 +195,8 @@ class Cells:
             return replace(self, values=values)
         present = np.zeros(size, np.bool_)
         present[rows] = True if self.present is None else self.present
-        return replace(self, values=values, present=present)
+        return replace(self, values=values, present=mask_of(present))
+
+    def take(self, rows: NDArray[np.int64]) -> "Cells":
+        present = None if self.present is None else self.present[rows]
+        return replace(self, values=self.values[rows], present=present)

@@ -5,26 +5,32 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-Code = Literal["program", "schema", "data", "limit", "usage", "system", "damaged", "changed"]
-Reason = Literal["late", "missing key", "missing time"]
+Code = Literal[
+    "program", "schema", "data", "late", "overlap", "limit", "usage", "system", "damaged", "changed"
+]
+Reason = Literal["late", "overlap", "missing key", "missing time"]
 
 
 class Error(ValueError):
     """What weir raises. The message names the place and the cause.
 
-    `code` is the kind of fault. If it ended a run, `results` holds those of the rows before it.
+    `code` is the kind of fault. If any rows were taken all the same, `results` holds theirs.
+    For late and overlapping rows, `rows` and `input` are as in a SkippedRowsWarning.
     """
 
     __module__ = "weir"
 
+    results: Any = None
+    rows: NDArray[np.int64] | None = None
+    input: int | None = None
+
     def __init__(self, message: str, code: Code = "usage") -> None:
         super().__init__(message)
         self.code = code
-        self.results: Any = None
 
 
 class SkippedRowsWarning(UserWarning):
-    """Rows were turned away, and changed no state.
+    """Rows were left out as asked, and changed no state.
 
     `rows` are their positions in the table, and `input` is that table's place in the call.
     """

@@ -5,14 +5,15 @@ import json
 import operator
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Literal, TypedDict
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from . import _native
+from . import _native, _numpy
 from ._columns import INT64_MAX, NANOSECONDS
 from ._errors import Error, naming
 
@@ -27,6 +28,7 @@ _ORDERS = {
     "strict": _native.Order.STRICT,
     "arrival": _native.Order.ARRIVAL,
 }
+_ON_LATE = ["stop", "skip"]
 _LIMITS = [name for name in vars(_native.Limits) if not name.startswith("_")]
 _UNITS = NANOSECONDS | {"m": 60 * 10**9, "h": 3600 * 10**9, "d": 86400 * 10**9}
 
@@ -39,11 +41,21 @@ class Options(TypedDict, total=False):
     where: str | None
     ttl: Duration | None
     program: str | os.PathLike[str] | Mapping[str, Any] | None
-    time: str | None
+    time: str | Sequence[str] | Literal[False] | None
     time_unit: Literal["s", "ms", "us", "ns"] | None
+    timezone: str | None
     order: Literal["per-key", "strict", "arrival"]
     lateness: Duration | None
+    late: Literal["stop", "skip"] | None
+    skip_bad_rows: bool
     limits: Mapping[str, int] | None
+
+
+class PushOptions(TypedDict, total=False):
+    """What `Engine.push` takes, and describes."""
+
+    late: Literal["stop", "skip"] | None
+    overlap: Literal["stop", "skip", "allow"] | None
 
 
 @dataclass(frozen=True)
@@ -56,11 +68,19 @@ class Job:
     key: list[str]
     where: str | None
     ttl: str | None
-    time: str | None
+    time: str | list[str] | Literal[False] | None
     time_unit: str | None
     order: str
     lateness: str | None
     limits: dict[str, int]
+    timezone: str | None = None
+    late: str | None = None
+    skip_bad_rows: bool = False
+
+    @property
+    def has_ttl(self) -> bool:
+        """It may wrongly say yes."""
+        return b'"ttl"' in self.json
 
     def parse(self, with_row: bool = False) -> _native.Program:
         text = self.json
@@ -82,15 +102,13 @@ class Job:
 
 def job_of(options: Options) -> Job:
     """Checks all that can be checked without the columns."""
-    if unknown := sorted(options.keys() - Options.__optional_keys__):
-        raise TypeError(
-            f"there is no option '{unknown[0]}'; there are: {', '.join(Options.__annotations__)}"
-        )
+    _check_names(options, Options.__annotations__)
     select, key = _texts(options.get("select"), "select"), _texts(options.get("key"), "key")
     where, ttl = _text(options.get("where"), "where"), _spelt(options.get("ttl"), "ttl")
-    time_unit, order = options.get("time_unit"), options.get("order", "per-key")
-    if time_unit is not None:
-        _check_choice("time_unit", time_unit, NANOSECONDS)
+    time_unit, order = options.get("time_unit"), options.get("order") or "per-key"
+    late = options.get("late")
+    _check_choice("late", late, _ON_LATE)
+    _check_choice("time_unit", time_unit, NANOSECONDS)
     _check_choice("order", order, _ORDERS)
     limits = {name: operator.index(value) for name, value in (options.get("limits") or {}).items()}
     native_limits = _native_limits(limits)
@@ -109,8 +127,47 @@ def job_of(options: Options) -> Job:
             text = file.read(min(native_limits.program_bytes, 2**31) + 1)
         with naming(os.fspath(program)):
             _native.Program(text, native_limits)
-    time, lateness = _text(options.get("time"), "time"), _spelt(options.get("lateness"), "lateness")
-    return Job(text, select, key, where, ttl, time, time_unit, order, lateness, limits)
+    return Job(
+        json=text,
+        select=select,
+        key=key,
+        where=where,
+        ttl=ttl,
+        time=_time(options.get("time")),
+        time_unit=time_unit,
+        order=order,
+        lateness=_spelt(options.get("lateness"), "lateness"),
+        limits=limits,
+        timezone=_zone(_text(options.get("timezone"), "timezone")),
+        late=late,
+        skip_bad_rows=bool(options.get("skip_bad_rows")),
+    )
+
+
+def check_push_options(options: PushOptions) -> None:
+    _check_names(options, PushOptions.__annotations__)
+    _check_choice("late", options.get("late"), _ON_LATE)
+    _check_choice("overlap", options.get("overlap"), [*_ON_LATE, "allow"])
+
+
+def _check_names(given: Iterable[str], known: Collection[str]) -> None:
+    if unknown := sorted(name for name in given if name not in known):
+        raise TypeError(f"there is no option '{unknown[0]}'; there are: {', '.join(known)}")
+
+
+def _time(value: object) -> str | list[str] | Literal[False] | None:
+    if value is None or value is False or isinstance(value, str):
+        return value
+    if len(names := _texts(value, "time")) not in (1, 2):
+        raise Error("time takes one column, or a date's and a time of day's")
+    return names
+
+
+def _zone(name: str | None) -> str | None:
+    try:
+        return None if name is None else ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise Error(f"timezone is {name!r}, and must be a name such as 'Europe/Berlin'") from None
 
 
 def _plain(value: object) -> Any:
@@ -119,8 +176,8 @@ def _plain(value: object) -> Any:
     raise TypeError(f"a program holds only what JSON can, not {value!r:.40}")
 
 
-def _check_choice(what: str, value: str, choices: Iterable[str]) -> None:
-    if value not in choices:
+def _check_choice(what: str, value: str | None, choices: Iterable[str]) -> None:
+    if value is not None and value not in choices:
         raise Error(f"{what} is {value!r}, and must be one of: {', '.join(choices)}")
 
 
@@ -160,13 +217,23 @@ def _spelt(duration: Duration | None, option: str) -> str | None:
         microseconds = duration // datetime.timedelta(microseconds=1)
         duration = f"{microseconds * 1000 + getattr(duration, 'nanoseconds', 0)}ns"
     elif isinstance(duration, np.timedelta64):
-        duration = f"{duration.astype('m8[ns]').astype(np.int64)}ns"
+        with naming(option):
+            duration = f"{_numpy.in_unit(np.array(duration), 'ns').astype(np.int64)}ns"
     if not re.fullmatch(rf"[0-9]+|[0-9]+(\.[0-9]+)?({'|'.join(_UNITS)})", str(duration)):
         raise Error(
             f"{option} is {duration!r}, and must be a timedelta, a count of ticks, or a number and "
             f"one of {', '.join(_UNITS)}, as in '5m'; none may be negative"
         )
     return str(duration)
+
+
+def spell_ticks(ticks: int, tick: str | None) -> str:
+    """As an argument would be written."""
+    if tick is None:
+        return str(ticks)
+    length = ticks * NANOSECONDS[tick]
+    unit = next(unit for unit in reversed(_UNITS) if length % _UNITS[unit] == 0)
+    return f'"{length // _UNITS[unit]}{unit}"'
 
 
 def _ticks(lateness: str, tick: str | None) -> int:

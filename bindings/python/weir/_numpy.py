@@ -44,7 +44,7 @@ def read(array: NDArray[Any], present: Mask = None) -> Column:
         case "b":
             return Values(Form("boolean"), _plain(array, np.int64), present)
         case "M" | "m":
-            return _read_times(array, present)
+            return read_times(array, present)
         case "S" | "U":
             return _read_padded(array, present)
         case "O" | "T":
@@ -55,7 +55,7 @@ def read(array: NDArray[Any], present: Mask = None) -> Column:
 
 def encode(objects: NDArray[np.object_]) -> tuple[_native.Labels, NDArray[np.int32], int | None]:
     """Texts, the place among them of each object or -1, and the first row that is not text."""
-    labels, codes, stray = _native.encode_objects(objects, _missing_markers())
+    labels, codes, stray = _native.encode_objects(objects, missing_markers())
     return labels, np.frombuffer(codes, np.int32), stray
 
 
@@ -63,16 +63,39 @@ def _plain(array: NDArray[Any], dtype: Any) -> NDArray[Any]:
     return np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED"])
 
 
-def _missing_markers() -> tuple[object, ...]:
+def missing_markers() -> tuple[object, ...]:
     pandas = sys.modules.get("pandas")
     return (pandas.NA, pandas.NaT) if pandas else ()
 
 
-def _read_times(array: NDArray[Any], present: Mask) -> Values:
-    unit, _ = np.datetime_data(array.dtype)
-    if unit not in NANOSECONDS:
-        unit = "ns" if unit in ("ps", "fs", "as") else "s"
-    values = _plain(array, f"{array.dtype.kind}8[{unit}]").view(np.int64)
+def _unit_for(dtype: np.dtype[Any]) -> str:
+    unit, _ = np.datetime_data(dtype)
+    return unit if unit in NANOSECONDS else "ns" if unit in ("ps", "fs", "as") else "s"
+
+
+def in_unit(times: NDArray[Any], unit: str) -> NDArray[Any]:
+    """Raises for a time that is too far for that unit, which NumPy may wrap around."""
+    dtype = np.dtype(f"{times.dtype.kind}8[{unit}]")
+    if times.dtype == dtype:
+        return times
+    try:
+        result = times.astype(dtype)
+        is_coarser = not np.can_cast(times.dtype, dtype)
+        if is_coarser or np.array_equal(result.astype(times.dtype), times, equal_nan=True):
+            return result
+    except OverflowError:
+        pass
+    raise Error(f"a value does not fit 64 bits when counted in {unit}", "data")
+
+
+def as_array(times: Values) -> NDArray[Any]:
+    """Datetimes in UTC, or timedeltas."""
+    return _write_times(Cells(times.form, times.values, times.present, tick=times.form.unit))
+
+
+def read_times(array: NDArray[Any], present: Mask) -> Values:
+    unit = _unit_for(array.dtype)
+    values = _plain(in_unit(array, unit), None).view(np.int64)
     if values.min(initial=0) == NAT:
         present = values != NAT if present is None else present & (values != NAT)
     return Values(
@@ -112,7 +135,7 @@ _OBJECT_TYPES: list[tuple[tuple[type, ...], str]] = [
 
 
 def _read_other_objects(objects: NDArray[np.object_]) -> Column:
-    present = np.frombuffer(_native.find_present(objects, _missing_markers()), np.bool_)
+    present = np.frombuffer(_native.find_present(objects, missing_markers()), np.bool_)
     rows = np.flatnonzero(present)
     if len(rows) == 0:
         return Values(Form("number"), np.full(len(objects), np.nan))
@@ -140,7 +163,7 @@ def _convert(objects: NDArray[np.object_], dtype: str) -> tuple[NDArray[Any], An
         zone = getattr(objects[0], "tzinfo", None)
         if any((getattr(one, "tzinfo", None) is None) != (zone is None) for one in objects):
             raise Error("it has datetimes with a zone, and others without", "data")
-        return np.array([_numpy_time(one) for one in objects], dtype), zone
+        return _in_one_unit([_numpy_time(one) for one in objects]), zone
     if dtype == "int64" and objects.max() > INT64_MAX and objects.min() >= 0:
         dtype = "uint64"
     try:
@@ -168,9 +191,27 @@ def _would_round_integers(objects: NDArray[np.object_], floats: NDArray[np.float
 def _numpy_time(time: Any) -> Any:
     if hasattr(time, "asm8"):  # That of pandas, which has nanoseconds.
         return time.asm8
+    if isinstance(time, datetime.timedelta):
+        microseconds = time // datetime.timedelta(microseconds=1)
+        if abs(microseconds) > INT64_MAX:
+            raise Error("a value does not fit 64 bits when counted in us", "data")
+        return np.timedelta64(microseconds, "us")
     if getattr(time, "tzinfo", None):
-        return time.astimezone(datetime.UTC).replace(tzinfo=None)
-    return time
+        return np.datetime64(time.replace(tzinfo=None)) - np.timedelta64(time.utcoffset())
+    return np.datetime64(time) if isinstance(time, datetime.date) else time
+
+
+def _in_one_unit(times: list[Any]) -> NDArray[Any]:
+    """The finest that any of them has, and at least seconds."""
+    rows_by_type: dict[Any, list[int]] = {}
+    for row, time in enumerate(times):
+        rows_by_type.setdefault(time.dtype, []).append(row)
+    units = [_unit_for(dtype) for dtype in rows_by_type]
+    unit = min(units, key=NANOSECONDS.__getitem__)
+    result = np.empty(len(times), f"{times[0].dtype.kind}8[{unit}]")
+    for dtype, rows in rows_by_type.items():
+        result[rows] = in_unit(np.array([times[row] for row in rows], dtype), unit)
+    return result
 
 
 def _mixture(objects: NDArray[np.object_], *rows: int) -> Error:
@@ -203,5 +244,8 @@ def _write_times(cells: Cells) -> NDArray[Any]:
     ticks = values.view(f"{letter}8[{cells.tick}]")
     if cells.tick == cells.form.unit:
         return ticks
-    alike = ticks.astype(f"{letter}8[{cells.form.unit}]")
+    try:
+        alike = in_unit(ticks, cells.form.unit)
+    except Error:
+        return ticks
     return alike if np.array_equal(alike.astype(ticks.dtype).view(np.int64), values) else ticks

@@ -29,6 +29,10 @@ def _read_extension(array: Any) -> Column:
         return _read_categorical(array)
     if isinstance(dtype, pd.SparseDtype):
         return _numpy.read(np.asarray(array))
+    if _is_arrow_view(dtype, "binary"):
+        return _numpy.read(np.array(array.__arrow_array__().to_pylist(), object))
+    if _is_arrow_view(dtype, "string"):
+        return _read_arrow_text(array)
     if dtype.type is str and getattr(dtype, "storage", "").startswith("pyarrow"):
         return _read_arrow_text(array)
     if dtype.kind == "M":
@@ -43,6 +47,18 @@ def _read_extension(array: Any) -> Column:
         plain = dtype.numpy_dtype
         return _numpy.read(array.to_numpy(plain, na_value=plain.type(0)), mask_of(~array.isna()))
     return _numpy.read(np.asarray(array, object))
+
+
+def objects(column: Any) -> "pd.Series[Any]":
+    """The cells of any column, by their positions."""
+    if _is_arrow_view(getattr(column, "dtype", None), "string"):
+        column = column.tolist()
+    return pd.Series(np.asarray(column, object), dtype=object)
+
+
+def _is_arrow_view(dtype: Any, of: str) -> bool:
+    """pandas holds these, as Polars gives them, but can do next to nothing with them."""
+    return str(getattr(dtype, "pyarrow_dtype", "")) == f"{of}_view"
 
 
 def _read_arrow_text(array: Any) -> Text:
@@ -105,6 +121,12 @@ def _series(cells: Cells) -> "pd.Series[Any]":
 
 def _write_text(cells: Cells) -> Any:
     dtype = cells.form.dtype
+    if _is_arrow_view(dtype, "string") or _is_arrow_view(dtype, "binary"):
+        import pyarrow
+
+        return pd.arrays.ArrowExtensionArray(
+            pyarrow.array(_numpy.write(cells), dtype.pyarrow_dtype)
+        )
     if dtype is None or dtype.type is not str:
         return _numpy.write(cells)
     return pd.array(cells.labels, dtype).take(cells.values, allow_fill=True)

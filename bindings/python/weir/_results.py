@@ -1,7 +1,6 @@
 """Gathers what one call gives, and makes a table of the kind that was pushed."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,16 +12,14 @@ from numpy.typing import NDArray
 from . import _native, _numpy
 from ._binding import Shape
 from ._columns import Cells, Form, mask_of
-from ._errors import Reason, SkippedRowsWarning
+from ._errors import Reason
 from ._job import Job
 from ._native import Kind
+from ._recent import Recent
+from ._rows import Rows
 from ._tables import Table
 
-_REASONS: dict[int, tuple[Reason, str]] = {
-    _native.LATE: ("late", "came after a later time; sort by time, or see order="),
-    _native.MISSING_KEY: ("missing key", "had no key"),
-    _native.MISSING_TIME: ("missing time", "had no time"),
-}
+_REASONS: dict[int, Reason] = {_native.LATE: "late", _native.MISSING_KEY: "missing key"}
 _NAME = r"""(?:`((?:[^`]|``)*)`|"((?:[^"]|"")*)"|([^\s()=<>!`"]+))"""
 _NAMED = re.compile(rf"\s*{_NAME}\s*=(?!=)")
 _COPY = re.compile(rf"(?:{_NAMED.pattern})?[\s(]*{_NAME}[\s)]*")
@@ -41,17 +38,30 @@ class Results:
     """Valid for one call of the engine."""
 
     def __init__(
-        self, job: Job, shape: Shape, engine: _native.Engine, tables: Sequence[Table]
+        self,
+        job: Job,
+        shape: Shape,
+        engine: _native.Engine,
+        tables: Sequence[Table],
+        feed: Sequence[Rows],
+        first: int,
+        waited: Recent | None,
     ) -> None:
-        self._job, self._shape, self._tables = job, shape, tables
+        """`first` is the number of the next row. With `waited`, results may be of earlier ones."""
+        self._job, self._shape, self._tables, self._feed = job, shape, tables, feed
+        self._first, self._waited = first, waited
+        self._has_numbers = (
+            job.where is not None
+            or job.lateness is not None
+            or any(rows.order is not None for rows in feed)
+        )
         self._outputs = engine.outputs()
         self._headings = self._formula_headings() if job.select else self._program_headings()
         layout = [(heading.form.kind, heading.places) for heading in self._headings]
         self.table = _native.Table(layout, not job.select, sum(table.size for table in tables))
-        self._skipped = np.empty((0, 3), np.int64)
 
     def _formula_headings(self) -> list[_Heading]:
-        """The formulas' own columns, and with a `where` the rows' positions after them."""
+        """The formulas' own columns, and the rows' numbers if the results may not be in step."""
         forms = {name: form for name, form in self._shape.ports[0] if form}
         columns = self._outputs[0][2]
         headings = []
@@ -64,7 +74,7 @@ class Results:
             form = _form_of(copied, kind, forms)
             forms[name] = form
             headings.append(_Heading(name, form, [place]))
-        if self._job.where is not None:
+        if self._has_numbers:
             headings.append(_Heading("", Form("integer"), [len(columns) - 1]))
         return headings
 
@@ -86,7 +96,7 @@ class Results:
 
     def take(self, is_whole: bool) -> Any:
         """It is not whole if an error ended the run."""
-        self._skipped = np.frombuffer(self.table.take_skipped(), np.int64).reshape(-1, 3)
+        note_skips(self.table, self._feed)
         columns = [(h.name, self._take_cells(i, h)) for i, h in enumerate(self._headings)]
         if self._job.select:
             return self._aligned(columns, is_whole)
@@ -99,20 +109,27 @@ class Results:
         return Cells(form, values, mask_of(np.frombuffer(flags, np.bool_)), labels, heading.tick)
 
     def _aligned(self, columns: list[tuple[str, Cells]], is_whole: bool) -> Any:
-        """A row for each of the input's, or for each that `where` kept."""
+        """A row for each of the input's, or for each that `where` kept; or as they have run."""
         size, index = (self._tables[0].size, self._tables[0].index) if self._tables else (0, None)
-        rows: NDArray[np.int64] | None = None
-        if self._job.where is not None:
-            rows = columns.pop()[1].values
-        elif not is_whole or len(self._skipped):
-            taken = np.delete(np.arange(size), self._skipped[:, 1])[: len(columns[0][1].values)]
-            if is_whole:
-                columns = [(name, cells.spread(taken, size)) for name, cells in columns]
-            else:
-                rows = taken
-        if index is not None and rows is not None:
-            index = index.take(rows)
-        return self._write(columns, index)
+        rows: NDArray[np.int64]
+        if self._has_numbers:
+            numbers = columns.pop()[1].values
+            if self._waited is not None:
+                return self._write(columns, self._waited.labels_of(numbers, index, self._first))
+            rows = numbers - self._first
+        else:
+            skipped = [found for one in self._feed for found in one.skipped.values()]
+            if is_whole and not skipped:
+                return self._write(columns, index)
+            rows = np.delete(np.arange(size), np.concatenate(skipped) if skipped else [])
+            rows = rows[: len(columns[0][1].values)]
+
+        if is_whole and self._job.where is None:
+            return self._write([(name, cells.spread(rows, size)) for name, cells in columns], index)
+        if (rows[1:] < rows[:-1]).any():
+            order = np.argsort(rows)
+            rows, columns = rows[order], [(name, cells.take(order)) for name, cells in columns]
+        return self._write(columns, None if index is None else index.take(rows))
 
     def _timed(self, columns: list[tuple[str, Cells]]) -> Any:
         """A row for each message, with its time where the input had it."""
@@ -150,22 +167,17 @@ class Results:
 
         return _pandas.write(named, index)
 
-    def warn_of_skips(self, stacklevel: int) -> None:
-        if len(self._skipped) == 0:
-            return
-        ports, all_rows, reasons = self._skipped.T
-        for port, table in enumerate(self._tables):
-            for code, (reason, cause) in _REASONS.items():
-                rows = all_rows[(ports == port) & (reasons == code)]
-                if len(rows) == 0:
-                    continue
-                of_input = f" of table {port}" if len(self._tables) > 1 else ""
-                warning = SkippedRowsWarning(
-                    f"skipped {len(rows)} of {table.size} rows{of_input}, the first at position "
-                    f"{rows[0]}: they {cause}"
-                )
-                warning.reason, warning.rows, warning.input = reason, rows, port
-                warnings.warn(warning, stacklevel=stacklevel + 1)
+
+def note_skips(table: _native.Table, feed: Sequence[Rows]) -> None:
+    """Tells each input which of its rows the engine has turned away."""
+    skips = np.frombuffer(table.take_skipped(), np.int64).reshape(-1, 3)
+    if len(skips) == 0:
+        return
+    ports, places, reasons = skips.T
+    for rows in feed:
+        for code, reason in _REASONS.items():
+            if len(found := places[(ports == rows.port) & (reasons == code)]):
+                rows.skipped[reason] = np.sort(rows.positions[found])
 
 
 def _name_in(match: re.Match[str] | None) -> str:

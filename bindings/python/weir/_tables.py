@@ -2,13 +2,23 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from . import _numpy
-from ._columns import Column
+from ._columns import Column, Values
 from ._errors import Error, naming
+
+Name = str | None
+"""That of a column or an index level. None stands for `Table.unnamed_index`."""
+
+_FIRST_ROWS = 1000
+
+
+def place_of(name: Name) -> str:
+    return "the index" if name is None else f"column '{name}'"
 
 
 class Table:
@@ -19,6 +29,8 @@ class Table:
         """That of a DataFrame."""
         self.levels: list[str] = []
         """The names in the index that no column has."""
+        self.times: dict[tuple[Name, str | None], Values] = {}
+        """The columns that have been read as times, by name and tick, since text is slow."""
         self._data = data
         pandas = sys.modules.get("pandas")
         if pandas and isinstance(data, pandas.DataFrame):
@@ -43,16 +55,60 @@ class Table:
     def is_indexed_by_time(self) -> bool:
         return self.index is not None and self.index.dtype.kind in "Mm"
 
-    def read(self, name: str) -> Column:
-        if name not in self._labels and name not in self.levels:
-            known = ", ".join([*self.names, *self.levels][:50])
-            raise Error(f"there is no column '{name}'; there are: {known}", "schema")
-        if self.names.count(name) > 1:
-            raise Error(f"several columns are named '{name}'", "schema")
-        with naming(f"column '{name}'"):
-            if name in self.levels:
-                return read_column(self.index.get_level_values(name))
-            return read_column(self._data[self._labels[name]])
+    @property
+    def unnamed_index(self) -> Any:
+        """An index of one level; or of several, the first that has datetimes and no name."""
+        if self.index is None or self.index.nlevels == 1:
+            return self.index
+        for place, level in enumerate(self.index.levels):
+            if level.name is None and level.dtype.kind == "M":
+                return self.index.get_level_values(place)
+        return None
+
+    def raw(self, name: Name) -> Any:
+        """The column as the user's library has it."""
+        if name is None:
+            if (index := self.unnamed_index) is None:
+                raise Error("the times came from an index, which this table lacks", "schema")
+            return index
+        known = self.names + self.levels
+        if name not in known:
+            listed = ", ".join(known[:50])
+            raise Error(f"there is no column '{name}'; there are: {listed}", "schema")
+        if known.count(name) > 1:
+            raise Error(f"several columns are named '{name}'; rename or drop one", "schema")
+        return self._first_named(name)
+
+    def _first_named(self, name: Name) -> Any:
+        if name in self._labels:
+            column = self._data[self._labels[name]]
+            return (
+                column.iloc[:, 0]
+                if getattr(column, "ndim", 1) == 2 and self.index is not None
+                else column
+            )
+        if name in self.levels:
+            return self.index.get_level_values(self.index.names.index(name))
+        return self.raw(name)
+
+    def read(self, name: Name) -> Column:
+        column = self.raw(name)
+        with naming(place_of(name)):
+            return _read_column(column)
+
+    def dtype_kind(self, name: Name) -> str:
+        """As in NumPy. A list has objects."""
+        dtype = getattr(self._first_named(name), "dtype", None)
+        return str(getattr(dtype, "kind", "O"))
+
+    def first_value(self, name: Name) -> Any:
+        """The first near the top that is neither missing nor empty, or None."""
+        missing = (None, np.ma.masked, *_numpy.missing_markers())
+        for value in islice(self._first_named(name), _FIRST_ROWS):
+            is_empty = isinstance(value, float | str) and (value != value or value == "")
+            if not (is_empty or any(value is marker for marker in missing)):
+                return value
+        return None
 
 
 def _common_length(data: Mapping[Any, Any]) -> int:
@@ -68,7 +124,7 @@ def _common_length(data: Mapping[Any, Any]) -> int:
     return next(iter(lengths.values()), 0)
 
 
-def read_column(column: Any) -> Column:
+def _read_column(column: Any) -> Column:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(
         column, pandas.Series | pandas.Index | pandas.api.extensions.ExtensionArray
