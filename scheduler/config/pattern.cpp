@@ -6,42 +6,73 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <new>
 #include <utility>
 
 #include "scheduler/config/text.hpp"
+#include "weir/error.hpp"
 
 namespace weir::scheduling {
 namespace {
 
-// PCRE2 counts steps afresh at each starting place, so its limit alone lets a long text take for
-// ever. A search therefore gets only a few steps at each place. If it needs more, it is repeated
-// with a form of the pattern that finds the place itself, and so has one count for the whole text.
+// PCRE2 counts steps afresh at each starting place, and a repeat that runs over the whole text is
+// one step. So its limit bounds only a search of a short text. A long text, or one that needs more
+// than a few steps at some place, is searched with a metered form of the pattern: that has a
+// callout after each choice, which charges for the step and for the bytes passed since the last.
+constexpr std::size_t kShortTextBytes = 2048;
 constexpr std::uint32_t kQuickSteps = 256;
-constexpr std::size_t kThoroughSteps = 1'000'000;
-constexpr std::size_t kThoroughStepsPerByte = 32;
+constexpr std::size_t kStepsAtOnePlace = 1'000'000;
+constexpr std::size_t kStepsAtOnePlacePerByte = 32;
+constexpr std::size_t kWork = 100'000'000;
+constexpr std::size_t kWorkPerByte = 1000;
+constexpr std::size_t kWorkOfStep = 16;
 constexpr std::uint32_t kMostGroups = 99;
+
+/// The work that the searches of one text may still do.
+struct Meter {
+  /// PCRE2's callout.
+  static int charge(pcre2_callout_block* step, void* data) noexcept {
+    Meter& meter = *static_cast<Meter*>(data);
+    if (std::exchange(meter.start, step->start_match) != step->start_match)
+      meter.position = step->start_match;
+    const std::size_t last = std::exchange(meter.position, step->current_position);
+    std::size_t work = kWorkOfStep + (meter.position > last ? meter.position - last : 0);
+    // A back reference may compare a whole group and then fail, which no callout would see.
+    for (std::size_t group = 1; meter.refers_back && group < step->capture_top; ++group)
+      work += step->offset_vector[2 * group + 1] - step->offset_vector[2 * group];
+    meter.left -= std::min(work, meter.left);
+    return meter.left == 0 ? PCRE2_ERROR_CALLOUT : 0;
+  }
+
+  std::size_t left = 0;
+  bool refers_back = false;
+  std::size_t start = PCRE2_UNSET;  // These two are of the last callout.
+  std::size_t position = 0;
+};
 
 /// What one thread needs to search.
 struct Workspace {
   Workspace() {
-    if (match == nullptr || quick == nullptr || thorough == nullptr) throw std::bad_alloc();
+    if (match == nullptr || quick == nullptr || metered == nullptr) throw std::bad_alloc();
     pcre2_set_match_limit(quick, kQuickSteps);
-    pcre2_jit_stack_assign(thorough, nullptr, stack);
+    pcre2_jit_stack_assign(metered, nullptr, stack);
+    pcre2_set_callout(metered, Meter::charge, &meter);
   }
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace() {
     pcre2_match_data_free(match);
     pcre2_match_context_free(quick);
-    pcre2_match_context_free(thorough);
+    pcre2_match_context_free(metered);
     pcre2_jit_stack_free(stack);
   }
 
   pcre2_match_data* match = pcre2_match_data_create(kMostGroups + 1, nullptr);
   pcre2_match_context* quick = pcre2_match_context_create(nullptr);
-  pcre2_match_context* thorough = pcre2_match_context_create(nullptr);
+  pcre2_match_context* metered = pcre2_match_context_create(nullptr);
   pcre2_jit_stack* stack = pcre2_jit_stack_create(32 << 10, 64 << 20, nullptr);
+  Meter meter;
 };
 
 Workspace& workspace() {
@@ -137,31 +168,71 @@ std::shared_ptr<pcre2_code> compile_pattern(std::string_view text, std::uint32_t
   return {code, pcre2_code_free};
 }
 
+/// The pattern with a callout after each quantifier and `|`, and before each group's repeat,
+/// back reference and recursion. PCRE2_AUTO_CALLOUT has one before every item, and so only finds
+/// the items here: a callout at the start would turn off the shortcuts that make such as `\w+@`
+/// take linear time.
+std::string with_callouts(const Translation& pattern) {
+  using Items = std::map<std::size_t, std::size_t>;  // Their lengths, by their places.
+  Items items;
+  const auto note = [](pcre2_callout_enumerate_block* item, void* data) {
+    static_cast<Items*>(data)->emplace(item->pattern_position, item->next_item_length);
+    return 0;
+  };
+  pcre2_callout_enumerate(compile_pattern(pattern.text, pattern.options | PCRE2_AUTO_CALLOUT).get(),
+                          note, &items);
+
+  std::string text = pattern.text;
+  for (auto next = items.rbegin(); next != items.rend(); ++next) {
+    const auto [place, length] = *next;
+    std::string_view item = std::string_view(pattern.text).substr(place, length);
+    if (item.ends_with("\\Q")) item.remove_suffix(2);
+    const auto is_quoted = [&] {
+      const std::size_t quote = pattern.text.rfind("\\Q", place);
+      return quote != item.npos && pattern.text.find("\\E", quote) > place;
+    };
+    if (item.size() < 2 && (item != "|" || is_quoted())) continue;
+    const std::size_t closed = item[0] == '(' ? item.find(')') : 0;
+    const bool chooses = item[0] == '|' || item.find_first_of("*+?{", closed) != item.npos;
+    if (chooses) text.insert(place + item.size(), "(?C)");
+    const bool refers = item[0] == '(' ? closed != item.npos
+                                       : item[0] == '\\' && item.find_first_of("123456789gk") == 1;
+    if (refers || (item[0] == ')' && chooses)) text.insert(place, "(?C)");
+  }
+  return text;
+}
+
 }  // namespace
 
 Pattern::Pattern(std::string source) : source_(std::move(source)) {
   const Translation pattern = translate(source_);
   quick_ = compile_pattern(pattern.text, pattern.options);
-  const char* end_of_comment = (pattern.options & PCRE2_EXTENDED) != 0 ? "\n" : "";
-  // Not anchored by an option, so that the search resumes after bytes that are not UTF-8.
-  thorough_ = compile_pattern(
-      fmt::format(R"((?s:.*?)\K(?:{}\E{})|(?s:.*+)(*SKIP)(*FAIL))", pattern.text, end_of_comment),
-      pattern.options | PCRE2_NO_DOTSTAR_ANCHOR);
+  try {
+    metered_ = compile_pattern(with_callouts(pattern), pattern.options);
+  } catch (const Error&) {
+    metered_ = quick_;  // With callouts, some thousands of items are too many for PCRE2.
+  }
   pcre2_pattern_info(quick_.get(), PCRE2_INFO_CAPTURECOUNT, &groups_);
+  pcre2_pattern_info(quick_.get(), PCRE2_INFO_BACKREFMAX, &last_back_reference_);
   // Where the system allows no JIT, the interpreter does the same more slowly.
   jitted_ = pcre2_jit_compile(quick_.get(), PCRE2_JIT_COMPLETE) == 0;
-  pcre2_jit_compile(thorough_.get(), PCRE2_JIT_COMPLETE);
+  pcre2_jit_compile(metered_.get(), PCRE2_JIT_COMPLETE);
 }
 
 Pattern::Outcome Pattern::search(std::string_view text, std::size_t from) const {
-  const Workspace& space = workspace();
+  Workspace& space = workspace();
+  if (from == 0) space.meter.left = kWork + kWorkPerByte * text.size();
   const PCRE2_SPTR units = units_of(text);
-  int result = (jitted_ ? pcre2_jit_match : pcre2_match)(quick_.get(), units, text.size(), from, 0,
-                                                         space.match, space.quick);
-  if (result < PCRE2_ERROR_NOMATCH) [[unlikely]] {
-    const std::size_t steps = kThoroughSteps + kThoroughStepsPerByte * text.size();
-    pcre2_set_match_limit(space.thorough, std::min<std::size_t>(steps, INT32_MAX));
-    result = pcre2_match(thorough_.get(), units, text.size(), from, 0, space.match, space.thorough);
+  int result = PCRE2_ERROR_MATCHLIMIT;
+  if (text.size() <= kShortTextBytes) [[likely]] {
+    result = (jitted_ ? pcre2_jit_match : pcre2_match)(quick_.get(), units, text.size(), from, 0,
+                                                       space.match, space.quick);
+  }
+  if (result < PCRE2_ERROR_NOMATCH) {
+    space.meter = {space.meter.left, last_back_reference_ != 0};
+    const std::size_t steps = kStepsAtOnePlace + kStepsAtOnePlacePerByte * text.size();
+    pcre2_set_match_limit(space.metered, std::min<std::size_t>(steps, INT32_MAX));
+    result = pcre2_match(metered_.get(), units, text.size(), from, 0, space.match, space.metered);
   }
   if (result >= 0) return Outcome::kHit;
   return result == PCRE2_ERROR_NOMATCH ? Outcome::kMiss : Outcome::kCutOff;

@@ -20,8 +20,9 @@ class Pattern {
 
   [[nodiscard]] const std::string& source() const noexcept { return source_; }
 
-  /// Looks for a match that starts at `from` or later. It gives up after a number of steps that
-  /// grows with the length of the text and no faster.
+  /// Looks for a match that starts at `from` or later. It gives up after an amount of work that
+  /// grows with the length of the text and no faster. A `from` above 0 goes on with this thread's
+  /// last search, and has only the work that that left.
   [[nodiscard]] Outcome search(std::string_view text, std::size_t from = 0) const;
 
   /// After this thread's last search(), which was a hit in `text`. Empty if the group is unset.
@@ -32,9 +33,10 @@ class Pattern {
 
   std::string source_;
   Code quick_;
-  Code thorough_;
+  Code metered_;
   bool jitted_ = false;
   std::uint32_t groups_ = 0;
+  std::uint32_t last_back_reference_ = 0;
 };
 
 }  // namespace weir::scheduling

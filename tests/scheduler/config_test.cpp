@@ -134,6 +134,41 @@ TEST_CASE("a long search is finished, and an endless one is cut off") {
   CHECK(endless.search(many_places) == Pattern::Outcome::kCutOff);
 }
 
+TEST_CASE("bytes that a repeat passes count towards a search's limit") {
+  const std::string text(50'000, 'a');
+  // Each takes a few steps at each place, and one of those passes the rest of the text.
+  for (const char* source : {R"((a)\1*+[bc])", R"((a++)\1[bc]|x)", "(?:(?=a*+)a)*[bc]"}) {
+    CAPTURE(source);
+    CHECK(Pattern(source).search(text) == Pattern::Outcome::kCutOff);
+  }
+  CHECK(Pattern(R"(\w+@\w+)").search(text + " a@b") == Pattern::Outcome::kHit);
+
+  // The searches of one substitution share the limit.
+  const Pattern each("a(?=a*+)");
+  std::size_t from = 0;
+  while (each.search(text, from) == Pattern::Outcome::kHit) ++from;
+  CHECK(from > 0);
+  CHECK(from < text.size() / 10);
+  CHECK(each.search(text) == Pattern::Outcome::kHit);
+}
+
+TEST_CASE("a pattern means the same in a long text") {
+  std::string many = "x";
+  for (int i = 0; i < 3000; ++i) many += "|k" + std::to_string(i) + 'z';
+  const std::string text = std::string(5000, '-') + "a|*aab k2999z";
+  const std::pair<std::string, const char*> cases[] = {
+      {R"(\Qa|*\E+)", "a|*"},       {R"(a+\Q|\E)", "a|"},
+      {R"((a)\1+?b)", "aab"},       {"(?x) a + # b*\n b", "aab"},
+      {R"([*+]\x{61}{2})", "*aa"},  {"(?<=a)(a|b)+", "ab"},
+      {"(a)?(?(1)(?1)|z)b", "aab"}, {many, "k2999z"}};
+  for (const auto& [source, match] : cases) {
+    CAPTURE(match);
+    const Pattern pattern(source);
+    REQUIRE(pattern.search(text) == Pattern::Outcome::kHit);
+    CHECK(pattern.group(text, 0) == match);
+  }
+}
+
 TEST_CASE("keys") {
   CHECK(key_of("###V###body##V##", "", "##V##") == "###V###body##V##");
   CHECK(key_of("##body##/##W##/####", "", "") == "text//####");
