@@ -4,8 +4,9 @@
 //
 //   struct State;                       One key's state: trivially copyable, and made by `State{}`.
 //   static void stored(auto& visit, State& state);
-//                                       Calls `visit("name", member)` for each double, int64_t or
-//                                       bool in it. Names and types are its stored form.
+//                                       Calls `visit("name", member)` for every member, each a
+//                                       double, an int64_t or a bool; for an array, for every
+//                                       element. Names and types are its stored form.
 //   Type(const weir::Parameters&);      Reads its fields; an exception is a load error.
 //   std::optional<double> step(State&, [weir::Time,] double...) const;
 //                                       One number for each input, matched by time. It is called
@@ -27,6 +28,7 @@
 #include <utility>
 #include <vector>
 
+#include "weir/error.hpp"
 #include "weir/schema.hpp"
 
 namespace weir {
@@ -97,6 +99,32 @@ struct StepTraits<Result (Op::*)(State&, First, Rest...) const noexcept(kNoexcep
   static constexpr std::size_t kInputs = sizeof...(Rest) + (kReadsTime ? 0 : 1);
 };
 
+/// In the braces of an aggregate, it fills the next member or element that is not itself one.
+template <std::size_t>
+struct AnyMember {
+  template <class T>
+    requires(!std::is_aggregate_v<T> && !std::is_empty_v<T>)
+  operator T() const;
+};
+
+template <class State, std::size_t... kMember>
+constexpr bool has_members(std::index_sequence<kMember...> /*so_many*/) {
+  return requires { State{AnyMember<kMember>{}...}; };
+}
+
+/// How many there are at least, given that there are kKnown. A bool can lie where padding would, so
+/// State's size does not show them all.
+template <class State, std::size_t kKnown = 0, std::size_t kStep = 1>
+constexpr std::size_t count_members() {
+  if constexpr (!std::is_aggregate_v<State> || kStep == 0) {
+    return kKnown;
+  } else if constexpr (has_members<State>(std::make_index_sequence<kKnown + kStep>())) {
+    return count_members<State, kKnown + kStep, 2 * kStep>();
+  } else {
+    return count_members<State, kKnown, kStep / 2>();
+  }
+}
+
 template <class Op, std::size_t... kInput>
 void run_rows(const Op& op, CustomRows& batch, std::index_sequence<kInput...> /*inputs*/) {
   for (; batch.done < batch.rows.size(); ++batch.done) {
@@ -118,7 +146,7 @@ void run_rows(const Op& op, CustomRows& batch, std::index_sequence<kInput...> /*
 
 /// Makes `Op` a type that programs loaded from now on can name, in any thread. An operator whose
 /// step takes the time is given its rows in order of time. Throws an Error (kUsage) if the name is
-/// taken.
+/// taken, or stored() leaves out a member of State.
 template <class Op>
 void register_operator(std::string name, std::string help, std::vector<Parameter> parameters = {}) {
   using State = typename Op::State;
@@ -147,6 +175,12 @@ void register_operator(std::string name, std::string help, std::vector<Parameter
         {std::string(member_name), offset, sizeof(Member), std::is_same_v<Member, double>});
   };
   Op::stored(visit, state);
+  if (type.stored.size() < detail::count_members<State>()) {
+    throw Error(ErrorCode::kUsage, "operator type '" + type.name +
+                                       "': stored() must visit each member of State; " +
+                                       "it visits " + std::to_string(type.stored.size()) + " of " +
+                                       std::to_string(detail::count_members<State>()));
+  }
   type.load = [](const Parameters& fields) -> std::function<void(detail::CustomRows&)> {
     return [op = std::make_shared<const Op>(fields)](detail::CustomRows& batch) {
       detail::run_rows(*op, batch, std::make_index_sequence<Traits::kInputs>());

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "operators/exec/runner.hpp"
@@ -105,15 +106,28 @@ Operator load_custom(const std::shared_ptr<const detail::CustomType>& type,
 
 void check_stored_form(const detail::CustomType& type) {
   std::set<std::string> names;
-  std::set<std::size_t> offsets;
+  std::map<std::size_t, std::size_t> sizes;  // By offset.
   for (const detail::StoredMember& member : type.stored) {
     if (member.offset < type.fresh_state.size() && names.insert(member.name).second &&
-        offsets.insert(member.offset).second)
+        sizes.emplace(member.offset, member.size).second)
       continue;
     throw Error(ErrorCode::kUsage,
                 fmt::format("operator type '{}': stored() must visit each member of State once, "
                             "under its own name; '{}' is not so",
                             type.name, member.name));
+  }
+
+  // Padding is shorter than a double, so a longer gap is a member.
+  sizes.emplace(type.fresh_state.size(), 0);
+  std::size_t end = 0;
+  for (const auto& [offset, size] : sizes) {
+    if (offset >= end + alignof(double)) {
+      throw Error(ErrorCode::kUsage,
+                  fmt::format("operator type '{}': stored() must visit each member of State; it "
+                              "leaves out what lies in bytes {} to {}",
+                              type.name, end, offset - 1));
+    }
+    end = offset + size;
   }
 }
 
