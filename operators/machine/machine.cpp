@@ -141,10 +141,11 @@ inline bool Machine::pass_pair(std::size_t row) {
   const StreamAccess& a = inputs_[0];
   const StreamAccess& b = inputs_[1];
   Slot state = state_in_slot_.array(slot_of(slots_[row]));
-  const auto is_waiting = [&](const Inbox* inbox) {
-    return InSlot<MessageRing>{inbox->offset_}(state).size != 0;
+  const auto needs_step = [&](const Inbox* inbox) {
+    const MessageRing& ring = InSlot<MessageRing>{inbox->offset_}(state);
+    return ring.size != 0 || ring.is_roomy();  // Only step() gives memory back.
   };
-  if (!a.mask().test(row) || !b.mask().test(row) || is_waiting(held_[0]) || is_waiting(held_[1]))
+  if (!a.mask().test(row) || !b.mask().test(row) || needs_step(held_[0]) || needs_step(held_[1]))
     return false;
   Cell x[kScalarCells];
   Cell y[kScalarCells];
@@ -259,6 +260,12 @@ Cell* Machine::grow(Inbox& inbox) {
     refuse_queue(inbox, "queue_bytes", store_.limits().queue_bytes);
   }
   return message;
+}
+
+void Machine::trim(Inbox& inbox) {
+  const std::size_t before = counted_bytes(inbox);
+  inbox.ring().trim(inbox.shape_.cells, store_);
+  store_.resize_queue(before, counted_bytes(inbox));
 }
 
 void Machine::refuse_queue(const Inbox& inbox, const char* limit, std::size_t value) const {

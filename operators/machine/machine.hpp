@@ -154,6 +154,9 @@ class Machine final : public Kernel {
   }
   Cell* make_room(Inbox& inbox, std::size_t cells) {
     MessageRing& ring = inbox.ring();
+    if (ring.is_roomy()) [[unlikely]] {
+      trim(inbox);
+    }
     if (ring.size == 0 && ring.capacity != 0) [[likely]] {
       ring.size = 1;
       return ring.cells;
@@ -164,6 +167,7 @@ class Machine final : public Kernel {
     return ring.at(ring.size++, cells);
   }
   [[gnu::noinline]] Cell* grow(Inbox& inbox);
+  [[gnu::noinline]] void trim(Inbox& inbox);
   [[nodiscard]] static std::size_t counted_bytes(const Inbox& inbox) noexcept;
   void cascade(Member& first);
   void write_later_messages(std::size_t row);

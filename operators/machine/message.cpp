@@ -2,6 +2,7 @@
 #include "operators/plan/lowering.hpp"
 
 #include <memory>
+#include <utility>
 
 namespace weir {
 
@@ -99,13 +100,23 @@ void StreamAccess::write_vector(const Cell* message, std::size_t row) const noex
   }
 }
 
-void MessageRing::grow(std::size_t stride, Store& store) {
+void MessageRing::trim(std::size_t stride, Store& store) {
+  constexpr std::uint16_t kCalmPushes = 8;
+  const bool filling = std::exchange(last_size, size) == static_cast<std::uint16_t>(size - 1);
+  if (size >= capacity / 8) {
+    calm_pushes = 0;
+  } else if (!filling && ++calm_pushes == kCalmPushes) {
+    move(2 * (size + 1), stride, store);
+  }
+}
+
+void MessageRing::move(std::size_t room, std::size_t stride, Store& store) {
   const std::size_t message_bytes = stride * sizeof(Cell);
-  const std::size_t bytes = Store::block_bytes(std::max(2U, 2 * capacity) * message_bytes);
-  auto* larger = reinterpret_cast<Cell*>(store.allocate(bytes));
-  for (std::size_t i = 0; i < size; ++i) std::copy_n(at(i, stride), stride, larger + i * stride);
+  const std::size_t bytes = Store::block_bytes(room * message_bytes);
+  auto* block = reinterpret_cast<Cell*>(store.allocate(bytes));
+  for (std::size_t i = 0; i < size; ++i) std::copy_n(at(i, stride), stride, block + i * stride);
   free(stride, store);
-  *this = {larger, static_cast<std::uint32_t>(bytes / message_bytes), 0, size};
+  *this = {block, static_cast<std::uint32_t>(bytes / message_bytes), 0, size};
 }
 
 }  // namespace weir

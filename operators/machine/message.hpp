@@ -138,12 +138,15 @@ class StreamAccess {
   std::vector<Mask*> masks_;
 };
 
-/// A ring of messages, in a block that grows on use. All zeros is an empty one.
+/// A ring of messages, in a block that follows its use. All zeros is an empty one.
 struct MessageRing {
   Cell* cells;
   std::uint32_t capacity;
   std::uint32_t head;
   std::uint32_t size;
+  // For trim(): the low bits of the size that it last saw, and how often it has seen no growth.
+  std::uint16_t last_size;
+  std::uint16_t calm_pushes;
 
   [[nodiscard]] Cell* at(std::size_t index, std::size_t stride) const noexcept {
     const std::size_t place = head + index;
@@ -163,8 +166,15 @@ struct MessageRing {
     store.free(cells, capacity * stride * sizeof(Cell));
   }
 
+  /// If so, call trim() before each push.
+  [[nodiscard]] bool is_roomy() const noexcept { return capacity > 64 && size < capacity / 4; }
+  /// Gives back what a burst made it take, once a few messages have come and gone while it was
+  /// nearly empty. A ring that empties and fills again by turns keeps its block.
+  void trim(std::size_t stride, Store& store);
+
  private:
-  void grow(std::size_t stride, Store& store);
+  void grow(std::size_t stride, Store& store) { move(std::max(2U, 2 * capacity), stride, store); }
+  void move(std::size_t room, std::size_t stride, Store& store);
 };
 
 }  // namespace weir

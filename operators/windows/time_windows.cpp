@@ -65,6 +65,7 @@ struct TimeWindow {
       throw limit_error(*place + ": its duration holds too many values", "window",
                         store->limits().window);
     }
+    if (ring.is_roomy()) ring.trim(kCells, *store);
     Cell* entry = ring.push(kCells, *store);
     entry[kValue] = x;
     entry[kTime] = to_cell(now);
