@@ -19,8 +19,10 @@ if(PROJECT_IS_TOP_LEVEL AND WEIR_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${WEIR_CCACHE})
 endif()
 
-# No fused multiply-add: results must not depend on the processor or on a row's place in a vector.
-add_compile_options(-ffp-contract=off -fno-math-errno)
+# Results must not depend on the processor, on a row's place in a vector, or on a parent project's
+# flags: no fused multiply-add, and nothing of -ffast-math or -Ofast. SHELL keeps these in order.
+add_compile_options("SHELL:-fno-fast-math -ffp-contract=off -fno-math-errno"
+  $<$<CXX_COMPILER_ID:GNU>:-fno-allow-store-data-races>)
 # One set of objects serves the static and the shared library, and the bindings.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)

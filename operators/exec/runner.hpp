@@ -12,6 +12,7 @@
 #include "operators/plan/plan.hpp"
 #include "operators/state/slot_pool.hpp"
 #include "operators/state/store.hpp"
+#include "support/float_mode.hpp"
 
 namespace weir {
 
@@ -49,6 +50,7 @@ class Runner {
 
   /// Notes late rows and any error in `chunk`. After an error the state is not fit to run again.
   void run(Chunk& chunk) noexcept {
+    const StandardFloatMode mode;
     chunk_ = &chunk;
     try {
       if (first_->expansion) return run_segment(*first_);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "operators/kernels/highway.hpp"
+#include "operators/kernels/power.hpp"
 
 // Highway includes this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
@@ -11,14 +12,15 @@
 
 #include <hwy/highway.h>
 
-// SLEEF's "finz" and "cinz" functions are its deterministic ones: the others choose a method for
-// a whole vector, so a lane's result would depend on its neighbours. <sleef.h> declares them only
-// for the instruction set of the whole translation unit, hence the declarations here.
+// SLEEF's "cinz" functions give the same bits with every instruction set, and in every lane. Its
+// "finz" ones need fused multiply-add, and its others choose a method for a whole vector.
+// <sleef.h> declares them only for the instruction set of the whole translation unit, hence the
+// declarations here. On x86, Highway gives each newer target a lower number.
 #undef WEIR_SLEEF
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL
-#define WEIR_SLEEF(name) Sleef_finz_##name##d8_u10avx512f
-#elif HWY_TARGET == HWY_AVX2
-#define WEIR_SLEEF(name) Sleef_finz_##name##d4_u10avx2
+#if HWY_TARGET <= HWY_AVX3 && HWY_MAX_BYTES == 64
+#define WEIR_SLEEF(name) Sleef_cinz_##name##d8_u10avx512fnofma
+#elif HWY_TARGET <= HWY_AVX2 && HWY_MAX_BYTES == 32
+#define WEIR_SLEEF(name) Sleef_cinz_##name##d4_u10avx
 #elif HWY_TARGET == HWY_SSE4
 #define WEIR_SLEEF(name) Sleef_cinz_##name##d2_u10sse4
 #endif
@@ -33,7 +35,14 @@ using OneLane = hn::CappedTag<double, 1>;
 constexpr std::size_t kLanes = hn::MaxLanes(Wide());
 
 #ifdef WEIR_SLEEF
+constexpr bool kHasSleefVectors = true;
 using Raw = decltype(hn::Zero(Wide()).raw);
+#else
+#define WEIR_SLEEF(name) Sleef_cinz_##name##d1_u10purec
+constexpr bool kHasSleefVectors = false;
+using Raw = double;
+#endif
+
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 Raw WEIR_SLEEF(sin)(Raw);
@@ -41,33 +50,36 @@ Raw WEIR_SLEEF(cos)(Raw);
 Raw WEIR_SLEEF(tan)(Raw);
 Raw WEIR_SLEEF(exp)(Raw);
 Raw WEIR_SLEEF(log)(Raw);
+Raw WEIR_SLEEF(log10)(Raw);
 }
 // NOLINTEND(readability-identifier-naming)
-#endif
 
 constexpr bool is_elementary(Math f) {
   return f == Math::kSin || f == Math::kCos || f == Math::kTan || f == Math::kExp ||
-         f == Math::kLog;
-}
-
-/// The C library's pow and log10 are exact where the result is an integer; SLEEF's are not.
-constexpr bool uses_c_library(Math f) {
-#ifndef WEIR_SLEEF
-  if (is_elementary(f)) return true;
-#endif
-  return f == Math::kPow || f == Math::kLog10 || f == Math::kRemainder;
+         f == Math::kLog || f == Math::kLog10;
 }
 
 template <Math F>
-double from_c_library(double a, double b) {
-  if constexpr (F == Math::kSin) return std::sin(a);
-  if constexpr (F == Math::kCos) return std::cos(a);
-  if constexpr (F == Math::kTan) return std::tan(a);
-  if constexpr (F == Math::kExp) return std::exp(a);
-  if constexpr (F == Math::kLog) return std::log(a);
-  if constexpr (F == Math::kLog10) return std::log10(a);
-  if constexpr (F == Math::kPow) return std::pow(a, b);
-  return std::fmod(a, b);
+HWY_INLINE Raw elementary(Raw a) {
+  if constexpr (F == Math::kSin) return WEIR_SLEEF(sin)(a);
+  if constexpr (F == Math::kCos) return WEIR_SLEEF(cos)(a);
+  if constexpr (F == Math::kTan) return WEIR_SLEEF(tan)(a);
+  if constexpr (F == Math::kExp) return WEIR_SLEEF(exp)(a);
+  if constexpr (F == Math::kLog) return WEIR_SLEEF(log)(a);
+  return WEIR_SLEEF(log10)(a);
+}
+
+constexpr bool goes_row_by_row(Math f) {
+  return f == Math::kPow || f == Math::kRemainder || (is_elementary(f) && !kHasSleefVectors);
+}
+
+template <Math F>
+double of_one_row(double a, double b) {
+  if constexpr (is_elementary(F)) {
+    return elementary<F>(a);
+  } else {
+    return F == Math::kPow ? power(a, b) : std::fmod(a, b);  // A remainder is exact.
+  }
 }
 
 template <Math F, class D, class V>
@@ -91,13 +103,7 @@ HWY_INLINE V apply(D d, V a, V b, V c) {
   if constexpr (F == Math::kIsFinite) {
     return hn::IfThenElseZero(hn::Lt(hn::Abs(a), hn::Set(d, kInfinity)), one);
   }
-#ifdef WEIR_SLEEF
-  if constexpr (F == Math::kSin) return V{WEIR_SLEEF(sin)(a.raw)};
-  if constexpr (F == Math::kCos) return V{WEIR_SLEEF(cos)(a.raw)};
-  if constexpr (F == Math::kTan) return V{WEIR_SLEEF(tan)(a.raw)};
-  if constexpr (F == Math::kExp) return V{WEIR_SLEEF(exp)(a.raw)};
-  if constexpr (F == Math::kLog) return V{WEIR_SLEEF(log)(a.raw)};
-#endif
+  if constexpr (is_elementary(F)) return V{elementary<F>(a.raw)};
   if constexpr (F == Math::kAdd) return hn::Add(a, b);
   if constexpr (F == Math::kSubtract) return hn::Sub(a, b);
   if constexpr (F == Math::kMultiply) return hn::Mul(a, b);
@@ -123,8 +129,8 @@ HWY_INLINE V apply(D d, V a, V b, V c) {
 
 template <Math F>
 Cell apply_to_cells(Cell a, Cell b, Cell c) {
-  if constexpr (uses_c_library(F)) {
-    return from_c_library<F>(a, b);
+  if constexpr (goes_row_by_row(F)) {
+    return of_one_row<F>(a, b);
   } else {
     const std::conditional_t<is_elementary(F), Wide, OneLane> d;
     return hn::GetLane(apply<F>(d, hn::Set(d, a), hn::Set(d, b), hn::Set(d, c)));
@@ -166,8 +172,8 @@ class MathKernel final : public MathKernelBase {
     const auto [a, b, c] = sources_;
     Cell* const out = out_;
     const Wide wide;
-    if constexpr (uses_c_library(F)) {
-      for (std::size_t i = 0; i < rows; ++i) out[i] = from_c_library<F>(*a.at(i), *b.at(i));
+    if constexpr (goes_row_by_row(F)) {
+      for (std::size_t i = 0; i < rows; ++i) out[i] = of_one_row<F>(*a.at(i), *b.at(i));
     } else if (rows > 1) {
       for (std::size_t i = 0; i < rows; i += kLanes) {
         hn::Store(apply<F>(wide, hn::LoadU(wide, a.at(i)), hn::LoadU(wide, b.at(i)),

@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "operators/exec/prefetch.hpp"
+#include "operators/kernels/power.hpp"
 #include "operators/limit_error.hpp"
 #include "operators/machine/message.hpp"
 #include "operators/windows/sliding_spread.hpp"
@@ -183,7 +184,7 @@ struct DecayingMean {
   bool step(Slot slot, double x, double& y, std::size_t row) const noexcept {
     const Time now = int_of(times[row]);
     y = blend(mean(slot), x,
-              -std::expm1(-rate * static_cast<double>(ticks_between(last(slot), now))));
+              -exp_minus_one(-rate * static_cast<double>(ticks_between(last(slot), now))));
     if (std::isfinite(x)) last(slot) = std::max(last(slot), now);
     return true;
   }

@@ -184,6 +184,8 @@ check_fetch_content() {
   # The quickest build there is: Clang, unoptimised, one instruction set, and a batch a target.
   local -x CC=clang-19 CXX=clang++-19
   printf '%s\n' 'set(CMAKE_UNITY_BUILD ON)' 'add_compile_definitions(HWY_COMPILE_ONLY_STATIC)' >quick.cmake
+  # As if inherited from the project. weir does not compile unless it undoes this.
+  echo 'add_compile_options(-ffast-math)' >>quick.cmake
   # What only the command, the tests and the benchmarks need must not be asked for.
   for package in benchmark CLI11 doctest FastFloat simdjson ZLIB; do
     options+=("-DCMAKE_DISABLE_FIND_PACKAGE_$package=ON")
