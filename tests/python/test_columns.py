@@ -253,6 +253,13 @@ def test_decimals_past_64_bits_are_numbers_unless_two_become_one():
         weir.run({"id": [large, large + 1]}, key="id", select="count()")
 
 
+def test_decimal_keys_that_would_become_one_are_refused():
+    close = [decimal.Decimal("0.1"), None, decimal.Decimal("0.1" + "0" * 20 + "1")]
+    assert weir.run({"x": close}, select="s = sum(x)")["s"][2] == 0.2
+    with pytest.raises(weir.Error, match="column 'x': it has keys that a float cannot tell apart"):
+        weir.run({"x": close}, key="x", select="count()")
+
+
 def test_the_result_has_an_index_of_its_own():
     frame = pd.DataFrame({"x": [1.0, 2.0]}, index=pd.Index([7, 5], name="row"))
     weir.run(frame, select="x").index.name = "other"

@@ -1,8 +1,9 @@
 """A job compiled for the columns that were pushed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -190,6 +191,8 @@ def _read(table: Table, name: str, earlier: Form | None, is_key: bool) -> Column
     column = table.read(name)
     if not column.is_blank:
         with naming(place_of(name)):
+            if is_key and isinstance(column, Values) and table.dtype_kind(name) == "O":
+                _refuse_merged_keys(table.raw(name), column)
             return column if earlier is None else fit(column, earlier)
     if earlier is not None:
         return blank_column(earlier, table.size) if is_key else None
@@ -198,6 +201,14 @@ def _read(table: Table, name: str, earlier: Form | None, is_key: bool) -> Column
     return (
         blank_column(Form("text"), table.size) if is_key and is_untyped and table.size else column
     )
+
+
+def _refuse_merged_keys(objects: Iterable[object], keys: Values) -> None:
+    """A Decimal may have more digits than a float."""
+    if keys.form.sort == "number":
+        present = ~np.isnan(keys.values)
+        if len(set(compress(objects, present))) > len(np.unique(keys.values[present])):
+            raise Error("it has keys that a float cannot tell apart; convert them to text", "data")
 
 
 def _bits_that_are_no_number(column: Column, is_key: bool) -> str | None:
