@@ -155,7 +155,7 @@ Schema narrowest_schema(const Program& program) {
       compile(program, schema, {.exploring = true});
       return schema;
     } catch (const Compilation::TooNarrow& need) {
-      const std::size_t port = number_input_columns(schema.ports)[need.input_column].port;
+      const auto [port, column] = number_input_columns(schema.ports)[need.input_column];
       std::vector<Column>& columns = schema.ports[port];
       const bool has_name =
           std::ranges::any_of(columns, [&](const Column& c) { return c.name == need.name; });
@@ -163,6 +163,11 @@ Schema narrowest_schema(const Program& program) {
       if (has_name || !is_vector(program.inputs()[port]) ||
           need.more > graph_of(program).limits.width - columns.size()) {
         compile(program, schema, {});
+      }
+      if (need.more == 0) {
+        // Only a made-up name gives way, so that the search ends.
+        if (columns[column].name != fmt::format("x{}", column)) compile(program, schema, {});
+        columns[column].name = need.name;
       }
       for (std::size_t i = 0; i < need.more; ++i) {
         columns.push_back(

@@ -19,14 +19,15 @@ Merger::Merger(Hub& hub)
   if (hub.sink) emitter_.stream_to(hub.sink);
   replies_.reserve(hub.options.workers);
   const Plan& plan = hub.plan();
-  if (plan.shard_scope == kNone) return;
-  const PlanScope& scope = plan.scopes[plan.shard_scope];
   std::vector<Register> columns = cut_.columns;
   columns.insert(columns.end(), cut_.texts.begin(), cut_.texts.end());
-  for (std::size_t i = 0; i < scope.due_order.size(); ++i) {
-    const auto found = std::ranges::find(columns, plan.at(scope.due_order[i]));
-    due_order_.emplace_back(found - columns.begin(),
-                            i == 0 ? Kind::kInt64 : scope.key_kinds[i - 1]);
+  for (const ScopeId id : plan.due_scopes) {
+    const PlanScope& scope = plan.scopes[id];
+    DueOrder& order = due_orders_.emplace_back();
+    for (std::size_t i = 0; i < scope.due_order.size(); ++i) {
+      const auto found = std::ranges::find(columns, plan.at(scope.due_order[i]));
+      order.emplace_back(found - columns.begin(), i == 0 ? Kind::kInt64 : scope.key_kinds[i - 1]);
+    }
   }
 }
 
@@ -95,7 +96,7 @@ void Merger::run_replies(ResultTable& table, std::uint32_t last) {
   emitter_.write_to(table);
   if (broken_) return;
 
-  if (replies_.size() == 1 && (!chunk_.is_advance() || due_order_.empty())) {
+  if (replies_.size() == 1 && (!chunk_.is_advance() || due_orders_.empty())) {
     bool going = true;
     first.for_each_page(cut_, [&](const Page& page) {
       if (!going) return;
@@ -157,26 +158,35 @@ void Merger::merge_in_place() {
   run_frame();
 }
 
+std::size_t Merger::closer_of(const Page& page, std::uint32_t row) const noexcept {
+  const auto has_start = [&](const DueOrder& order) {
+    return int_of(page.column(order.front().first)[row]) != kEarliest;
+  };
+  return std::ranges::find_if(due_orders_, has_start) - due_orders_.begin();
+}
+
+// Each scope puts its keys right after the advance, and so before those of the earlier scopes.
 bool Merger::is_due_earlier(const RowAt& a, const RowAt& b) const noexcept {
-  for (const auto& [column, kind] : due_order_) {
+  const std::size_t closer = closer_of(a.page, a.row);
+  if (const std::size_t other = closer_of(b.page, b.row); closer != other) return closer > other;
+  if (closer == due_orders_.size()) return a.arrival < b.arrival;
+  for (const auto& [column, kind] : due_orders_[closer]) {
     const auto order =
         compare_key_cells(a.page.column(column)[a.row], b.page.column(column)[b.row], kind);
     if (order != 0) return order < 0;
-    if (column == due_order_.front().first && int_of(a.page.column(column)[a.row]) == kEarliest)
-      break;
   }
   return a.arrival < b.arrival;
 }
 
 void Merger::merge_by_sorting(std::uint32_t last) {
-  const bool by_due = chunk_.is_advance() && !due_order_.empty();
+  const bool by_due = chunk_.is_advance() && !due_orders_.empty();
   rows_.clear();
   for (const Reply& reply : replies_) {
     reply.parcel->for_each_page(cut_, [&](const Page& page) {
       for (std::uint32_t row = 0; row < page.rows(); ++row) {
         // Every worker gives back the advance itself, beside the rows of its own keys.
-        const bool repeated = by_due && &reply != &replies_.front() &&
-                              int_of(page.column(due_order_.front().first)[row]) == kEarliest;
+        const bool repeated =
+            by_due && &reply != &replies_.front() && closer_of(page, row) == due_orders_.size();
         const std::uint32_t sequence = page.origin(row).sequence;
         if (!repeated && reached_ <= sequence && sequence <= last)
           rows_.push_back({page, row, sequence, rows_.size()});

@@ -53,6 +53,8 @@ class Merger {
     std::size_t worker;
     bool paused;
   };
+  /// The columns of a page that order one scope's keys in an advance.
+  using DueOrder = std::vector<std::pair<std::size_t, Kind>>;
   struct RowAt {
     Page page;
     std::uint32_t row;
@@ -65,6 +67,8 @@ class Merger {
   void run_replies(ResultTable& table, std::uint32_t last);
   void merge_in_place();
   void merge_by_sorting(std::uint32_t last);
+  /// Which of `due_orders_` made this row of an advance; their number for the advance itself.
+  [[nodiscard]] std::size_t closer_of(const Page& page, std::uint32_t row) const noexcept;
   [[nodiscard]] bool is_due_earlier(const RowAt& a, const RowAt& b) const noexcept;
   /// Runs the frame's rows that come before any failure. Returns whether to go on.
   bool run_frame();
@@ -76,8 +80,8 @@ class Merger {
   Runner runner_;
   StageState state_;
   bool rows_multiply_;
-  std::vector<std::pair<std::size_t, Kind>> due_order_;  // Columns of a page.
-  std::vector<std::uint64_t> next_chunks_;               // By channel.
+  std::vector<DueOrder> due_orders_;        // As Plan::due_scopes.
+  std::vector<std::uint64_t> next_chunks_;  // By channel.
   std::vector<Reply> replies_;
   bool has_paused_ = false;
   // If parts of a chunk have been merged: its first lane, and the sequence that they reached.

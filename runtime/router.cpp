@@ -20,7 +20,7 @@ Router::Router(Hub& hub, Channel& channel)
   const Plan& plan = hub.plan();
   if (plan.shard_scope == kNone || shards_.size() == 1) return;
   const PlanScope& scope = plan.scopes[plan.shard_scope];
-  broadcasts_advances_ = !scope.due_order.empty();
+  broadcasts_advances_ = !plan.due_scopes.empty();
   for (std::size_t i = 0; i < scope.keys.size(); ++i) {
     key_.push_back({runner_.output().column(plan.at(scope.keys[i])), scope.key_kinds[i]});
   }

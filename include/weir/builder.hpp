@@ -57,7 +57,7 @@ class ProgramBuilder {
   ProgramBuilder& connect(std::string_view from, std::string_view to,
                           std::string_view to_port = "i1", std::string_view from_port = "o1");
   ProgramBuilder& entry(std::string_view id);
-  /// Reports a port. A program may have several; a prototype has one.
+  /// Reports a port. Those of a prototype become o1, o2, ... of what uses it.
   ProgramBuilder& output(std::string_view id, std::string_view port = "o1");
 
   /// Names a copy of `graph`, for a KeyedPipeline's "prototype" field or for instance().

@@ -82,6 +82,7 @@ FoundKeys find_keys(Lowering& lowering, const KeyRequest& request) {
   for (const StreamColumn& column : request.key) {
     node.reads.push_back(column.value);
     scope.keys.push_back(column.value);
+    scope.routes.push_back(column.route);
     scope.key_kinds.push_back(column.kind);
     scope.key_copies.push_back(column.copy_of);
   }
@@ -97,7 +98,7 @@ FoundKeys find_keys(Lowering& lowering, const KeyRequest& request) {
     scope.due_order.insert(scope.due_order.begin(), settings.due_start);
     node.writes.push_back(found.due);
     node.writes.insert(node.writes.end(), scope.due_order.begin(), scope.due_order.end());
-    if (!lowering.compilation.grids.empty()) {
+    if (lowering.compilation.grids.size() != lowering.compilation.keyed_grids) {
       scope.why_not_sharded = "it closes bars, and so does an operator before it";
     }
   }

@@ -16,6 +16,7 @@ struct KeyRequest {
     ValueId mask;
     KeyOrder order;
     std::size_t port;
+    std::vector<std::size_t> leaders;  ///< The ports of other checks that it must not be behind.
   };
   std::vector<OrderCheck> checks;
 

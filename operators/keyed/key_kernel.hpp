@@ -50,11 +50,15 @@ class KeyKernel : public Kernel {
     const Mask* mask;
     InSlot<Time> last;
     bool strict;
+    std::vector<InSlot<Time>> leaders;
 
     /// Notes the time, unless it is late.
     [[nodiscard]] bool admit(Slot slot, Time time) const noexcept {
       if (time < last(slot) || (strict && time == last(slot))) [[unlikely]] {
         return false;
+      }
+      for (const InSlot<Time> leader : leaders) {
+        if (time < leader(slot)) return false;
       }
       last(slot) = time;
       return true;
@@ -71,9 +75,14 @@ class KeyKernel : public Kernel {
         hot_bytes_(binding.plan().scopes[settings.found.scope].hot_bytes),
         runner_(binding.runner()),
         frame_(binding.frame()) {
-    for (const auto& [mask, order, port] : settings.request.checks) {
+    const auto& checks = settings.request.checks;
+    for (const auto& [mask, order, port, leaders] : checks) {
       checks_.push_back(
           {binding.mask(mask), last_time(binding, checks_.size()), order == KeyOrder::kLater});
+      for (std::size_t i = 0; i < checks.size(); ++i) {
+        if (std::ranges::count(leaders, checks[i].port) != 0)
+          checks_.back().leaders.push_back(last_time(binding, i));
+      }
     }
   }
 

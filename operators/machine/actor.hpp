@@ -146,6 +146,7 @@ struct ActorPlan {
   Factory make;
   std::vector<std::byte> image;
   bool needs_every_input = false;  ///< Then it is not run while its first or last is empty.
+  bool waits = false;              ///< Then it is run only when nothing else in the step can be.
   bool reads_highest_time = false;
   Parts parts;  ///< Of the image.
 

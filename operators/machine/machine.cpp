@@ -58,13 +58,14 @@ Machine::Machine(Binding& binding, std::shared_ptr<const MachinePlan> plan)
     members_[from.op].outlets[from.port].output = &outputs_[i];
   }
   for (const MachinePlan::Event& event : plan_->events) {
+    if (event.runs && plan_->members[event.to.op].actor.waits) continue;
     Member& member = members_[event.to.op];
     const StreamAccess* stream =
         event.stream == MachinePlan::Event::kAnyStream ? nullptr : &inputs_[event.stream];
     events_.push_back({stream != nullptr ? &stream->mask() : &mask_, stream,
                        event.runs ? nullptr : &member.inboxes[event.to.port], &member});
   }
-  circuit_ = find_circuit();
+  if (waiting_.empty()) circuit_ = find_circuit();
 }
 
 void Machine::seat_members() {
@@ -72,6 +73,7 @@ void Machine::seat_members() {
   for (std::size_t index = 0; index < members_.size(); ++index) {
     const MachinePlan::Member& planned = plan_->members[index];
     Member& member = members_[index];
+    if (planned.actor.waits) waiting_.push_back(&member);
     member.state_offset = planned.state_offset;
     member.needs_every_input = planned.actor.needs_every_input;
     for (std::size_t port = 0; port < planned.inputs.size(); ++port) {
@@ -102,7 +104,8 @@ void Machine::seat_members() {
     for (const auto& [from, to] : plan_->members[index].links) {
       Outlet& outlet = member.outlets[from.port];
       outlet.inboxes.push_back(&members_[to.op].inboxes[to.port]);
-      member.successors.emplace_back(&outlet, &members_[to.op]);
+      if (!plan_->members[to.op].actor.waits)
+        member.successors.emplace_back(&outlet, &members_[to.op]);
     }
     std::ranges::reverse(member.successors);
     for (Outlet& outlet : member.outlets) {
@@ -204,7 +207,19 @@ void Machine::step(std::size_t row) {
     event.stream->read(row, message);
     if (event.inbox->owns_text_) event.inbox->shape_.keep_text(message, store_);
   }
+  if (!waiting_.empty()) run_waiting();
   if (has_later_messages_) write_later_messages(row);
+}
+
+void Machine::run_waiting() {
+  const auto has_messages = [](const Member* member) {
+    return !std::ranges::all_of(member->inboxes, &Inbox::empty);
+  };
+  for (;;) {
+    const auto next = std::ranges::find_if(waiting_, has_messages);
+    if (next == waiting_.end()) return;
+    cascade(**next);
+  }
 }
 
 void Machine::emit(Outlet& outlet, const Cell* message) {

@@ -138,6 +138,7 @@ class Machine final : public Kernel {
   [[nodiscard]] std::optional<Circuit> find_circuit() const;
   void run_circuit(std::size_t rows);
   void step(std::size_t row);
+  [[gnu::noinline]] void run_waiting();
   void start_count(std::size_t row) noexcept;
   void enter(Slot slot) noexcept {
     state_ = state_in_slot_.array(slot);
@@ -190,6 +191,7 @@ class Machine final : public Kernel {
   std::vector<Output> outputs_;
   std::vector<Member> members_;
   std::vector<Event> events_;
+  std::vector<Member*> waiting_;  // Each after those that feed it. No event or member runs them.
   std::vector<Inbox*> held_;
   bool pairs_plainly_ = false;
   std::optional<Circuit> circuit_;

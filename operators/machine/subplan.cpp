@@ -1,6 +1,8 @@
 #include "operators/machine/subplan.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <optional>
 #include <utility>
 
 #include "operators/machine/arithmetic_actor.hpp"
@@ -19,7 +21,7 @@ class KernelsActor final : public SubplanActor {
 
   [[gnu::flatten]] void run(std::byte* state) override {
     const std::size_t ports = inboxes().size();
-    // The last input first: an advance before the rows that it caused, a value before its query.
+    // The last input first: an advance comes before the rows that it caused.
     for (std::size_t port = ports; port-- > matched_;) {
       while (!in(port).empty()) {
         const std::int64_t tag = tag_of(in(port).front());
@@ -40,6 +42,50 @@ class KernelsActor final : public SubplanActor {
  private:
   std::size_t matched_;
 };
+
+/// For an operator that waits: takes all of a step's messages in the order of their times.
+class InTimeOrderActor final : public SubplanActor {
+ public:
+  /// At equal times the inputs go in the order of `turns`.
+  InTimeOrderActor(const Seat& seat, std::shared_ptr<const Subplan> subplan,
+                   std::vector<std::size_t> turns)
+      : SubplanActor(seat, std::move(subplan)), turns_(std::move(turns)) {}
+
+  void run(std::byte* state) override {
+    while (const std::optional<std::size_t> port = earliest()) {
+      const std::int64_t tag = tag_of(in(*port).front());
+      for (const std::size_t other : turns_) feed_nothing(other);
+      feed(*port);
+      run_row(state, tag);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::optional<std::size_t> earliest() const noexcept {
+    std::optional<std::size_t> found;
+    for (const std::size_t port : turns_) {
+      if (in(port).empty()) continue;
+      if (!found || time_of(in(port).front()) < time_of(in(*found).front())) found = port;
+    }
+    return found;
+  }
+
+  std::vector<std::size_t> turns_;
+};
+
+/// By rank, and then the last input first. An advance, which is one more input, comes after the
+/// values that its bars may look up, and before the rows that may look up its bars.
+std::vector<std::size_t> turns_of(const Operator& op, bool advances) {
+  std::vector<std::size_t> turns(op.inputs.size());
+  std::iota(turns.rbegin(), turns.rend(), 0);
+  const auto rank = [&](std::size_t port) { return op.as_of[port].rank; };
+  std::ranges::stable_sort(turns, {}, rank);
+  if (advances) {
+    const auto led = std::ranges::upper_bound(turns, std::size_t{0}, {}, rank);
+    turns.insert(led == turns.end() ? turns.begin() : led, op.inputs.size());
+  }
+  return turns;
+}
 
 }  // namespace
 
@@ -131,6 +177,11 @@ ActorPlan kernels_as_actor(Lowering& lowering, Inputs shapes) {
   auto subplan = Subplan::lower(lowering, shapes, op.inputs, op.outputs, advances, lower_operator);
   const std::size_t matched = op.intake == Intake::kMatched ? op.inputs.size() : 0;
   ActorPlan actor = subplan->actor_plan();
+  if (op.waits()) {
+    actor.waits = true;
+    actor.make = cast<InTimeOrderActor>(std::move(subplan), turns_of(op, advances));
+    return actor;
+  }
   if (matched > 1) std::fill_n(actor.holds.begin(), matched, true);
   actor.needs_every_input = matched == actor.holds.size();
   actor.make = arithmetic_actor(subplan, matched);

@@ -174,6 +174,7 @@ void KeyOrderPlanner::add_guard(Lowering& lowering, std::size_t index) const {
     if (leader.order.within_key == KeyOrder::kUnchecked) continue;
     // Snapshots know the first check by its entry's input, and each other needs a number too.
     const std::size_t number = other == entry.port ? index : other;
+    guard.checks.front().leaders.push_back(number);
     guard.checks.push_back({leader.rows.mask, leader.order.within_key, number});
     guard.mask = lowering.either(guard.mask, leader.rows.mask);
     guard.ttl = longer_ttl(guard.ttl, leader.rows.ttl);
@@ -182,8 +183,7 @@ void KeyOrderPlanner::add_guard(Lowering& lowering, std::size_t index) const {
     guard.key[i].value = guard.key[i].route = port.route[i];
   }
   list_values({guard.mask, guard.time, kNone, guard.key}, guard.inputs);
-  const ScopeId scope = find_keys(lowering, guard).scope;
-  lowering.plan.scopes[scope].routes = port.route;
+  find_keys(lowering, guard);
 }
 
 std::vector<KeyCheck> KeyOrderPlanner::checks_of(std::size_t op) const {

@@ -85,6 +85,12 @@ bool same_but_for_case(std::string_view a, std::string_view b) {
       a, b, [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
 }
 
+/// Whether it is one of the names that narrowest_schema() makes up.
+bool is_placeholder(std::string_view name) {
+  return name.size() > 1 && name[0] == 'x' &&
+         name.find_first_not_of("0123456789", 1) == std::string_view::npos;
+}
+
 void share(Part& part, const Owner& owner) {
   // A formula may say the same thing twice. Its terms are lowered together, so look from the end.
   for (auto other = part.owners.rbegin();
@@ -285,6 +291,10 @@ const StreamColumn& Lowering::named_column(const Stream& vector, const std::stri
   }
   if (compilation.exploring && vector.columns.back().copy_of != kNone) {
     throw Compilation::TooNarrow{vector.columns.back().copy_of, 1, name};
+  }
+  for (const StreamColumn& column : vector.columns) {
+    if (compilation.exploring && column.copy_of != kNone && is_placeholder(column.name))
+      throw Compilation::TooNarrow{column.copy_of, 0, name};
   }
   std::vector<std::string> names;
   names.reserve(vector.columns.size());

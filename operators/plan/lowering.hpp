@@ -32,8 +32,8 @@ struct Compilation {
   /// Thrown in place of an Error when the caller wants to learn what columns a port needs.
   struct TooNarrow {
     std::uint32_t input_column;  ///< One of the port's.
-    std::size_t more;
-    std::string name;  ///< If the column was asked for by name.
+    std::size_t more;            ///< If 0, it is that column that should have the name.
+    std::string name;            ///< If the column was asked for by name.
   };
 
   const Limits& limits;
@@ -53,8 +53,7 @@ struct Compilation {
   std::map<const Operator*, std::vector<ValueId>> routes;
   std::optional<Time> shortest_ttl;
   bool uses_durations = false;
-  std::size_t sharded_grids =
-      0;  ///< Those of `grids` whose bars an advance may close in the shards.
+  std::size_t keyed_grids = 0;  ///< Those of `grids` that are in outermost KeyedPipelines.
   std::size_t plan_bytes = 0;
 };
 

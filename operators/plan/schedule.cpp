@@ -132,7 +132,7 @@ std::string obstacle_to_sharding(const Plan& plan, const PlanScope& scope) {
     return fmt::format("rows are sharded by the key of '{}', and its key is another",
                        first.operator_id);
   }
-  return scope.due_order.empty() ? "" : "only the first KeyedPipeline can close bars in the shards";
+  return "";
 }
 
 void split_into_stages(Plan& plan) {

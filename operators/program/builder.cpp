@@ -95,14 +95,12 @@ ProgramBuilder& ProgramBuilder::output(std::string_view id, std::string_view por
 }
 
 ProgramBuilder& ProgramBuilder::prototype(std::string_view name, const ProgramBuilder& graph) {
-  const Pairs outputs = graph.outputs_or_last();
-  if (outputs.size() != 1) {
-    throw Error(ErrorCode::kUsage, fmt::format("the prototype '{}' must have one output", name));
-  }
+  std::vector<std::string> outputs;
+  for (const auto& [id, port] : graph.outputs_or_last())
+    outputs.push_back(fmt::format(R"({{"operator": {}, "port": {}}})", quote(id), quote(port)));
   std::vector<std::string> members = graph.graph_members();
   members.push_back(fmt::format(R"("entry": {{"operator": {}}})", quote(graph.entry_)));
-  members.push_back(fmt::format(R"("output": {{"operator": {}, "port": {}}})",
-                                quote(outputs[0].first), quote(outputs[0].second)));
+  members.push_back(R"("output": )" + (outputs.size() == 1 ? outputs[0] : block(outputs, "[]")));
   Pairs added = graph.prototypes_;
   added.emplace_back(name, block(members, "{}"));
   prototypes_.insert(prototypes_.end(), added.begin(), added.end());

@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
+#include <utility>
 
 #include "operators/limit_error.hpp"
+#include "support/suggest.hpp"
 
 namespace weir {
 namespace {
@@ -19,6 +22,20 @@ bool has_type(const Json& value, const std::string& type, const std::string& pla
                      type));
 }
 
+/// One slip in three letters, and three at most. Two letters that changed places are one slip.
+bool is_near_miss(std::string name, const std::string& field) {
+  constexpr std::size_t kMostSlips = 3;
+  if (name.size() > field.size() + kMostSlips) return false;
+  const std::size_t slips = name.size() == 2 ? 1 : std::min(name.size() / 3, kMostSlips);
+  if (edit_distance(name, field) <= (field.size() == 1 ? 0 : slips)) return true;
+  for (std::size_t i = 1; i < name.size(); ++i) {
+    std::swap(name[i - 1], name[i]);
+    if (edit_distance(name, field) < slips) return true;
+    std::swap(name[i - 1], name[i]);
+  }
+  return false;
+}
+
 using Bindings = std::map<std::string, const Json*, std::less<>>;
 
 Bindings bind_parameters(const Json& prototype, const Json* given, const std::string& place) {
@@ -29,6 +46,7 @@ Bindings bind_parameters(const Json& prototype, const Json* given, const std::st
   if (const Json* declared = member(prototype, "parameters")) {
     if (!declared->is_array()) reject(place + ": the prototype's 'parameters' must be a list");
     for (const Json& parameter : *declared) {
+      refuse_near_misses(parameter, {"name", "type", "default"}, place + ", a parameter");
       const Json* name = member(parameter, "name");
       const Json* type = member(parameter, "type");
       if (name == nullptr || type == nullptr || !name->is_string() || !type->is_string()) {
@@ -127,6 +145,19 @@ class Substitution {
 };
 
 }  // namespace
+
+void refuse_near_misses(const Json& object, const std::vector<std::string>& fields,
+                        const std::string& place) {
+  if (!object.is_object()) return;
+  for (const auto& item : object.items()) {
+    if (std::ranges::count(fields, item.key()) != 0) continue;
+    for (const std::string& field : fields) {
+      if (member(object, field) != nullptr || !is_near_miss(item.key(), field)) continue;
+      reject(
+          fmt::format("{}: there is no field '{}'; did you mean '{}'?", place, item.key(), field));
+    }
+  }
+}
 
 Json substitute_parameters(const Json& prototype, const Json* given, const std::string& place,
                            const Limits& limits, std::size_t& bytes) {

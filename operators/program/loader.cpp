@@ -62,7 +62,7 @@ class Loader::Draft {
  public:
   struct Instance {
     Reference entry;
-    Reference output;
+    std::vector<Reference> outputs;
   };
 
   /// `owner` is the composite's place, or empty for the program.
@@ -100,18 +100,28 @@ class Loader::Draft {
     const Nested nested(loader_, name, place);
     const std::string inside = name.empty() ? place + ", in its prototype"
                                             : fmt::format("{}, in prototype '{}'", place, name);
+    refuse_near_misses(*prototype, {"parameters", "operators", "connections", "entry", "output"},
+                       inside);
     add(substitute_parameters(*prototype, member(user, "parameters"), inside, loader_.limits_,
                               loader_.expanded_bytes_),
         *prototype, prefix, inside);
 
-    const auto end = [&](const char* field, bool is_entry) {
-      const Json& object = required(*prototype, field, inside);
-      const std::string where = fmt::format("{}, '{}'", inside, field);
+    const auto end = [&](const Json& object, bool is_entry) {
+      const std::string where = inside + (is_entry ? ", 'entry'" : ", 'output'");
+      refuse_near_misses(object, {"operator", "port"}, where);
       return resolve(
           {required_text(object, "operator", where), optional_text(object, "port", where)}, prefix,
           is_entry, where);
     };
-    return {end("entry", true), end("output", false)};
+    Instance instance{end(required(*prototype, "entry", inside), true)};
+    const Json& output = required(*prototype, "output", inside);
+    if (output.is_array() && !output.empty()) {
+      count(0, output.size());
+      for (const Json& item : output) instance.outputs.push_back(end(item, false));
+    } else {
+      instance.outputs.push_back(end(output, false));
+    }
+    return instance;
   }
 
   /// A composite's own "operators", "connections" and "entryOperator".
@@ -148,7 +158,13 @@ class Loader::Draft {
     const std::string id = prefix + reference.id;
     if (ids_.contains(id)) return {id, reference.port};
     if (const auto instance = instances_.find(id); instance != instances_.end()) {
-      const Reference& end = is_entry ? instance->second.entry : instance->second.output;
+      const auto& [entry, outputs] = instance->second;
+      if (!is_entry && outputs.size() > 1) {
+        const std::size_t port = port_number(reference.port.value_or("o1"), where);
+        if (port < outputs.size()) return outputs[port];
+        reject(fmt::format("{}: operator '{}' has no port o{}", where, id, port + 1));
+      }
+      const Reference& end = is_entry ? entry : outputs.front();
       return {end.id, reference.port ? reference.port : end.port};
     }
     if (const auto tail = tails_.find(reference.id); tail != tails_.end()) {
@@ -234,9 +250,12 @@ class Loader::Draft {
     if (ids_.contains(id) || instances_.contains(id)) {
       reject(fmt::format("{}{}: field 'id' is used twice", name, inside));
     }
-    if (member(item, "type") == nullptr && member(item, "prototype") != nullptr) {
-      instances_[id] = add_prototype(item, id + "::", name + inside);
-      return;
+    if (member(item, "type") == nullptr) {
+      refuse_near_misses(item, {"id", "type", "prototype", "parameters"}, name + inside);
+      if (member(item, "prototype") != nullptr) {
+        instances_[id] = add_prototype(item, id + "::", name + inside);
+        return;
+      }
     }
 
     const std::string type_name = required_text(item, "type", name + inside);
@@ -249,8 +268,8 @@ class Loader::Draft {
     }
     const Settings settings(loader_, item, type->fields,
                             fmt::format("{} ({}){}", name, type_name, inside));
+    settings.check_unknown_fields();
     Operator op = type->load(settings);
-    settings.warn_of_unknown_fields();
     count(0, op.inputs.size() + op.outputs.size());
     op.id = id;
     op.type = type_name;
@@ -317,7 +336,9 @@ std::shared_ptr<const Graph> Loader::prototype_graph(const Settings& settings,
   Draft draft(*this, settings.place());
   const Draft::Instance ends = draft.add_prototype(settings.object(), "", settings.place());
   draft.enter_at(ends.entry, inputs);
-  draft.report(ends.output, settings.place() + ", its prototype's 'output'");
+  settings.check_width("prototype", ends.outputs.size());
+  for (const Reference& output : ends.outputs)
+    draft.report(output, settings.place() + ", its prototype's 'output'");
   return draft.finish(false);
 }
 
@@ -326,6 +347,7 @@ std::shared_ptr<const Graph> Loader::trigger_graph(const Settings& settings, Por
   draft.add_body(settings.object(), std::vector{input});
   const Json& output = settings.json("outputOperator");
   const std::string where = settings.place() + ", 'outputOperator'";
+  refuse_near_misses(output, {"id", "port"}, where);
   draft.report(output.is_string() ? Reference{output.get<std::string>()}
                                   : Reference{required_text(output, "id", where),
                                               optional_text(output, "port", where)},
@@ -356,6 +378,9 @@ std::shared_ptr<const Graph> Loader::load(std::string_view text, const Limits& l
   if (!program.is_object()) reject("the program must be a JSON object, not " + brief(program));
   Loader loader(program, limits);
   Draft draft(loader, "");
+  std::vector<std::string> known{"operators", "connections", "entryOperator", "output",
+                                 "prototypes"};
+  refuse_near_misses(program, known, draft.place());
   draft.add_body(program, std::nullopt);
 
   const Json& outputs = required(program, "output", draft.place());
@@ -371,9 +396,7 @@ std::shared_ptr<const Graph> Loader::load(std::string_view text, const Limits& l
     }
   }
 
-  const std::vector<std::string> known{"operators",  "connections", "entryOperator", "output",
-                                       "prototypes", "title",       "description",   "author",
-                                       "license",    "date",        "apiVersion"};
+  known.insert(known.end(), {"title", "description", "author", "license", "date", "apiVersion"});
   for (const auto& item : program.items()) {
     if (std::ranges::find(known, item.key()) != known.end()) continue;
     loader.warn(fmt::format("the program: field '{}' is ignored{}", item.key(),

@@ -19,7 +19,7 @@ class Loader {
 
   // For composites. Each gives a graph whose inputs are `inputs`.
 
-  /// From the "prototype" and "parameters" fields. Its one output is the prototype's.
+  /// From the "prototype" and "parameters" fields. Its outputs are the prototype's.
   std::shared_ptr<const Graph> prototype_graph(const Settings& settings,
                                                const std::vector<PortType>& inputs);
   /// From "operators", "connections" and "entryOperator", with the output "outputOperator".

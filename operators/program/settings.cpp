@@ -235,7 +235,7 @@ std::vector<Settings> Settings::objects(std::string_view name,
   for (const Json& item : list(name)) {
     if (!item.is_object()) refuse(name);
     items.emplace_back(*loader_, item, specs, fmt::format("{}, {}[{}]", place_, name, items.size()))
-        .warn_of_unknown_fields();
+        .check_unknown_fields();
   }
   return items;
 }
@@ -279,12 +279,16 @@ std::string Settings::spell() const {
   return fmt::format("{}", fmt::join(fields, ""));
 }
 
-void Settings::warn_of_unknown_fields() const {
+void Settings::check_unknown_fields() const {
   std::vector<std::string> known{"id", "type"};
   for (const FieldSpec& field : *specs_) {
-    known.push_back(field.name);
-    if (!field.alias.empty()) known.push_back(field.alias);
+    for (const std::string& name : {field.name, field.alias}) {
+      // A field that is given under one of its names does not lack the other.
+      if (!name.empty() && (given(field) == nullptr || object_->contains(name)))
+        known.push_back(name);
+    }
   }
+  refuse_near_misses(*object_, known, place_);
   for (const auto& item : object_->items()) {
     if (std::ranges::find(known, item.key()) != known.end()) continue;
     warn(item.key(), "is ignored" + suggest(item.key(), known));

@@ -56,7 +56,8 @@ class Settings {
   /// Throws an Error (kLimit) if `value` is beyond Limits::window, or Limits::width.
   void check_window(std::string_view name, std::size_t value) const;
   void check_width(std::string_view name, std::size_t value) const;
-  void warn_of_unknown_fields() const;
+  /// A slip for a field that is absent is an error, and any other a warning.
+  void check_unknown_fields() const;
   /// " window_size=20": the fields that differ from their fallback, by name. Snapshots store it.
   [[nodiscard]] std::string spell() const;
 

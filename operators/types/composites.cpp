@@ -103,7 +103,7 @@ struct KeyedPipeline {
       request.mask = lowering.either(request.mask, input.mask);
       request.ttl = rows.ttl;
       if (port < checks.size() && checks[port].order != KeyOrder::kUnchecked) {
-        request.checks.push_back({input.mask, checks[port].order, port});
+        request.checks.push_back({input.mask, checks[port].order, port, checks[port].leaders});
       }
       list_values({input.mask, input.time, kNone, input.columns}, request.inputs);
     }
@@ -139,7 +139,6 @@ struct KeyedPipeline {
     if (op.pace != Pace::kSingle && out.tag != kNone) rows.inputs.push_back(out.tag);
 
     const FoundKeys found = find_keys(lowering, rows);
-    lowering.plan.scopes[found.scope].routes = lowering.compilation.routes[&op];
     Stream advance;
     if (rows.closes_bars) {
       advance = outer_advance;
@@ -151,14 +150,19 @@ struct KeyedPipeline {
       }
     }
 
-    const Stream result =
-        lower_inner_graph(lowering, inputs, found.scope, found.slots, advance).front();
-    if (result.silent()) return {{}};
-    out.mask = result.mask;
     if (keys.front().prepended()) out.columns = rows.key;
-    out.columns.insert(out.columns.end(), result.columns.begin(), result.columns.end());
-    lowering.check_width(out);
-    return {out};
+    Compilation& compilation = lowering.compilation;
+    const std::size_t grids = compilation.grids.size();
+    Streams results = lower_inner_graph(lowering, inputs, found.scope, found.slots, advance);
+    if (lowering.scope_is_global()) compilation.keyed_grids += compilation.grids.size() - grids;
+    for (Stream& result : results) {
+      if (result.silent()) continue;
+      result.time = out.time;
+      result.tag = out.tag;
+      result.columns.insert(result.columns.begin(), out.columns.begin(), out.columns.end());
+      lowering.check_width(result);
+    }
+    return results;
   }
 };
 
@@ -179,17 +183,19 @@ Operator keyed_pipeline(const Settings& settings) {
   }
   if (settings.has("ttl")) pipeline->ttl = settings.duration("ttl");
 
-  Operator op{.inputs = std::vector(pipeline->keys.size(), kV), .outputs = {kV}};
+  Operator op{.inputs = std::vector(pipeline->keys.size(), kV)};
   if (op.inputs.size() > 1) op.intake = Intake::kSeparate;
   op.inner = settings.loader().prototype_graph(settings, op.inputs);
   const Flow& flow = op.inner->flow;
-  const Endpoint result = op.inner->outputs.front();
+  op.outputs.assign(op.inner->outputs.size(), kV);
   op.needs_order = flow.needs_order.has_value();
   op.memoryless = !flow.keeps_state;
   op.as_of = flow.as_of;
   op.closes_bars = op.shifts_time = flow.closes_bars;
-  if (flow.closes_bars || flow.operators[result.op].output_paces[result.port] != Pace::kSingle)
-    op.pace = Pace::kAny;
+  for (const Endpoint result : op.inner->outputs) {
+    if (flow.closes_bars || flow.operators[result.op].output_paces[result.port] != Pace::kSingle)
+      op.pace = Pace::kAny;
+  }
   op.lower = [pipeline](Lowering& lowering, Inputs in) { return pipeline->lower(lowering, in); };
   op.keyed_rows = [pipeline](Lowering& lowering, std::size_t port, Stream input) {
     return pipeline->rows_of(lowering, port, input);
@@ -327,9 +333,10 @@ void define_composites(TypeList& types) {
           .optional());
 
   types.group("Composites");
-  types.add("KeyedPipeline", "vectors i1..in → vector",
+  types.add("KeyedPipeline", "vectors i1..in → vectors o1..om",
             "Runs a copy of the prototype for each key, and emits its results at the row's time. "
-            "It needs one of the three key fields, or `inputs`.",
+            "It has a port for each of the prototype's outputs. It needs one of the three key "
+            "fields, or `inputs`.",
             keyed, keyed_pipeline);
   types.add(
       "Pipeline", "i1..in, number c1 (the segment's key) → o1..om",

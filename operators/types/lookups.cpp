@@ -305,36 +305,44 @@ Operator top_k(const Settings& settings) {
           }};
 }
 
-/// Its state is a message with the last value of each column of i2.
+/// Its state is a message with the last value of each column of i2, and the latest time among them.
 class Latest final : public Kernel {
  public:
-  Latest(Binding& binding, const Stream& values, const Stream& answers)
+  Latest(Binding& binding, const Stream& values, const Stream& answers, bool by_time)
       : rows_(*binding.in_mask(0)),
         slots_(binding.in(1)),
         queries_(*binding.in_mask(2)),
+        query_times_(by_time ? binding.in(3) : nullptr),
+        value_times_(binding.in(4)),
         values_(values, true, binding.plan(), binding.frame()),
         answers_(answers, true, binding.plan(), binding.frame()),
         last_(binding.state<Cell>(0)),
+        last_time_(binding.state<Time>(1)),
         store_(binding.store()),
         fresh_(values_.shape().cells) {}
 
   void run(std::size_t rows) override {
     answers_.clear(rows);
     for_rows(rows_, rows, [&](std::size_t row) {
-      Cell* last = last_.array(slot_of(slots_[row]));
-      if (values_.mask().test(row)) update(last, row);
-      if (queries_.test(row)) answers_.write(last, row);
+      Slot slot = slot_of(slots_[row]);
+      Time& last_time = last_time_(slot);
+      if (values_.mask().test(row)) {
+        update(last_.array(slot), row);
+        last_time = std::max(last_time, int_of(value_times_[row]));
+      }
+      if (queries_.test(row) && (query_times_ == nullptr || int_of(query_times_[row]) >= last_time))
+        answers_.write(last_.array(slot), row);
     });
   }
 
   void release(Slot slot) noexcept override {
     values_.shape().drop_text(last_.array(slot), store_);
   }
-  void save(std::size_t /*part*/, Slot slot, RecordWriter& out) const override {
-    values_.shape().save(last_.array(slot), out);
+  void save(std::size_t part, Slot slot, RecordWriter& out) const override {
+    if (part == 0) values_.shape().save(last_.array(slot), out);
   }
-  void load(std::size_t /*part*/, Slot slot, RecordReader& in) override {
-    values_.shape().load(last_.array(slot), in, store_);
+  void load(std::size_t part, Slot slot, RecordReader& in) override {
+    if (part == 0) values_.shape().load(last_.array(slot), in, store_);
   }
 
  private:
@@ -358,9 +366,12 @@ class Latest final : public Kernel {
   const Mask& rows_;
   const Cell* slots_;
   const Mask& queries_;
+  const Cell* query_times_;  // Null if times mean nothing.
+  const Cell* value_times_;
   StreamAccess values_;
   StreamAccess answers_;
   InSlot<Cell> last_;
+  InSlot<Time> last_time_;
   Store& store_;
   std::vector<Cell> fresh_;
 };
@@ -369,7 +380,7 @@ Streams lower_latest(Lowering& lowering, Inputs in) {
   if (in[0].silent() || in[1].silent()) return {in[0]};
   Stream values = in[1];
   values.time = values.tag = kNone;
-  std::vector<ValueId> reads{in[0].mask};
+  std::vector<ValueId> reads{in[0].mask, in[0].time, in[1].time};
   list_values(values, reads);
   Node node = lowering.stateful("latest", Part("latest", MessageShape::fields(values, true)),
                                 lowering.either(in[0].mask, values.mask), std::move(reads));
@@ -378,8 +389,11 @@ Streams lower_latest(Lowering& lowering, Inputs in) {
   const MessageShape shape(values, true);
   std::vector<std::byte> nothing_yet(shape.cells * sizeof(Cell), std::byte{0xFF});
   std::fill_n(nothing_yet.begin(), (kValueCell + shape.width) * sizeof(Cell), std::byte{0});
-  node.states = {lowering.state(std::move(nothing_yet))};
-  node.make = make<Latest>(values, answers);
+  node.states = {lowering.state(std::move(nothing_yet)), lowering.state(kEarliest)};
+  // A part of its own, which a snapshot may lack.
+  node.parts.push_back(std::make_shared<Part>(Part("latest time").integer("time", 0, 1)));
+  lowering.own_incidental(*node.parts.back(), lowering.stored_id());
+  node.make = make<Latest>(values, answers, lowering.compilation.order != Order::kArrival);
   lowering.add(std::move(node), {});
 
   Stream out = in[0];
@@ -395,8 +409,8 @@ void define_lookups(TypeList& types) {
       field("default_value", FieldKind::kNumber, "The answer when there is no value.").or_else("0");
   types.group("Lookups");
   types.add("Latest", "vectors i1, i2 → vector",
-            "Each row of i1 at once, followed by the last value that each column of i2 has had, "
-            "which is missing until it has one.",
+            "Each row of i1 at once, followed by the last value that each column of i2 has had. "
+            "It sees an i2 message of the same time, and never a later one.",
             {}, [](const Settings&) {
               return Operator{.inputs = {kV, kV},
                               .outputs = {kV},

@@ -14,7 +14,7 @@ class Bars final : public Kernel {
   static constexpr std::array kColumns{"start", "first", "max", "min", "last", "sum", "count"};
 
   struct Bar {
-    BarGrid::Span span{};
+    BarGrid::Span span{};  // Of the last bar, if none is open.
     double first = 0;
     double max = kNaN;
     double min = kNaN;
@@ -37,7 +37,8 @@ class Bars final : public Kernel {
         .number("count", offsetof(Bar, count));
   }
 
-  Bars(Binding& binding, std::shared_ptr<const BarGrid> grid)
+  /// `round` is the first of the final advances that may close a bar before its end.
+  Bars(Binding& binding, std::shared_ptr<const BarGrid> grid, Time round)
       : rows_(*binding.in_mask(0)),
         slots_(binding.in(1)),
         inputs_(*binding.in_mask(2)),
@@ -49,7 +50,8 @@ class Bars final : public Kernel {
         closed_(*binding.out_mask(0)),
         closing_times_(binding.out(1)),
         bar_(binding.state<Bar>(0)),
-        grid_(std::move(grid)) {
+        grid_(std::move(grid)),
+        round_(round) {
     for (std::size_t i = 0; i < out_.size(); ++i) out_[i] = binding.out(2 + i);
   }
 
@@ -57,7 +59,7 @@ class Bars final : public Kernel {
     filter_rows(rows_, closed_, rows, [&](std::size_t row) {
       Bar& bar = bar_(slot_of(slots_[row]));
       bool closed = advances_ != nullptr && advances_->test(row) &&
-                    close(bar, int_of(horizons_[row]), advance_times_[row], row);
+                    close(bar, horizon(row), advance_times_[row], row);
       if (!inputs_.test(row)) return closed;
       closed = closed || close(bar, int_of(times_[row]), times_[row], row);
       add(bar, int_of(times_[row]), values_[row]);
@@ -71,18 +73,29 @@ class Bars final : public Kernel {
   }
 
  private:
+  /// Final advances count their rounds down from kLatest. Until its own, bars further up may still
+  /// bring something for the open bar.
+  [[nodiscard]] Time horizon(std::size_t row) const noexcept {
+    const Time time = int_of(advance_times_[row]);
+    const Time horizon = int_of(horizons_[row]);
+    if (horizon <= time) return horizon;
+    return horizon <= kLatest - round_ ? kLatest : time;
+  }
+
   bool close(Bar& bar, Time now, Cell at, std::size_t row) const noexcept {
     if (bar.count == 0 || now < bar.span.end) return false;
     const std::array cells{
         to_cell(bar.span.start), bar.first, bar.max, bar.min, bar.last, bar.sum, bar.count};
     for (std::size_t i = 0; i < cells.size(); ++i) out_[i][row] = cells[i];
     closing_times_[row] = at;
-    bar = {};
+    bar = {bar.span};
     return true;
   }
 
   void add(Bar& bar, Time time, double x) {
     if (bar.count++ == 0) {
+      // No interval is emitted twice: what comes too late for one counts in the next.
+      if (bar.span.start != bar.span.end) time = std::max(time, bar.span.end);
       // Most keys open the bar that the last one did, and a time zone is slow to ask.
       if (time < recent_.start || time >= recent_.end) recent_ = grid_->around(time);
       bar.span = recent_;
@@ -107,12 +120,15 @@ class Bars final : public Kernel {
   std::array<Cell*, kColumns.size()> out_{};
   InSlot<Bar> bar_;
   std::shared_ptr<const BarGrid> grid_;
+  Time round_;
   BarGrid::Span recent_{};
 };
 
 Streams lower_bars(Lowering& lowering, const Stream& in,
                    const std::shared_ptr<const BarGrid>& grid) {
   const Stream advance = lowering.context.advance;
+  // Any Bars that was lowered earlier may feed this one.
+  const Time round = lowering.context.input_times ? 0 : std::ssize(lowering.compilation.grids);
   if (!advance.silent()) {
     lowering.compilation.grids.push_back(grid);
     lowering.compilation.bars_follow_input &= lowering.context.input_times;
@@ -122,7 +138,7 @@ Streams lower_bars(Lowering& lowering, const Stream& in,
                         {in.mask, in.time, lowering.number(in), advance.mask,
                          advance.silent() ? kNone : advance.columns.front().value, advance.time});
   node.states = {lowering.state<Bars::Bar>()};
-  node.make = make<Bars>(grid);
+  node.make = make<Bars>(grid, round);
   std::vector writes(2 + Bars::kColumns.size(), ValueClass::kNumber);
   writes[0] = ValueClass::kMask;
   writes[1] = writes[2] = ValueClass::kBits;

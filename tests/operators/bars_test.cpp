@@ -31,6 +31,31 @@ TEST_CASE("the end of input closes bars of bars") {
         "100:[0,2,2,2,2,2,1] 100:[100,1,1,1,1,1,1]");
 }
 
+TEST_CASE("bars that bars feed emit each interval once, however long the chain") {
+  const auto bars = [](const std::string& id, int interval) {
+    return "{'id':'" + id + "','type':'Bars','interval':" + std::to_string(interval) + "}";
+  };
+  const auto sum = [](const std::string& id) {
+    return ",{'id':'" + id + "','type':'VectorExtract','index':5},";
+  };
+  const std::string chain = bars("p", 10) + sum("x") + bars("q", 20) + sum("y") + bars("r", 100);
+  CHECK(run(graph("number", chain, "in>p p>x x>q q>y y>r", "r"), "1:1 11:2 21:4 31:8 $") ==
+        "100:[0,1,1,1,1,1,1] 100:[100,6,8,6,8,14,2]");
+
+  const std::string inner =
+      prototype("{'id':'a','type':'VectorExtract','index':1}," + chain, "a>p p>x x>q q>y y>r", "r");
+  CHECK(run(single("'type':'KeyedPipeline','key':'a','prototype':" + inner, kVector),
+            "1:[k,1] 11:[k,2] 21:[k,4] 31:[k,8] $") ==
+        "100:[k,0,1,1,1,1,1,1] 100:[k,100,6,8,6,8,14,2]");
+}
+
+TEST_CASE("a value that comes after its interval was emitted counts in the next") {
+  const std::string operators =
+      "{'id':'t','type':'TimeShift','shift':-5},{'id':'b','type':'Bars','interval':10}";
+  CHECK(run(graph("number", operators, "in>t t>b", "b"), "9:1 @10 | 11:2 16:4 $") ==
+        "10:[0,1,1,1,1,1,1] 20:[10,2,4,2,4,6,2]");
+}
+
 TEST_CASE("an advance that closes a bar into a key also closes the keys' bars") {
   const std::string inner = prototype(
       "{'id':'a','type':'VectorExtract','index':6},{'id':'b','type':'Bars','interval':100}", "a>b",

@@ -75,8 +75,8 @@ TEST_CASE("each trade is answered at once with its key's last quote") {
       "}";
   const std::string program = graph("vector_number vector_number", op, "in>op in.o2>op.i2", "op");
   CHECK(run(program,
-            "1:[x,5] i2/2:[10,x] i2/2:[20,y] 3:[x,6] i2/4:[NA,x] 1:[y,7] 5:[x,8] i2/3:[30,x]") ==
-        "1:[x,x,5,NA,NA] 3:[x,x,6,10,x] 1:[y,y,7,20,y] 5:[x,x,8,10,x] (late)");
+            "1:[x,5] i2/2:[10,x] i2/2:[20,y] 3:[x,6] i2/4:[NA,x] 2:[y,7] 5:[x,8] i2/3:[30,x]") ==
+        "1:[x,x,5,NA,NA] 3:[x,x,6,10,x] 2:[y,y,7,20,y] 5:[x,x,8,10,x] (late)");
 }
 
 TEST_CASE("the plan says what is sharded, and why the rest is not") {

@@ -27,10 +27,52 @@ TEST_CASE("load errors name the place, the cause and a likely remedy") {
 }
 
 TEST_CASE("fields without effect are warned of") {
-  const Program program = Program::parse(single("'type':'EqualTo','value':1,'epsilom':2"));
-  REQUIRE(program.warnings().size() == 1);
-  CHECK(program.warnings()[0] ==
-        Mentions{{"'op'", "'epsilom' is ignored", "did you mean 'epsilon'"}});
+  for (const std::string more : {"'epsilom':2,'epsilon':1", "'epsilom':2,'tolerance':1"}) {
+    const Program program = Program::parse(single("'type':'EqualTo','value':1," + more));
+    REQUIRE(program.warnings().size() == 1);
+    CHECK(program.warnings()[0] == Mentions{{"'op'", "'epsilom' is ignored"}});
+  }
+  const std::string notes = per_key("'key':'a','title':'t','note':'n'", "'type':'Identity'");
+  CHECK(Program::parse(graph(kVector, "{'id':'op'," + notes + "}", "in>op", "op", "'authors':[]"))
+            .warnings()
+            .size() == 3);
+}
+
+TEST_CASE("a slip for a field that is absent is refused, wherever in a program it is") {
+  const std::string program = json(R"({
+    'prototypes': {'p': {
+      'parameters': [{'name': 'w', 'type': 'number', 'default': 2}],
+      'operators': [{'id': 'x', 'type': 'VectorExtract', 'index': 1},
+                    {'id': 'm', 'type': 'MovingSum', 'window_size': '${w}'}],
+      'connections': [{'from': 'x', 'to': 'm', 'toPort': 'i1'}],
+      'entry': {'operator': 'x'}, 'output': {'operator': 'm', 'port': 'o1'}}},
+    'operators': [
+      {'id': 'k', 'type': 'KeyedPipeline', 'prototype': 'p', 'inputs': [{'key': 'a'}], 'ttl': 5},
+      {'id': 'e', 'type': 'Expression', 'select': 'a', 'where': 'a > 0'},
+      {'id': 'i', 'prototype': 'p', 'parameters' : {'w': 3}}],
+    'connections' : [{'from': 'k', 'to': 'e'}],
+    'entryOperator': 'k', 'output': {'e': ['o1']}})");
+  REQUIRE(Program::parse(program).warnings().empty());
+  // A space tells the second use of a name from the first.
+  for (const auto& [field, after, slip] :
+       std::vector<std::array<std::string, 3>>{{"ttl", "", "tll"},
+                                               {"ttl", "", "TTL"},
+                                               {"ttl", "", "tlt"},
+                                               {"where", "", "wehre"},
+                                               {"window_size", "", "windowSize"},
+                                               {"key", "", "keys"},
+                                               {"toPort", "", "to_port"},
+                                               {"port", "", "prot"},
+                                               {"default", "", "defualt"},
+                                               {"prototypes", "", "protoypes"},
+                                               {"parameters", "", "parameter"},
+                                               {"parameters", " ", "paramters"},
+                                               {"connections", "", "conections"},
+                                               {"connections", " ", "connection"}}) {
+    std::string slipped = program;
+    slipped.replace(slipped.find('"' + field + '"' + after + ':') + 1, field.size(), slip);
+    CHECK(load_error(slipped) == Mentions{{"'" + slip + "'", "did you mean '" + field + "'"}});
+  }
 }
 
 TEST_CASE("a program may be saved with a byte order mark, or as UTF-16") {
