@@ -94,6 +94,7 @@ struct Coverage {
       for (const char* field : {"ttl", "key", "inputs", "half_life", "where"}) {
         if (node.fields.has(field)) seen.insert(field);
       }
+      if (node.type == "KeyedPipeline" && node.outputs > 1) seen.insert("outputs");
       if (node.inner) add(*node.inner, node.type);
       const Machine machine(node.fields["bytecode"]);
       for (const Machine::Instruction& next : machine.code()) opcodes.insert(next.opcode);
@@ -144,7 +145,7 @@ TEST_CASE("the generator covers what weir adds for streams" *
   const Coverage coverage(Profile::kStreams);
   CHECK(coverage.lacks("TimeWindow ExponentialMovingAverage half_life Expression where Latest "
                        "Bars-in- Bars-in-KeyedPipeline Bars-in-Pipeline Latest-in-KeyedPipeline "
-                       "ttl key inputs") == "");
+                       "ttl key inputs outputs") == "");
   CHECK(coverage.with_output > kSeeds / 2);
   CHECK(coverage.cut_short < kSeeds / 4);
 }

@@ -39,14 +39,21 @@ void add_parameter(Random& random, Json& prototype, Json& user) {
 }
 
 /// Draws a prototype that takes `inputs`, and names it in `user`. Returns what it puts out.
-Stream draw_prototype(Sketch& sketch, const std::vector<Stream>& inputs, Json& user) {
+std::vector<Stream> draw_prototype(Sketch& sketch, const std::vector<Stream>& inputs, Json& user,
+                                   std::size_t outputs) {
   Draft& draft = sketch.draft();
   Sketch inner(draft, inputs, sketch.depth() + 1);
   grow(inner, 1, sketch.depth() == 0 ? 6 : 3);
-  Stream result = choose_result(inner);
-  const auto& [id, port] = result.sources.front();
-  Json prototype = Json::object({{"output", Json::object({{"operator", id}})}});
-  if (port > 0) prototype.field("output").field("port") = output_name(port);
+  std::vector<Stream> results{choose_result(inner)};
+  while (results.size() < outputs) results.push_back(inner.as_port(inner.any()));
+  Json ports = Json::array();
+  for (const Stream& result : results) {
+    const auto& [id, port] = result.sources.front();
+    Json output = Json::object({{"operator", id}});
+    if (port > 0) output.field("port") = output_name(port);
+    ports.push(output);
+  }
+  Json prototype = Json::object({{"output", outputs == 1 ? ports.items()[0] : ports}});
   const std::string entry = inner.finish(prototype, true);
   prototype.field("entry") = Json::object({{"operator", entry}});
   if (draft.random.percent(25)) add_parameter(draft.random, prototype, user);
@@ -55,7 +62,7 @@ Stream draw_prototype(Sketch& sketch, const std::vector<Stream>& inputs, Json& u
     draft.prototypes.field(name) = std::exchange(prototype, name);
   }
   user.field("prototype") = prototype;
-  return result;
+  return results;
 }
 
 Stream number_or_vector(Sketch& sketch) {
@@ -70,7 +77,7 @@ void instance(Sketch& sketch, Type /*type*/) {
   if (sketch.depth() >= kMostDepth) return;
   const Stream x = number_or_vector(sketch);
   Json fields;
-  const Stream result = draw_prototype(sketch, {x}, fields);
+  const Stream result = draw_prototype(sketch, {x}, fields, 1).front();
   Stream& out = sketch.add("", fields, {x});
   out.sources = std::exchange(out, result).sources;
 }
@@ -206,14 +213,21 @@ void add_keyed_pipeline(Sketch& sketch) {
   if (named) fields.field("hint") = keys;
   if (extras && random.percent(45)) fields.field("ttl") = random.one_of({1, 2, 4, 8, 20});
 
-  Stream result = draw_prototype(sketch, inputs, fields);
-  for (std::size_t i = way == "keyColumnIndices" ? 0 : keys[0].size(); i-- > 0;) {
-    result.columns.insert(result.columns.begin(), inputs[0].columns[keys[0][i]]);
+  std::vector<Stream> results =
+      draw_prototype(sketch, inputs, fields, extras && random.percent(25) ? 2 : 1);
+  Stream& first = sketch.add("KeyedPipeline", fields, inputs);
+  first.ordered = first.ordered && inputs.size() == 1;
+  const bool bursts = std::ranges::any_of(results, &Stream::bursts);
+  for (std::size_t port = 0; port < results.size(); ++port) {
+    Stream& result = results[port];
+    for (std::size_t i = way == "keyColumnIndices" ? 0 : keys[0].size(); i-- > 0;) {
+      result.columns.insert(result.columns.begin(), inputs[0].columns[keys[0][i]]);
+    }
+    result.type = PortType::kVectorNumber;
+    Stream& out = carry_named(result, port == 0 ? first : sketch.offer(first));
+    out.sources.front().second = port;
+    out.bursts = bursts;
   }
-  result.type = PortType::kVectorNumber;
-  Stream& out = carry_named(result, sketch.add("KeyedPipeline", fields, inputs));
-  out.bursts = result.bursts;
-  out.ordered = out.ordered && inputs.size() == 1;
 }
 
 std::vector<Recipe> composite_recipes() {

@@ -169,6 +169,8 @@ void draw_program(Draft& draft, const std::vector<InputPort>& ports, Scenario& s
       random.percent(draft.profile == Profile::kStreams ? 70 : 45)) {
     if (random.percent(50)) grow(sketch, 1, 3);
     add_keyed_pipeline(sketch);
+    // Beside the first or after it, and often on the same key.
+    if (draft.profile == Profile::kStreams && random.percent(25)) add_keyed_pipeline(sketch);
     // Operators that read only its results leave the rows free to be late by key.
     const std::size_t mark = sketch.hide_older();
     const std::vector<Column> columns = sketch.loose_ends().front().columns;

@@ -80,13 +80,13 @@ class Loader {
   /// What an id stands for: an operator, or the two ends of a prototype's instance.
   struct Ends {
     Endpoint entry;
-    Endpoint exit;
+    std::vector<Endpoint> exits;
   };
 
   Graph keyed_pipeline(const Json& json) {
     const Ends ends = instantiate(json, "");
     graph_.entry = ends.entry;
-    graph_.outputs = {ends.exit};
+    graph_.outputs = ends.exits;
     return graph_;
   }
 
@@ -128,6 +128,7 @@ class Loader {
     Loader inner(prototypes_);
     if (node.type == "KeyedPipeline") {
       node.inner = std::make_shared<Graph>(inner.keyed_pipeline(json));
+      node.outputs = node.inner->outputs.size();
     } else if (node.type == "Pipeline") {
       node.inner = std::make_shared<Graph>(inner.pipeline(json));
     } else if (node.type == "TriggerSet") {
@@ -135,7 +136,7 @@ class Loader {
     }
     const Endpoint first_port{graph_.nodes.size(), 0};
     graph_.nodes.push_back(std::move(node));
-    return {first_port, first_port};
+    return {first_port, {first_port}};
   }
 
   Ends instantiate(const Json& instance, const std::string& prefix) {
@@ -150,8 +151,10 @@ class Loader {
     expand(prototype, prefix);
     const Json& entry = prototype["entry"];
     const Json& exit = prototype["output"];
-    return {input(entry["operator"].text(), entry["port"], prefix),
-            output(exit["operator"].text(), exit["port"], prefix)};
+    Ends ends{input(entry["operator"].text(), entry["port"], prefix), {}};
+    for (const Json& one : exit.has("operator") ? std::vector<Json>(1, exit) : exit.items())
+      ends.exits.push_back(output(one["operator"].text(), one["port"], prefix));
+    return ends;
   }
 
   Ends find(const std::string& id, const std::string& prefix) const {
@@ -170,7 +173,9 @@ class Loader {
   }
 
   Endpoint output(const std::string& id, const Json& port, const std::string& prefix) const {
-    Endpoint end = find(id, prefix).exit;
+    const std::vector<Endpoint> exits = find(id, prefix).exits;
+    if (exits.size() > 1) return exits.at(port_number(port.text("o1")));
+    Endpoint end = exits.front();
     if (!port.is_null()) end.port = port_number(port.text());
     return end;
   }
@@ -180,12 +185,13 @@ class Loader {
   std::map<std::string, Ends> ids_;
 };
 
-void prepare_for_time(Graph& graph, const Time* highest_time) {
+void prepare_for_time(Graph& graph, const Time* highest_time, Order order) {
   std::multimap<std::size_t, std::size_t, std::greater<>> by_reach;
   for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
     Node& node = graph.nodes[index];
     node.highest_time = highest_time;
-    if (node.inner) prepare_for_time(*node.inner, highest_time);
+    node.by_time = order != Order::kArrival;
+    if (node.inner) prepare_for_time(*node.inner, highest_time, order);
     if (!node.closes_bars()) continue;
     std::set<std::size_t> reach = graph.downstream(index);
     reach.insert(index);
@@ -225,9 +231,9 @@ bool Graph::has_fan_in(Endpoint input) const {
   return std::ranges::count(connections, input, &Connection::to) > (outside ? 0 : 1);
 }
 
-Graph load_graph(const Json& program, const Time* highest_time) {
+Graph load_graph(const Json& program, const Time* highest_time, Order order) {
   Graph graph = Loader(program["prototypes"]).program(program);
-  prepare_for_time(graph, highest_time);
+  prepare_for_time(graph, highest_time, order);
   assign_clocks(graph);
   return graph;
 }

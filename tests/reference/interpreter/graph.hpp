@@ -41,6 +41,7 @@ struct Node {
   std::vector<Clock> input_clocks;
   std::vector<Clock> output_clocks;
   const Time* highest_time = nullptr;  ///< Of the program's input, so far.
+  bool by_time = true;                 ///< False if rows are taken as they arrive.
   /// Whether any instance has emitted. Only the tests of the generator's coverage read it.
   mutable bool has_emitted = false;
 
@@ -74,6 +75,6 @@ struct Graph {
 };
 
 /// Reads a valid program. What it does with any other is not defined.
-Graph load_graph(const Json& program, const Time* highest_time);
+Graph load_graph(const Json& program, const Time* highest_time, Order order);
 
 }  // namespace reference

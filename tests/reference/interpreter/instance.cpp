@@ -7,25 +7,31 @@
 #include "tests/reference/interpreter/clocks.hpp"
 #include "tests/reference/interpreter/keyed.hpp"
 #include "tests/reference/interpreter/operators.hpp"
+#include "tests/reference/interpreter/order.hpp"
 
 namespace reference {
 namespace {
 
 constexpr std::size_t kMessagesPerStep = 5000;
 
-/// Whether the results can show which of two operators an advance reached first.
-bool order_shows(const Graph& graph, std::size_t first, std::size_t second) {
+/// Whether some operator after both can tell which of the two emitted first.
+bool are_observed(const Graph& graph, std::size_t first, std::size_t second) {
   const std::set<std::size_t> after_first = graph.downstream(first);
-  if (after_first.contains(second)) return graph.nodes[second].type != "Bars";
   return std::ranges::any_of(graph.downstream(second), [&](std::size_t index) {
     const Node& node = graph.nodes[index];
-    bool observes = node.is({"KeyedPipeline", "Latest", "Variable", "KeyedVariable"}) &&  //
-                    node.inputs() > 1;
+    bool observes = node.is({"KeyedPipeline", "Variable", "KeyedVariable"}) && node.inputs() > 1 &&
+                    !waits(node);
     for (std::size_t port = 0; port < node.inputs(); ++port) {
       observes = observes || graph.has_fan_in({index, port});
     }
     return observes && after_first.contains(index);
   });
+}
+
+/// Whether the results can show which of two operators an advance reached first.
+bool order_shows(const Graph& graph, std::size_t first, std::size_t second) {
+  if (graph.downstream(first).contains(second)) return graph.nodes[second].type != "Bars";
+  return are_observed(graph, first, second);
 }
 
 bool feeds_bars_at_other_times(const Graph& graph, std::size_t first, const Advance& advance) {
@@ -69,14 +75,20 @@ Collected Instance::step() {
   collected_.assign(graph_->outputs.size(), {});
   sent_in_step_ = 0;
   run(graph_->entry.node);
+  run_waiting();
   ++steps_;
   return std::move(collected_);
 }
 
-Queue Instance::step_up_to(Endpoint input) {
-  behaviours_[input.node] = [](std::vector<Queue>&, const Send&) {};
-  step();
-  return queues_[input.node][input.port];
+std::vector<Queue> Instance::step_up_to(const std::vector<Endpoint>& inputs) {
+  for (const Endpoint input : inputs)
+    behaviours_[input.node] = [](std::vector<Queue>&, const Send&) {};
+  collected_.assign(graph_->outputs.size(), {});
+  run(graph_->entry.node);
+  std::vector<Queue> arrived;
+  arrived.reserve(inputs.size());
+  for (const Endpoint input : inputs) arrived.push_back(queues_[input.node][input.port]);
+  return arrived;
 }
 
 Collected Instance::advance(const Advance& advance) {
@@ -98,13 +110,16 @@ Collected Instance::advance(const Advance& advance) {
     }
   }
   for (const std::size_t node : graph_->bar_closers) {
+    run_waiting(node);
     deliver(node, [&](const Send& send) {
       if (auto* bars = behaviours_[node].target<Bars>()) bars->advance(advance, steps_, send);
       if (auto* keys = behaviours_[node].target<KeyedPipeline>()) {
-        keys->advance(advance, steps_, send);
+        if (!waits(graph_->nodes[node])) return keys->advance(advance, steps_, send);
+        keys->take_in_time_order(queues_[node], &advance, steps_, send);
       }
     });
   }
+  run_waiting();
   ++steps_;
   return std::move(collected_);
 }
@@ -125,12 +140,35 @@ std::vector<Span> Instance::open_bars() const {
   return open;
 }
 
-std::optional<Time> Instance::last_time_of_key(Endpoint input, const Message& row) const {
-  return behaviours_[input.node].target<KeyedPipeline>()->last_time(input.port, row);
+std::optional<Time> Instance::last_time_of_key(Endpoint input, const Cells& key, Time now) const {
+  return behaviours_[input.node].target<KeyedPipeline>()->last_time(input.port, key, now);
 }
 
 void Instance::run(std::size_t node) {
+  if (waits(graph_->nodes[node])) return;
   deliver(node, [&](const Send& send) { behaviours_[node](queues_[node], send); });
+}
+
+void Instance::run_waiting(std::optional<std::size_t> before) {
+  for (;;) {
+    std::vector<std::size_t> ready;
+    for (std::size_t node = 0; node < queues_.size(); ++node) {
+      if (!std::ranges::all_of(queues_[node], &Queue::empty) && waits(graph_->nodes[node]) &&
+          (!before || graph_->downstream(node).contains(*before))) {
+        ready.push_back(node);
+      }
+    }
+    if (ready.empty()) return;
+    const auto reach = [&](std::size_t node) { return graph_->downstream(node).size(); };
+    const std::size_t first = std::ranges::max(ready, {}, reach);
+    for (const std::size_t other : ready) {
+      const bool is_after =
+          graph_->downstream(first).contains(other) && !graph_->downstream(other).contains(first);
+      if (other != first && !is_after && are_observed(*graph_, first, other))
+        throw LeftOpen("two operators wait for the end of a step, and their order shows");
+    }
+    deliver(first, [&](const Send& send) { behaviours_[first](queues_[first], send); });
+  }
 }
 
 void Instance::deliver(std::size_t node, const std::function<void(const Send&)>& act) {

@@ -60,18 +60,20 @@ class Instance {
   /// Gives a value to an input of the entry operator, for the next step.
   void give(std::size_t port, Time time, const Cells& value);
   Collected step();
-  /// Runs one step in which the operator of `input` does nothing. Returns what reached `input`.
-  Queue step_up_to(Endpoint input);
+  /// Runs one step in which the operators of `inputs` do nothing. Returns what reached each.
+  std::vector<Queue> step_up_to(const std::vector<Endpoint>& inputs);
   /// Runs one step that starts at each operator with bars.
   Collected advance(const Advance& advance);
 
   std::vector<Span> open_bars() const;
-  /// What a row that is bound for this input of a KeyedPipeline must not be earlier than.
-  std::optional<Time> last_time_of_key(Endpoint input, const Message& row) const;
+  /// As KeyedPipeline::last_time().
+  std::optional<Time> last_time_of_key(Endpoint input, const Cells& key, Time now) const;
 
  private:
   std::vector<Span> open_bars(std::size_t node) const;
   void run(std::size_t node);
+  /// Runs the operators that wait and have messages; if given, only those that lead to `before`.
+  void run_waiting(std::optional<std::size_t> before = {});
   /// Queues what `act` sends from `node`, and then runs the operators that it went to.
   void deliver(std::size_t node, const std::function<void(const Send&)>& act);
 

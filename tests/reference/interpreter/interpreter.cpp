@@ -4,19 +4,11 @@
 #include <set>
 #include <utility>
 
-#include "tests/reference/interpreter/bytecode.hpp"
 #include "tests/reference/interpreter/clocks.hpp"
 #include "tests/reference/interpreter/keyed.hpp"
-#include "tests/reference/interpreter/operators.hpp"
 
 namespace reference {
 namespace {
-
-bool is_stateless(const Node& node) {
-  if (node.type.starts_with("Fused")) return Machine(node.fields["bytecode"]).is_stateless();
-  if (node.type == "Expression") return is_stateless_expression(node);
-  return static_cast<bool>(make_stateless(node));
-}
 
 bool takes_vector(const Node& node, std::size_t port) {
   const Json& types = node.either("portTypes", "input_port_types");
@@ -26,42 +18,6 @@ bool takes_vector(const Node& node, std::size_t port) {
          node.is({"VectorExtract", "VectorProject", "TimestampExtract", "TopK", "KeyedVariable",
                   "KeyedPipeline", "FusedExpressionVector", "BurstAggregate", "Expression",
                   "Latest"});
-}
-
-/// Walks from `input` through stateless operators, and adds the others that it meets to `met`.
-void walk(const Graph& graph, Endpoint input, std::set<std::size_t>& passed,
-          std::vector<Endpoint>& met) {
-  const Node& node = graph.nodes[input.node];
-  const bool by_port = node.is({"Input", "Output"});
-  bool through = by_port || (is_stateless(node) && common_clock(node.input_clocks));
-  for (std::size_t port = 0; port < node.inputs(); ++port) {
-    if ((!by_port || port == input.port) && graph.has_fan_in({input.node, port})) through = false;
-  }
-  if (!through) {
-    met.push_back(input);
-  } else if (by_port || passed.insert(input.node).second) {
-    for (const auto& [from, to] : graph.connections) {
-      if (from.node == input.node && (!by_port || from.port == input.port)) {
-        walk(graph, to, passed, met);
-      }
-    }
-  }
-}
-
-std::optional<Endpoint> sole_keyed_pipeline(const Graph& graph, std::size_t port) {
-  std::set<std::size_t> passed;
-  std::vector<Endpoint> met;
-  walk(graph, {graph.entry.node, port}, passed, met);
-  if (met.size() != 1) return std::nullopt;
-  const std::size_t keyed = met.front().node;
-  if (graph.nodes[keyed].type != "KeyedPipeline") return std::nullopt;
-  for (std::size_t input = 0; input < graph.nodes[keyed].inputs(); ++input) {
-    if (graph.has_fan_in({keyed, input})) return std::nullopt;
-  }
-  for (const std::size_t later : graph.downstream(keyed)) {
-    if (needs_order(graph.nodes[later])) return std::nullopt;
-  }
-  return met.front();
 }
 
 /// Where an operator copies a column of an input to: output ports, and columns there.
@@ -150,20 +106,27 @@ Time reach_without_lateness(const Graph& graph) {
 
 Interpreter::Interpreter(const Json& program, Order order, std::optional<Time> lateness,
                          std::vector<std::size_t> ranks)
-    : graph_(load_graph(program, &expiry_now_)),
+    : graph_(load_graph(program, &expiry_now_, order)),
       order_(order),
       lateness_(lateness),
       ranks_(std::move(ranks)),
       clock_(lateness.value_or(reach_without_lateness(graph_))),
-      instance_(graph_) {
-  for (std::size_t port = 0; port < graph_.nodes[graph_.entry.node].data_inputs; ++port) {
-    std::optional<Endpoint> keyed = sole_keyed_pipeline(graph_, port);
-    if (starts_with_input(graph_) ? order == Order::kStrict
-                                  : keyed && !starts_with_input(*graph_.nodes[keyed->node].inner)) {
-      keyed.reset();
+      instance_(graph_),
+      rules_(port_rules(graph_)),
+      keeps_state_(keeps_state(graph_)) {
+  for (PortRule& rule : rules_) {
+    // Only an Input checks times. Where the entry is none, a KeyedPipeline's own may be.
+    const auto checks = [&](Endpoint entry) {
+      return starts_with_input(*graph_.nodes[entry.node].inner);
+    };
+    const auto checking = std::ranges::count_if(rule.entries, checks);
+    if (starts_with_input(graph_) ? order == Order::kStrict : checking == 0) {
+      rule.scope = PortRule::kPort;
+    } else if (!starts_with_input(graph_) && checking != std::ssize(rule.entries)) {
+      rule.scope = PortRule::kInDoubt;
     }
-    keyed_by_.push_back(keyed);
   }
+  if (!keeps_state_) lateness_.reset();
 }
 
 bool Interpreter::needs_ordered_time() const {
@@ -207,18 +170,17 @@ void Interpreter::read_time(const InputRow& row) {
 }
 
 void Interpreter::run_row(std::size_t number, const InputRow& row) {
-  const auto is_late = [&] {
-    const std::optional<Time> last = last_time(row);
-    return last && (row.time < *last || (row.time == *last && order_ == Order::kStrict));
-  };
   // A row that is late only for its key has been read by then.
-  if (!keyed_by_.at(row.port) && is_late()) return trace_.skipped.push_back({number, "late"});
+  if (rules_.at(row.port).scope != PortRule::kKey && is_late(row))
+    return trace_.skipped.push_back({number, "late"});
   if (!lateness_) read_time(row);
   const Time now = clock_.now().value_or(kNever);
   expiry_ = std::max(expiry_, lateness_ ? std::min(row.time, now) : now);
   expiry_now_ = std::max(expiry_, row.time);
-  if (is_late()) return trace_.skipped.push_back({number, "late"});
-  last_times_[row.port] = row.time;
+  if (is_late(row)) return trace_.skipped.push_back({number, "late"});
+  last_times_[row.port] =
+      std::max(last_times_.contains(row.port) ? last_times_[row.port] : kNever, row.time);
+  if (const auto key = key_of(row)) key_times_[{row.port, *key}] = row.time;
 
   instance_.give(row.port, row.time, row.cells);
   report(instance_.step());
@@ -238,6 +200,7 @@ void Interpreter::run_waiting_rows(Time floor) {
 }
 
 void Interpreter::advance(Time time) {
+  if (!keeps_state_) return;
   clock_.move_to(time);
   if (time <= advanced_to_) return;
   advanced_to_ = time;
@@ -287,18 +250,58 @@ bool Interpreter::lacks_key(const InputRow& row) const {
   return false;
 }
 
-std::optional<Time> Interpreter::last_time(const InputRow& row) const {
-  if (order_ == Order::kArrival) return std::nullopt;
-  const std::optional<Endpoint> keyed = keyed_by_.at(row.port);
-  if (!keyed) {
-    if (!starts_with_input(graph_) || !last_times_.contains(row.port)) return std::nullopt;
-    return last_times_.at(row.port);
-  }
+std::optional<Cells> Interpreter::key_of(const InputRow& row) const {
+  const PortRule& rule = rules_.at(row.port);
+  if (rule.scope != PortRule::kKey) return std::nullopt;
   // All that is on the way there is stateless, so a fresh copy shows what would arrive.
   Instance rehearsal(graph_);
   rehearsal.give(row.port, row.time, row.cells);
-  const Queue arrived = rehearsal.step_up_to(*keyed);
-  return arrived.empty() ? std::nullopt : instance_.last_time_of_key(*keyed, arrived.front());
+  const std::vector<Queue> arrived = rehearsal.step_up_to(rule.entries);
+  for (std::size_t i = 0; i < arrived.size(); ++i) {
+    if (arrived[i].empty()) continue;
+    Cells key = key_cells(graph_.nodes[rule.entries[i].node], rule.entries[i].port,
+                          arrived[i].front().value);
+    if (std::ranges::any_of(key, is_missing)) continue;
+    if (rule.entries.size() == 1) return canonical(key);
+    // They may name its columns in different orders.
+    key.clear();
+    for (const std::size_t column : rule.key_columns) key.push_back(row.cells[column]);
+    return canonical(key);
+  }
+  return std::nullopt;
+}
+
+bool Interpreter::is_late(const InputRow& row) const {
+  if (order_ == Order::kArrival || (order_ == Order::kPerKey && !keeps_state_)) return false;
+  const PortRule& rule = rules_.at(row.port);
+  const auto is_behind = [&](const auto& last_on) {
+    const std::optional<Time> last = last_on(row.port);
+    return row.time < last || (row.time == last && order_ == Order::kStrict) ||
+           std::ranges::any_of(
+               rule.leaders, [&](std::size_t port) { return row.time < last_on(port); });
+  };
+  const auto stored = [](const auto& times, const auto& name) {
+    return times.contains(name) ? std::optional(times.at(name)) : std::nullopt;
+  };
+  if (rule.scope != PortRule::kKey) {
+    const bool behind = is_behind([&](std::size_t port) { return stored(last_times_, port); });
+    if (behind && rule.scope == PortRule::kInDoubt) throw LeftOpen("two keys may be the same");
+    return behind && starts_with_input(graph_);
+  }
+
+  const std::optional<Cells> key = key_of(row);
+  if (!key) return false;
+  if (rule.entries.size() == 1 && !rule.has_later_pipelines) {
+    return is_behind([&](std::size_t port) {
+      return instance_.last_time_of_key(rules_[port].entries.front(), *key, row.time);
+    });
+  }
+  const bool behind =
+      is_behind([&](std::size_t port) { return stored(key_times_, std::pair(port, *key)); });
+  const auto expires = [](const Node& node) { return node.fields.has("ttl"); };
+  if (behind && std::ranges::any_of(graph_.nodes, expires))
+    throw LeftOpen("some of several pipelines may have forgotten the key");
+  return behind;
 }
 
 }  // namespace reference

@@ -8,6 +8,7 @@
 
 #include "tests/reference/interpreter/graph.hpp"
 #include "tests/reference/interpreter/instance.hpp"
+#include "tests/reference/interpreter/order.hpp"
 #include "tests/reference/interpreter/stream_clock.hpp"
 #include "tests/reference/json.hpp"
 #include "tests/reference/trace.hpp"
@@ -47,8 +48,9 @@ class Interpreter {
   void run_waiting_rows(Time floor);
   std::size_t rank(std::size_t port) const { return port < ranks_.size() ? ranks_[port] : 0; }
   bool lacks_key(const InputRow& row) const;
-  /// What the row must not be earlier than: the last time of its port or key.
-  std::optional<Time> last_time(const InputRow& row) const;
+  /// If its port is ordered per key, and it reaches a KeyedPipeline.
+  std::optional<Cells> key_of(const InputRow& row) const;
+  bool is_late(const InputRow& row) const;
   void advance(Time time);
   void finish();
   void close_bars(Time time, Time horizon);
@@ -65,9 +67,10 @@ class Interpreter {
   StreamClock clock_;
   std::vector<WaitingRow> waiting_;
   Instance instance_;
-  /// For each port, the input of the KeyedPipeline by whose keys rows are late, if any.
-  std::vector<std::optional<Endpoint>> keyed_by_;
-  std::map<std::size_t, Time> last_times_;  // By port.
+  std::vector<PortRule> rules_;
+  bool keeps_state_;
+  std::map<std::size_t, Time> last_times_;                   // By port.
+  std::map<std::pair<std::size_t, Cells>, Time> key_times_;  // By port and key.
   std::size_t rows_ = 0;
   Trace trace_;
 };

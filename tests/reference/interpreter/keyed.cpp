@@ -5,18 +5,13 @@
 #include <utility>
 
 #include "tests/reference/interpreter/arithmetic.hpp"
+#include "tests/reference/interpreter/order.hpp"
 
 namespace reference {
 namespace {
 
 const Json& key_fields(const Node& node, std::size_t port) {
   return node.fields.has("inputs") ? node.fields["inputs"].items().at(port) : node.fields;
-}
-
-Cells key_cells(const Node& node, std::size_t port, const Cells& row) {
-  Cells key;
-  for (const std::size_t column : key_columns(node, port)) key.push_back(row.at(column));
-  return key;
 }
 
 /// A form that is equal just when keys are: 0 and -0 become one cell, as do all NaNs.
@@ -43,6 +38,12 @@ Cells canonical(Cells key) {
   return key;
 }
 
+Cells key_cells(const Node& node, std::size_t port, const Cells& row) {
+  Cells key;
+  for (const std::size_t column : key_columns(node, port)) key.push_back(row.at(column));
+  return key;
+}
+
 Time bar_start(Time time, Time interval) { return time - (time % interval + interval) % interval; }
 
 std::vector<std::size_t> key_columns(const Node& node, std::size_t port) {
@@ -56,7 +57,7 @@ void Bars::operator()(std::vector<Queue>& queues, const Send& send) {
   while (!queues[0].empty()) {
     const Message row = take(queues[0]);
     advance({row.time, row.time}, row.tag, send);
-    if (values_.empty()) start_ = bar_start(row.time, interval_);
+    if (values_.empty()) start_ = bar_start(std::max(row.time, emitted_until_), interval_);
     values_.push_back(to_number(row.value.at(0)));
   }
 }
@@ -64,6 +65,7 @@ void Bars::operator()(std::vector<Queue>& queues, const Send& send) {
 void Bars::advance(const Advance& advance, std::uint64_t tag, const Send& send) {
   if (values_.empty() || advance.horizon < start_ + interval_) return;
   const std::vector<double> values = std::exchange(values_, {});
+  emitted_until_ = start_ + interval_;
   Window all(values.size());
   double sum = 0;
   double compensation = 0;
@@ -86,9 +88,34 @@ void Bars::list_open_bars(std::vector<Span>& bars) const {
 }
 
 void KeyedPipeline::operator()(std::vector<Queue>& queues, const Send& send) {
-  // The last input first, like Latest.
+  if (waits(*node_)) return take_in_time_order(queues, nullptr, 0, send);
   for (std::size_t port = queues.size(); port-- > 0;) {
     while (!queues[port].empty()) take(port, reference::take(queues[port]), send);
+  }
+}
+
+void KeyedPipeline::take_in_time_order(std::vector<Queue>& queues, const Advance* due,
+                                       std::uint64_t tag, const Send& send) {
+  std::vector<int> ranks(queues.size());
+  for (std::size_t a = 0; a < ranks.size(); ++a) {
+    for (std::size_t b = 0; b < ranks.size(); ++b) {
+      if (follows(*node_->inner, a, b) && !follows(*node_->inner, b, a)) ++ranks[a];
+    }
+  }
+  // An advance comes after the values that are looked up, and before all else.
+  const int first_after_advance = std::ranges::max(ranks) > 0 ? 1 : 0;
+  for (;;) {
+    std::optional<std::size_t> next;
+    const auto turn = [&](std::size_t port) {
+      return std::pair(queues[port].front().time, ranks[port]);
+    };
+    for (std::size_t port = 0; port < queues.size(); ++port) {
+      if (!queues[port].empty() && (!next || turn(port) <= turn(*next))) next = port;
+    }
+    if (due != nullptr && (!next || turn(*next) >= std::pair(due->time, first_after_advance)))
+      advance(*std::exchange(due, nullptr), tag, send);
+    if (!next) return;
+    take(*next, reference::take(queues[*next]), send);
   }
 }
 
@@ -104,10 +131,7 @@ void KeyedPipeline::take(std::size_t port, const Message& row, const Send& send)
   key.highest_then = *node_->highest_time;
 
   key.instance.give(node_->inner->entry.port + port, row.time, row.value);
-  const Collected results = key.instance.step();
-  for (const Message& result : results[0]) {
-    send(0, {row.time, row.tag, with_key(cells, result.value)});
-  }
+  send_all(key.instance.step(), {row.time, row.tag, cells}, send);
 }
 
 void KeyedPipeline::advance(const Advance& advance, std::uint64_t tag, const Send& send) {
@@ -127,10 +151,7 @@ void KeyedPipeline::advance(const Advance& advance, std::uint64_t tag, const Sen
   });
   for (const auto& [start, name] : due) {
     Key& key = keys_.at(name);
-    const Collected results = key.instance.advance(advance);
-    for (const Message& result : results[0]) {
-      send(0, {advance.time, tag, with_key(key.cells, result.value)});
-    }
+    send_all(key.instance.advance(advance), {advance.time, tag, key.cells}, send);
   }
 }
 
@@ -140,13 +161,11 @@ void KeyedPipeline::list_open_bars(std::vector<Span>& bars) const {
   }
 }
 
-std::optional<Time> KeyedPipeline::last_time(std::size_t port, const Message& row) const {
-  const Cells cells = key_cells(*node_, port, row.value);
-  if (std::ranges::any_of(cells, is_missing)) return std::nullopt;
-  const auto found = keys_.find(canonical(cells));
+std::optional<Time> KeyedPipeline::last_time(std::size_t port, const Cells& name, Time now) const {
+  const auto found = keys_.find(name);
   if (found == keys_.end()) return std::nullopt;
   const Key& key = found->second;
-  if (starts_afresh(key, row.time) || !key.last_times.contains(port)) return std::nullopt;
+  if (starts_afresh(key, now) || !key.last_times.contains(port)) return std::nullopt;
   return key.last_times.at(port);
 }
 
@@ -161,10 +180,15 @@ bool KeyedPipeline::starts_afresh(const Key& key, Time time) const {
   return bars.empty();
 }
 
-Cells KeyedPipeline::with_key(Cells key, const Cells& result) const {
-  if (key_fields(*node_, 0).has("keyColumnIndices")) key.clear();
-  key.insert(key.end(), result.begin(), result.end());
-  return key;
+void KeyedPipeline::send_all(const Collected& results, Message key, const Send& send) const {
+  if (key_fields(*node_, 0).has("keyColumnIndices")) key.value.clear();
+  for (std::size_t port = 0; port < results.size(); ++port) {
+    for (const Message& result : results[port]) {
+      Message message = key;
+      message.value.insert(message.value.end(), result.value.begin(), result.value.end());
+      send(port, message);
+    }
+  }
 }
 
 }  // namespace reference

@@ -3,6 +3,7 @@
 // The two operators that an advance reaches.
 
 #include <cstddef>
+#include <limits>
 #include <map>
 #include <optional>
 #include <vector>
@@ -25,6 +26,7 @@ class Bars {
  private:
   Time interval_;
   Time start_ = 0;
+  Time emitted_until_ = std::numeric_limits<Time>::min();
   std::vector<double> values_;  // Of the open bar.
 };
 
@@ -36,8 +38,12 @@ class KeyedPipeline {
   void advance(const Advance& advance, std::uint64_t tag, const Send& send);
   void list_open_bars(std::vector<Span>& bars) const;
 
-  /// The time of the last row on `port` with this one's key, unless the key starts afresh at it.
-  std::optional<Time> last_time(std::size_t port, const Message& row) const;
+  /// For one that waits: all that is in the queues, and the advance unless it is null.
+  void take_in_time_order(std::vector<Queue>& queues, const Advance* due, std::uint64_t tag,
+                          const Send& send);
+
+  /// The time of a canonical key's last row on `port`, unless the key starts afresh `now`.
+  std::optional<Time> last_time(std::size_t port, const Cells& name, Time now) const;
 
  private:
   struct Key {
@@ -50,7 +56,8 @@ class KeyedPipeline {
 
   bool starts_afresh(const Key& key, Time time) const;
   void take(std::size_t port, const Message& row, const Send& send);
-  Cells with_key(Cells key, const Cells& result) const;
+  /// Each result goes after `key`, with its time and tag.
+  void send_all(const Collected& results, Message key, const Send& send) const;
 
   const Node* node_;
   std::map<Cells, Key> keys_;
@@ -61,5 +68,6 @@ Cells canonical(Cells key);
 
 /// The columns of a row on `port` that a KeyedPipeline takes as the key.
 std::vector<std::size_t> key_columns(const Node& node, std::size_t port);
+Cells key_cells(const Node& node, std::size_t port, const Cells& row);
 
 }  // namespace reference

@@ -196,21 +196,37 @@ class KeyedVariable {
   std::optional<Time> updated_;
 };
 
-Behaviour latest(const Node& node) {
-  return [last = Cells(node.hint().count())](std::vector<Queue>& queues, const Send& send) mutable {
-    while (!queues[1].empty()) {
-      const Cells values = take(queues[1]).value;
-      for (std::size_t i = 0; i < values.size(); ++i) {
-        if (!is_missing(values[i])) last.at(i) = values[i];
+class Latest {
+ public:
+  explicit Latest(const Node& node) : by_time_(node.by_time), last_(node.hint().count()) {}
+
+  void operator()(std::vector<Queue>& queues, const Send& send) {
+    Queue& rows = queues[0];
+    Queue& values = queues[1];
+    while (!rows.empty() || !values.empty()) {
+      if (rows.empty() || (!values.empty() && values.front().time <= rows.front().time)) {
+        keep(take(values));
+        continue;
       }
-    }
-    while (!queues[0].empty()) {
-      Message row = take(queues[0]);
-      row.value.insert(row.value.end(), last.begin(), last.end());
+      Message row = take(rows);
+      const Cells seen = by_time_ && row.time < time_ ? Cells(last_.size()) : last_;
+      row.value.insert(row.value.end(), seen.begin(), seen.end());
       send(0, row);
     }
-  };
-}
+  }
+
+ private:
+  void keep(const Message& message) {
+    time_ = std::max(time_, std::optional(message.time));
+    for (std::size_t i = 0; i < message.value.size(); ++i) {
+      if (!is_missing(message.value[i])) last_.at(i) = message.value[i];
+    }
+  }
+
+  bool by_time_;
+  Cells last_;
+  std::optional<Time> time_;
+};
 
 RowBehaviour make_row_behaviour(const Node& node) {
   for (const auto make :
@@ -231,7 +247,7 @@ std::vector<double> Row::numbers() const {
 Behaviour make_behaviour(const Node& node) {
   if (node.is({"Input", "Output"})) return pass_through;
   if (node.type == "Multiplexer") return Multiplexer(node);
-  if (node.type == "Latest") return latest(node);
+  if (node.type == "Latest") return Latest(node);
   if (node.type == "Bars") return Bars(node);
   if (node.type == "KeyedPipeline") return KeyedPipeline(node);
   if (node.type == "Variable") return Variable(node);
