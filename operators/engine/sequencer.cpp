@@ -88,11 +88,42 @@ void Sequencer::keep_first(InputChunk& chunk, std::size_t rows) noexcept {
 std::size_t Sequencer::admit(std::size_t port, InputChunk& chunk) {
   chunk.clock = expiry_;
   if (!lateness_) {
-    check_times(port, chunk);
+    if (!admit_at_once(port, chunk.rows)) check_times(port, chunk);
     return chunk.rows;
   }
   if (!ending_ && may_wait(input_.ports[port], chunk, 0)) return hold(port, chunk);
   return turn_away(port, chunk);
+}
+
+/// Does the work of check_times() for a long run of rows of which none is late or far ahead, where
+/// no key expires. Returns false, and changes nothing, for any others.
+bool Sequencer::admit_at_once(std::size_t port, std::size_t rows) noexcept {
+  constexpr std::size_t kLastRows = StreamClock::kRowsAlone + 1;
+  const InputFrame::Port& given = input_.ports[port];
+  if (rows <= kLastRows || input_.expiry_times != nullptr || !given.messages().all(rows))
+    return false;
+  const Cell* times = input_.times;
+  Time lowest = int_of(times[0]);
+  Time highest = lowest;
+  std::size_t steps_back = 0;
+  for (std::size_t row = 1; row < rows; ++row) {
+    const Time time = int_of(times[row]);
+    steps_back += time < highest ? 1 : 0;
+    lowest = std::min(lowest, time);
+    highest = std::max(highest, time);
+  }
+  const bool checked = given.order != KeyOrder::kUnchecked;
+  if (given.order == KeyOrder::kLater || (checked && steps_back != 0) || lowest < floor_ ||
+      (watches_time_ && !clock_.is_near(highest)) || !keeps_port_order(port, lowest)) {
+    return false;
+  }
+  if (checked) last_times_[port] = highest;
+  highest_ = std::max(highest_, highest);
+  // The first row may bear out the one before it, and the last ones say whether a key is alone.
+  see(given, 0);
+  for (std::size_t row = rows - kLastRows; row < rows; ++row) see(given, row);
+  if (watches_time_) clock_.move_to(highest);
+  return true;
 }
 
 void Sequencer::check_times(std::size_t port, InputChunk& chunk) {

@@ -54,6 +54,7 @@ class Sequencer {
   void add_to(Counters& counters, bool failed) const noexcept;
 
  private:
+  bool admit_at_once(std::size_t port, std::size_t rows) noexcept;
   void check_times(std::size_t port, InputChunk& chunk);
   std::size_t hold(std::size_t port, InputChunk& chunk);
   std::size_t turn_away(std::size_t port, InputChunk& chunk);

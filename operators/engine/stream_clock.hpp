@@ -23,6 +23,11 @@ class StreamClock {
 
   [[nodiscard]] Time now() const noexcept { return state_.now; }
 
+  /// Whether a row at that time would be believed at once.
+  [[nodiscard]] bool is_near(Time time) const noexcept {
+    return state_.now != kEarliest && ticks_between(state_.now, time) <= reach_;
+  }
+
   /// `key` is equal for equal keys.
   void see(Time time, std::uint64_t key) noexcept {
     const bool another = state_.run_rows != 0 && key != state_.last_key;
@@ -43,7 +48,7 @@ class StreamClock {
 
  private:
   void move_if_near(Time time) noexcept {
-    if (state_.now != kEarliest && ticks_between(state_.now, time) <= reach_) move_to(time);
+    if (is_near(time)) move_to(time);
   }
 
   std::uint64_t reach_;

@@ -6,6 +6,7 @@
 
 #include "operators/state/key_word.hpp"
 #include "operators/stored/heritage.hpp"
+#include "operators/stored/stored_rows.hpp"
 
 namespace weir {
 namespace {
@@ -116,6 +117,10 @@ std::string describe_manifest(const Manifest& manifest) {
       out.outline(part->inner, 1);
     }
   }
+  std::size_t waiting = 0;
+  for (const StoredInlet& inlet : manifest.inlets)
+    waiting += StoredRows::read(inlet.times.waiting).rows.size();
+  if (waiting != 0) out.text += fmt::format("rows that wait for the lateness: {}\n", waiting);
   return out.text;
 }
 

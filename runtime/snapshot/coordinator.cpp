@@ -173,14 +173,14 @@ std::vector<Producer*> Coordinator::open_barrier() {
 void Coordinator::await_copies(std::span<Producer* const> producers) {
   using namespace std::chrono_literals;
   for (Producer* producer : producers) producer->help_snapshot();
-  std::vector<std::uint64_t> offered(producers.size());
+  std::vector<std::uint64_t> accepted(producers.size());
   for (std::chrono::nanoseconds nap = 1ms;;
        nap = std::min<std::chrono::nanoseconds>(2 * nap, 20ms)) {
     // A producer copies its own state as it pushes. If it is silent, that is done here.
     for (std::size_t i = 0; i < producers.size(); ++i) {
-      while (producers[i]->offered() == offered[i] && producers[i]->help_snapshot()) {
+      while (producers[i]->accepted() == accepted[i] && producers[i]->help_snapshot()) {
       }
-      offered[i] = producers[i]->offered();
+      accepted[i] = producers[i]->accepted();
     }
     if (!hub_.sink) {
       crew_.outlet.merge_to_barrier();

@@ -142,6 +142,8 @@ TEST_CASE("stored state can be read without its program") {
   CHECK(key == Containing{"values: [0.8, 7.2, 2.4]\n"});
   CHECK(key == Containing{"venue: \"a venue with a long name\"\n"});
   CHECK(describe_key(catalog, {}, std::vector<std::string>{"B"}) == "");
+  CHECK(describe_snapshot(copy_of_fixture(scratch, "format-2.weir"), {}) ==
+        Containing{"rows that wait for the lateness: "});
 }
 
 TEST_CASE("a snapshot that is cut short or has a bit changed is refused") {

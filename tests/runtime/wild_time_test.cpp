@@ -3,7 +3,9 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <tuple>
 
+#include "operators/stored/manifest.hpp"
 #include "tests/runtime/drivers.hpp"
 
 namespace weir::test {
@@ -52,6 +54,31 @@ TEST_CASE("wild times close no other key's bar, nor give it their time at the en
     CHECK(expected.back().time == 420);
     CHECK(of_broken_key(results, true).size() == 8);
     CHECK(results.back() == Row{kWild + 380, kBroken, 1});
+  }
+}
+
+TEST_CASE("the stored clock does not depend on the batches") {
+  // Runs of one key of many lengths, some wild, and some rows out of order.
+  Rows rows = random_rows(2000, 1);
+  for (Row& row : rows) {
+    row.key = static_cast<double>(row.time * row.time / 30'000 % 3);
+    row.time += row.time % 333 < 2 ? kWild : row.time % 41 == 0 ? -7 : 0;
+    if (row.time > kWild) row.key = kBroken;
+  }
+  const Table table(rows);
+  const auto times_after = [&](std::size_t count, std::size_t batch) {
+    Engine engine(keyed_bars(30), key_and_value());
+    for (std::size_t at = 0; at < count; at += batch)
+      engine.push(table.batch().slice(0, count).slice(at, batch));
+    const std::string state = engine.collect();
+    RecordReader in(state);
+    const InputTimes times = Manifest::read(in).inlets.at(0).times;
+    return std::tuple(times.last, times.highest, times.clock.now, times.clock.last_time,
+                      times.clock.last_key, times.clock.run_rows, engine.counters().late);
+  };
+  for (std::size_t count = 120; count <= rows.size(); count += 120) {
+    CAPTURE(count);
+    CHECK(times_after(count, 40) == times_after(count, 1));
   }
 }
 
