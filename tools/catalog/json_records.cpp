@@ -19,23 +19,9 @@ namespace ondemand = simdjson::ondemand;
 constexpr int kDeepestValue = 100;
 
 /// JSON's grammar, and what Python writes for numbers that are not finite.
-bool is_json_number(std::string_view token) {
-  const auto take = [&](std::string_view one_of) {
-    const bool found = !token.empty() && one_of.find(token[0]) != std::string_view::npos;
-    if (found) token.remove_prefix(1);
-    return found;
-  };
-  const auto take_digits = [&] {
-    const std::size_t before = token.size();
-    while (!token.empty() && is_digit(token[0])) token.remove_prefix(1);
-    return token.size() < before;
-  };
-  take("-");
-  if (token == "NaN" || token == "Infinity") return true;
-  if (!take("0") && !take_digits()) return false;
-  if (take(".") && !take_digits()) return false;
-  if (take("eE") && (take("+-"), !take_digits())) return false;
-  return token.empty();
+bool is_number_token(std::string_view token) {
+  const std::string_view bare = token.substr(token.starts_with('-') ? 1 : 0);
+  return is_json_number(token) || bare == "NaN" || bare == "Infinity";
 }
 
 std::string nested_text(const JsonValue& value) {
@@ -83,7 +69,7 @@ void read_json_value(ondemand::value value, int depth, JsonValue& out) {
     out = {Cell::kBoolean, std::string(token)};
   } else if (token == "null") {
     out = {};
-  } else if (is_json_number(token)) {
+  } else if (is_number_token(token)) {
     std::array<char, kNumberBytes> scratch;
     out.type = Cell::kPlain;
     out.text = canonical(token, scratch.data());

@@ -59,6 +59,27 @@ void refuse_unknown(const CLI::App& app) {
   throw usage_failure(fmt::format("{} {}{}", what, shown(word), suggestion(word, known)));
 }
 
+Failure no_value(std::string_view name) {
+  return usage_failure(fmt::format("{} is given an empty value; is a variable not set?", name));
+}
+
+/// CLI11 would take the next argument for the value of `--output=`.
+void refuse_bare_equals(std::span<const char* const> arguments) {
+  for (const std::string_view word : arguments) {
+    if (word == "--") return;
+    if (word.starts_with("--") && word.find('=') == word.size() - 1) {
+      throw no_value(word.substr(0, word.size() - 1));
+    }
+  }
+}
+
+/// Where a variable without quotes was not set, the next option stands in the value's place.
+void require_value(const CLI::App& app, const std::string& name, const std::string& text) {
+  const bool is_option = name.starts_with("--") && text.starts_with("--") &&
+                         app.get_option_no_throw(text.substr(0, text.find('='))) != nullptr;
+  if (text.empty() || is_option) throw no_value(name);
+}
+
 /// The words of a value that --help shows as a|b|c.
 std::vector<std::string> choices_of(const CLI::Option& option) {
   const std::string value = option.get_type_name();
@@ -140,6 +161,7 @@ void Command::execute(const std::string& purpose, const std::string& footer,
   if (argc > 2 && std::string_view(argv[1]) == "--complete")
     return print(completions(app, {argv + 2, argv + argc}));
 
+  refuse_bare_equals({argv + 1, argv + argc});
   try {
     app.parse(argc, argv);
   } catch (const CLI::CallForVersion& version) {
@@ -173,13 +195,20 @@ void Command::note(const std::string& text) { app_->footer(text + "\n\n" + app_-
 
 Option Command::option(const std::string& name, const std::string& value, const std::string& help,
                        const Setter& set) {
-  return Option(app_->add_option_function<std::string>(name, set, help)->type_name(value));
+  const auto set_one = [app = app_, name, set](const std::string& text) {
+    require_value(*app, name, text);
+    set(text);
+  };
+  return Option(app_->add_option_function<std::string>(name, set_one, help)->type_name(value));
 }
 
 Option Command::repeated(const std::string& name, const std::string& value, const std::string& help,
                          const Setter& set) {
-  const auto set_each = [set](const CLI::results_t& values) {
-    for (const std::string& text : values) set(text);
+  const auto set_each = [app = app_, name, set](const CLI::results_t& values) {
+    for (const std::string& text : values) {
+      require_value(*app, name, text);
+      set(text);
+    }
     return true;
   };
   return Option(app_->add_option(name, set_each, help)->type_name(value)->take_all());

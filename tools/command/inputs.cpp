@@ -207,7 +207,7 @@ class InputStack {
   [[nodiscard]] bool takes_rows_as_they_come() const {
     const bool mixes_ports = workload_.merged.empty() && inputs_.layout.ports.size() > 1 &&
                              inputs_.first->syntax.kind == Syntax::kMessages;
-    return workload_.order != Order::kPerKey || mixes_ports;
+    return workload_.order != Order::kPerKey || mixes_ports || !inputs_.layout.has_time();
   }
 
   const Workload& workload_;

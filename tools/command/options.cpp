@@ -49,6 +49,29 @@ void set_width(Workload& workload, const std::string& assignment) {
   workload.read.widths[*port] = static_cast<std::size_t>(width);
 }
 
+void set_types(ReadOptions& read, const std::string& list) {
+  const Command::Choices<ColumnType> types{{"text", ColumnType::kText},
+                                           {"number", ColumnType::kNumber},
+                                           {"integer", ColumnType::kInteger},
+                                           {"percent", ColumnType::kPercent},
+                                           {"time", ColumnType::kTime}};
+  for (const std::string& entry : parse_columns("--types", list)) {
+    const std::size_t equals = entry.rfind('=');
+    const auto type =
+        std::ranges::find(types, trimmed(std::string_view(entry).substr(equals + 1)),
+                          [](const auto& choice) { return std::string_view(choice.first); });
+    if (equals == std::string::npos || equals == 0 || type == types.end()) {
+      throw usage_failure(
+          "--types takes NAME=KIND, where KIND is text, number, integer, percent or time, not " +
+          shown(entry));
+    }
+    const std::string name(trimmed(std::string_view(entry).substr(0, equals)));
+    if (!read.types.emplace(name, type->second).second) {
+      throw usage_failure("--types is given twice for " + shown(name));
+    }
+  }
+}
+
 /// What can be settled only once all arguments are known.
 void complete(Workload& workload) {
   if (!workload.formulas.select.empty() && workload.program) {
@@ -123,7 +146,7 @@ void add_syntax(Command& command, ReadOptions& read, PlainLines lines) {
   command.choice<char>("--delimiter", "(default: as the input begins)",
                        {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"bar", '|'}},
                        read.delimiter);
-  command.text("--encoding", "NAME", "(default: UTF-8, UTF-16 or Windows-1252, as the input shows)",
+  command.text("--encoding", "NAME", "Such as windows-1252 or utf-16 (default: UTF-8)",
                read.encoding);
 }
 
@@ -148,13 +171,17 @@ void add_reading(Command& command, Workload& workload, PlainLines lines) {
                        throw usage_failure("--columns is given twice; list the names as A,B");
                      columns = parse_columns("--columns", list);
                    });
-  command.repeated("--time", "[PORT=]COLUMN", "The time (default: a usual name, or else the first)",
+  command.repeated("--time", "[PORT=]COLUMN", "The time, or none (default: the column of dates)",
                    [&](const std::string& text) {
                      const auto [port, name] = split_port(text);
+                     if (name.empty())
+                       throw usage_failure("--time takes a column, not " + shown(text));
                      const bool is_new = port ? workload.time_columns.emplace(*port, name).second
                                               : !std::exchange(read.time_column, name);
                      if (!is_new) throw usage_failure("--time is given twice");
                    });
+  command.repeated("--types", "NAME=KIND,...", "A column is text, number, integer, percent or time",
+                   [&](const std::string& list) { set_types(read, list); });
   command.choice<std::chrono::nanoseconds>(
       "--time-unit", "A tick's length (default: ns for dates and decimals)",
       {{"s", 1s}, {"ms", 1ms}, {"us", 1us}, {"ns", 1ns}}, read.tick);

@@ -29,7 +29,7 @@ struct Workload {
 
   std::vector<std::string> inputs;                          ///< Read in turn,
   std::vector<std::pair<std::size_t, std::string>> merged;  ///< or side by side, each for a port.
-  ReadOptions read;
+  ReadOptions read{.awaits_values = true};
   /// By port, in place of those in `read`.
   std::map<std::size_t, std::string> time_columns;
   std::map<std::size_t, std::vector<std::string>> columns;

@@ -40,6 +40,11 @@ Recording::Open opener(const ReplayOptions& options, const std::optional<Program
 }
 
 Schedule schedule_for(const ReplayOptions& options, const Binding& input) {
+  if (!input.layout.has_time() && (!options.rate || options.retime)) {
+    throw usage_failure(
+        input.name +
+        " has no time; name its column with --time, or replay it at a --rate without --retime");
+  }
   const Nanos duration = options.duration.value_or(kLastDue);
   if (options.rate) {
     std::optional<RatePacer::Ramp> ramp;

@@ -350,6 +350,8 @@ void add_run(Command& parent) {
             options.pipe)
       .excludes(merged);
   command.prepare([&] {
+    check_output_name("--output", options.output);
+    if (options.rejects) check_output_name("--rejects", *options.rejects);
     options.workload.read.keeps_rejects = options.rejects.has_value();
     if (options.pipe) options.workload.pipe = load_node(*options.pipe, options.workload.limits);
   });

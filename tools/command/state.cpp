@@ -80,8 +80,7 @@ std::string describe_one_key(const ShowOptions& options, const Snapshot& snapsho
     const bool is_alias = std::ranges::any_of(diary.read().migrated, [&](const MigratedKeys& keys) {
       return std::ranges::count(keys.aliases, column, &KeyAlias::written) > 0;
     });
-    const bool is_integer = column.starts_with(std::string(by_value) + ".0");
-    if (is_integer || is_alias || diary.is_format_1()) column = std::string(by_value);
+    column = std::string(is_alias || diary.is_format_1() ? by_value : key_text(column));
   }
   text = describe_key(options.catalog, version, key);
   if (!text.empty()) return text;

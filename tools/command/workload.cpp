@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "operators/inspect.hpp"
+#include "operators/plan/compile.hpp"
 #include "scheduler/config/node.hpp"
 #include "tools/io/failure.hpp"
 #include "tools/text/names.hpp"
@@ -43,6 +45,12 @@ Time lateness_in_ticks(const Duration& lateness, std::chrono::nanoseconds tick) 
   return lateness.count / tick.count();
 }
 
+bool are_all_restored(const Parts& parts) {
+  return std::ranges::all_of(parts, [](const std::shared_ptr<Part>& part) {
+    return part->source != nullptr && are_all_restored(part->inner);
+  });
+}
+
 }  // namespace
 
 Program load_program(const Workload& workload) {
@@ -78,11 +86,20 @@ Consumer consumer_of(const Program& program, Order order) {
   consumer.uses = [program, order](const Schema& schema) {
     return uses_in(summarize(program, schema, order));
   };
+  consumer.why_time_is_needed = [program, narrowest, order] {
+    return std::string(
+        summarize(program, narrowest, order).uses_durations ? "the program has a duration" : "");
+  };
   return consumer;
 }
 
 Consumer consumer_of(const Program& program, const Workload& workload) {
   Consumer consumer = consumer_of(program, workload.order);
+  if (workload.lateness || workload.sort) {
+    consumer.why_time_is_needed = [sorts = workload.sort] {
+      return std::string(sorts ? "--sort needs one" : "--lateness needs one");
+    };
+  }
   if (!workload.pipe) return consumer;
   consumer.uses = [by_program = consumer.uses,
                    names = node_of(*workload.pipe)->properties_read()](const Schema& schema) {
@@ -90,9 +107,9 @@ Consumer consumer_of(const Program& program, const Workload& workload) {
     for (std::size_t port = 0; port < std::min(uses.size(), schema.ports.size()); ++port) {
       for (std::size_t i = 0; i < schema.ports[port].size(); ++i) {
         Use& use = uses[port][i];
-        if (use.key || use.computed || use.copied || !names.contains(schema.ports[port][i].name))
-          continue;
-        use.copied = use.as_written = true;
+        use.is_property = names.contains(schema.ports[port][i].name);
+        if (use.is_property && !use.key && !use.computed && !use.copied)
+          use.copied = use.as_written = true;
       }
     }
     return uses;
@@ -117,29 +134,67 @@ RuntimeOptions runtime_options(const Workload& workload, const Execution& execut
 
 ResultShape shape_of_results(const Program& program, const Layout& layout, Order order) {
   const PlanSummary plan = summarize(program, layout.schema(), order);
-  ResultShape shape{layout.time_name, layout.time, plan.outputs, {}};
+  ResultShape shape{layout, plan.outputs, {}};
   for (const auto& output : plan.copies) {
-    std::vector<bool>& mixed = shape.mixed.emplace_back();
+    std::vector<Form>& forms = shape.sources.emplace_back();
     for (const std::optional<InputColumn>& source : output) {
-      mixed.push_back(source &&
-                      layout.ports[source->port].columns[source->column].form == Form::kMixed);
+      forms.push_back(source ? layout.ports[source->port].columns[source->column].form
+                             : Form::kUnread);
     }
   }
   return shape;
 }
 
+Layout with_copies_as_text(Layout layout, const Program& program, Order order) {
+  for (PortLayout& port : layout.ports) {
+    for (ColumnLayout& column : port.columns) {
+      const Form form = column.form;
+      if (column.use.key || column.use.computed || (form != Form::kNumber && form != Form::kInt64))
+        continue;
+      const auto stored = compile(program, layout.schema(), {order})->layout();
+      column.form = Form::kMixed;
+      const auto as_text = compile(program, layout.schema(), {.order = order, .stored = &stored});
+      if (!are_all_restored(as_text->plan.parts)) column.form = form;
+    }
+  }
+  return layout;
+}
+
+void check_output_name(std::string_view option, const std::string& path) {
+  constexpr std::array kPacked{"gz", "bz2", "xz", "zst", "lz4", "br", "zip", "7z", "tar", "tgz"};
+  constexpr std::array kForeign{
+      "xlsx",     "xlsm",    "xlsb", "xls",    "ods",     "numbers", "parquet", "pq",   "arrow",
+      "arrows",   "feather", "ipc",  "orc",    "avro",    "h5",      "hdf",     "hdf5", "nc",
+      "npy",      "npz",     "pkl",  "pickle", "mat",     "rds",     "rdata",   "dta",  "sav",
+      "sas7bdat", "dbf",     "db",   "sqlite", "sqlite3", "duckdb",  "sql",     "xml",  "html",
+      "htm",      "md",      "yaml", "yml",    "toml",    "geojson", "msgpack", "psv",  "pdf",
+      "doc",      "docx",    "png",  "svg"};
+  const std::size_t point = path.rfind('.');
+  const std::string ending = point == std::string::npos ? "" : folded(path.substr(point + 1));
+  if (std::ranges::count(kPacked, ending) > 0) {
+    throw usage_failure(
+        fmt::format("{} is never compressed, so its name cannot end in .{}; leave it out, and pipe "
+                    "the results to gzip or the like",
+                    option, ending));
+  }
+  if (std::ranges::count(kForeign, ending) > 0) {
+    throw usage_failure(
+        fmt::format("{} {}: weir does not write .{} files; end the name in .csv, .tsv or .jsonl",
+                    option, shown(path), ending));
+  }
+}
+
 std::unique_ptr<Formatter> choose_formatter(const std::string& output, std::optional<Format> format,
                                             bool raw_text, const ResultShape& shape) {
+  check_output_name("--output", output);
   const std::string path = folded(output);
-  if (path.ends_with(".gz")) {
-    throw usage_failure("--output is never compressed; leave it out, and pipe the results to gzip");
-  }
   const bool named_json =
       path.ends_with(".jsonl") || path.ends_with(".ndjson") || path.ends_with(".json");
   if (format ? format == Format::kJsonLines : named_json) {
     return json_lines_formatter(shape);
   }
-  return csv_formatter(shape, {path.ends_with(".tsv") ? '\t' : ',', raw_text});
+  return csv_formatter(shape,
+                       {path.ends_with(".tsv") || path.ends_with(".tab") ? '\t' : ',', raw_text});
 }
 
 }  // namespace weir::tools

@@ -30,6 +30,13 @@ namespace weir::tools {
 [[nodiscard]] ResultShape shape_of_results(const Program& program, const Layout& layout,
                                            Order order);
 
+/// State of format 1 has copied columns as numbers. This makes text of those that no operator's
+/// state holds, so that their cells keep their characters.
+[[nodiscard]] Layout with_copies_as_text(Layout layout, const Program& program, Order order);
+
+/// Throws if the name asks for a format that weir does not write.
+void check_output_name(std::string_view option, const std::string& path);
+
 /// In `format`, or else as the name of `output` ends.
 [[nodiscard]] std::unique_ptr<Formatter> choose_formatter(const std::string& output,
                                                           std::optional<Format> format,

@@ -12,12 +12,11 @@
 
 namespace weir::tools {
 
-/// The text of an input: unpacked, without its byte-order mark, and converted to UTF-8 from the
-/// encoding that the user names or that its first bytes show. Text that shows none is handed on as
-/// it is; see append_mended(). Its members are as Source's.
+/// The text of an input: unpacked, converted to UTF-8, and without its byte-order mark. It ends at
+/// the first bytes that do not decode. Its members are as Source's.
 class Decoder {
  public:
-  /// `encoding` is a name that iconv knows, or empty.
+  /// `encoding` is a name that iconv knows, or empty for UTF-8.
   Decoder(const std::string& path, std::string encoding);
 
   [[nodiscard]] const std::string& name() const noexcept { return bytes_.source().name(); }
@@ -44,21 +43,19 @@ class Decoder {
     void operator()(void* converter) const noexcept;
   };
 
-  bool recognise(Buffer& buffer);
-  void open_converter();
+  bool check_start();
   void convert(Buffer& buffer);
+  [[nodiscard]] std::string not_text() const;
 
   Unpacker bytes_;
+  bool is_utf8_;
   std::string encoding_;
-  bool recognised_ = false;
-  std::unique_ptr<void, CloseConverter> converter_;  // Null if the bytes are the text.
-  Buffer encoded_;
+  bool is_text_ = false;
+  bool at_start_ = true;
+  std::unique_ptr<void, CloseConverter> converter_;
+  Buffer encoded_;  // What has been read and not yet converted.
   std::string fault_;
   bool cut_short_ = false;
 };
-
-/// Appends `text` as UTF-8. Each run of bytes beyond ASCII that is not UTF-8 already is taken for
-/// Windows-1252, so the result does not depend on how a file is cut into lines.
-void append_mended(Buffer& out, std::string_view text);
 
 }  // namespace weir::tools

@@ -4,50 +4,18 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <functional>
+#include <utility>
 
+#include "tools/read/cells.hpp"
 #include "tools/read/input.hpp"
 #include "tools/read/lines.hpp"
 #include "tools/text/names.hpp"
-#include "tools/text/numbers.hpp"
 
 namespace weir::tools {
 namespace {
 
 /// It comes along when a table is copied from a page, and is no row.
 constexpr std::string_view kMarkdownFence = "```";
-
-/// Whether the number that `text` was parsed as will do where its spelling matters too.
-const char* check_spelling(std::string_view text, double value, Use use) {
-  double ignored = 0;
-  const Spelling spelling = classify(text, ignored);
-  const bool only_arithmetic = use.computed && !use.key;
-  if (spelling == Spelling::kText && !only_arithmetic) {
-    return use.key ? "is a text key, but the program computes with this column"
-                   : "is text, but the first rows had numbers in this column";
-  }
-  if (spelling != Spelling::kLongInteger || fmt::format("{:.0f}", value) == text) return nullptr;
-  std::int64_t id = 0;
-  if (only_arithmetic && !parse_integer(text, id)) return nullptr;
-  return "would lose digits: it is beyond 2^53, and the first rows did not show this column to "
-         "hold such integers alone";
-}
-
-const char* why_no_number(std::string_view text, Use use, DecimalMark mark) {
-  if (const char* advice = notation_advice(text, mark)) return advice;
-  if (text.starts_with('#') && text.ends_with('!')) return "is a spreadsheet's error, not a number";
-  if (same_name(text, "n/a") || text == "#N/A" || text == "None" || text == "-") {
-    return "is not a number; a missing value is written as an empty cell, NA or null";
-  }
-  const auto has = [text](std::string_view sign) { return text.find(sign) != std::string::npos; };
-  if (std::ranges::any_of(text, is_digit) && (has("$") || has("€") || has("£") || has("%"))) {
-    return "is not a number; write it without its unit";
-  }
-  return use.computed ? "is not a number, and the program computes with this column (--columns "
-                        "picks the columns)"
-                      : "is not a number, but the first rows had numbers in this column";
-}
 
 class BlockParser {
  public:
@@ -67,28 +35,55 @@ class BlockParser {
       } else if (binding_.options.depth == Depth::kRecords) {
         note_row(*record, 0, 0);
         continue;
-      } else if ((fits(*record) && add_row(*record)) || record->text == kMarkdownFence) {
+      } else if (fits(*record) && add_row(*record)) {
         continue;
       }
-      if (fatal_ || !binding_.options.skip_bad_rows) {
-        block_.fault = block_.place(extent_of(*record)) + cause_;
-        if (!fatal_) block_.fault += " (--skip-bad-rows goes on past such rows)";
-        break;
-      }
-      if (block_.first_malformed.empty()) {
-        block_.first_malformed = block_.place(extent_of(*record)) + cause_;
-      }
-      block_.rejected.push_back({extent_of(*record), Reject::kMalformed});
+      if (!set_aside(*record)) break;
     }
     block_.make_views();
   }
 
  private:
   void reset() {
-    block_.ports.resize(binding_.layout.ports.size());
-    for (std::size_t port = 0; port < block_.ports.size(); ++port) {
-      block_.ports[port].columns.resize(binding_.layout.ports[port].columns.size());
+    const std::vector<PortLayout>& ports = binding_.layout.ports;
+    block_.ports.resize(ports.size());
+    parsers_.resize(ports.size());
+    for (std::size_t port = 0; port < ports.size(); ++port) {
+      block_.ports[port].columns.resize(ports[port].columns.size());
+      truncate(block_.ports[port], 0);
+      for (std::size_t i = 0; i < std::min(ports[port].columns.size(), binding_.fields.size());
+           ++i) {
+        if (ports[port].columns[i].form != Form::kUnread)
+          parsers_[port].emplace_back(block_, port, i);
+      }
     }
+    block_.stretches.clear();
+    block_.rejected.clear();
+    block_.first_malformed.clear();
+    block_.fault.clear();
+    block_.timeless.clear();
+    block_.repeated.clear();
+  }
+
+  /// For a record that gave no row. Returns whether to go on.
+  [[gnu::noinline]] bool set_aside(const Record& record) {
+    const ReadOptions& options = binding_.options;
+    const bool lacks_time = std::exchange(lacks_time_, false);
+    if (record.text == kMarkdownFence) return true;
+    const AsidePlaces places = fatal_ ? AsidePlaces{} : aside_places(binding_, record);
+    if (places.any()) {
+      block_.timeless.push_back({extent_of(record), rows_, places, lacks_time, cause_});
+    } else if (lacks_time && (options.skip_bad_rows || options.keeps_rejects)) {
+      block_.rejected.push_back({extent_of(record), Reject::kMissingTime});
+    } else if (options.skip_bad_rows && !fatal_) {
+      if (block_.first_malformed.empty()) {
+        block_.first_malformed = block_.place(extent_of(record)) + cause_;
+      }
+      block_.rejected.push_back({extent_of(record), Reject::kMalformed});
+    } else {
+      block_.fault = block_.place(extent_of(record)) + cause_ + (fatal_ ? "" : kSkipAdvice);
+    }
+    return block_.fault.empty();
   }
 
   static void truncate(PortRows& rows, std::size_t size) {
@@ -106,7 +101,6 @@ class BlockParser {
   /// Whether the record has the cells that its port needs.
   bool fits(const Record& record) {
     if (!record.fault.empty()) return refuse(record.fault);
-    if (record.cells.empty()) return refuse("the row has no fields");
     const Syntax& syntax = binding_.syntax;
     if (syntax.kind == Syntax::kMessages) return message_fits(record);
     if (record.cells.size() != syntax.names.size()) {
@@ -154,39 +148,39 @@ class BlockParser {
   }
 
   [[gnu::always_inline]] bool add_row(const Record& record) {
-    const std::string_view written = trimmed(record.cells[binding_.time_field].text);
     Time time = 0;
-    if (!time_cell_.is_literal() || times_.parse(written, time) != nullptr) [[unlikely]] {
-      const std::string_view text = time_cell_.plain(record);
-      if (is_missing(text)) {
-        block_.rejected.push_back({extent_of(record), Reject::kMissingTime});
-        return true;
-      }
-      if (const char* cause = times_.parse(text, time)) {
-        const char* advice = notation_advice(text, binding_.syntax.mark_of(binding_.time_field));
-        return refuse_cell(record, binding_.time_field, advice != nullptr ? advice : cause,
-                           binding_.day_field ? text : written);
-      }
+    Time repeat = 0;
+    if (!time_is_literal_ ||
+        times_.parse(record.cells[binding_.time_field].text, time) != nullptr) {
+      if (!read_time(record, time, repeat)) return false;
     }
-
     const std::size_t port = port_of(record);
     PortRows& rows = block_.ports[port];
     const std::size_t row = rows.times.size();
-    const std::size_t* field = binding_.fields.data();
-    ColumnRows* cells = rows.columns.data();
-    for (const ColumnLayout& column : binding_.layout.ports[port].columns) {
-      if (column.form != Form::kUnread) {
-        const Cell& cell = record.cells[*field];
-        if (const char* cause = add_cell(cell, *field, column, *cells, row)) {
-          truncate(rows, row);
-          return refuse_cell(record, *field, cause, cell.text);
-        }
+    for (ColumnParser& column : parsers_[port]) {
+      const Cell& cell = record.cells[column.field()];
+      if (const char* cause = column.add(cell, row)) {
+        truncate(rows, row);
+        return refuse_cell(record, column.field(), cause, cell.text);
       }
-      ++field;
-      ++cells;
     }
+    if (repeat != 0) block_.repeated.push_back({rows_, repeat});
     note_row(record, port, time);
     return true;
+  }
+
+  [[gnu::noinline]] bool read_time(const Record& record, Time& time, Time& repeat) {
+    if (!binding_.layout.has_time()) return !repeats_header(binding_.syntax, record);
+    const std::size_t field = binding_.time_field;
+    const std::string_view text = time_cell_.plain(record);
+    const char* const cause = times_.parse(text, time);
+    if (cause == kRepeatedHour) repeat = times_.repeat();
+    if (cause == nullptr || cause == kRepeatedHour) return true;
+    lacks_time_ = is_missing(text);
+    if (lacks_time_) return refuse("the row has no time");
+    const char* const advice = notation_advice(text, binding_.syntax.mark_of(field));
+    return refuse_cell(record, field, advice != nullptr ? advice : cause,
+                       binding_.day_field ? text : trimmed(record.cells[field].text));
   }
 
   [[gnu::always_inline]] void note_row(const Record& record, std::size_t port, Time time) {
@@ -195,89 +189,9 @@ class BlockParser {
       block_.stretches.push_back({port, rows.times.size(), 0});
     }
     ++block_.stretches.back().count;
+    ++rows_;
     rows.times.push_back(time);
     rows.records.push_back(extent_of(record));
-  }
-
-  /// Returns null, or the end of a sentence that begins with the cell and says what is wrong.
-  const char* add_cell(const Cell& cell, std::size_t field, const ColumnLayout& column,
-                       ColumnRows& rows, std::size_t row) {
-    if (cell.type == Cell::kNested) return "begins an array or object, where a value should be";
-    const bool missing = column.use.key ? cell.text.empty() : is_missing(cell.text);
-    if (missing) rows.set_missing(row);
-    switch (column.form) {
-      case Form::kNumber: {
-        double& value = rows.numbers.emplace_back();
-        return missing ? nullptr : read_number(trimmed(cell.text), field, column.use, value);
-      }
-      case Form::kBoolean: {
-        double& value = rows.numbers.emplace_back();
-        return missing ? nullptr : read_boolean(trimmed(cell.text), value);
-      }
-      case Form::kInt64: {
-        std::int64_t& value = rows.integers.emplace_back();
-        return missing ? nullptr : read_int64(plain(trimmed(cell.text), field), column.use, value);
-      }
-      default: {
-        std::string_view& value = rows.texts.emplace_back();
-        return missing ? nullptr : read_text(cell.text, field, column, value);
-      }
-    }
-  }
-
-  /// The cell without its separators of thousands and with a decimal point, if it is a number.
-  [[gnu::noinline]] std::string_view plain(std::string_view text, std::size_t field) {
-    if (std::ranges::all_of(text, is_digit)) return text;
-    return respell(text, binding_.syntax.mark_of(field), plain_) ? plain_ : text;
-  }
-
-  bool has_decimal_comma(std::size_t field) const {
-    return any_decimal_comma_ && binding_.syntax.mark_of(field) == DecimalMark::kComma;
-  }
-
-  const char* read_number(std::string_view text, std::size_t field, Use use, double& value) {
-    if (has_decimal_comma(field) || !parse_number(text, value)) [[unlikely]] {
-      const DecimalMark mark = binding_.syntax.mark_of(field);
-      if (respell(text, mark, plain_) && parse_number(plain_, value)) {
-        text = plain_;
-      } else if (!parse_number(text, value) || std::isfinite(value)) {
-        return parse_boolean(text, value) ? nullptr : why_no_number(text, use, mark);
-      }
-    }
-    if (!use.key && !use.copied) return nullptr;
-    const bool ordinary = text[0] > '0' && std::abs(value) < kExactIntegers;
-    return ordinary ? nullptr : check_spelling(text, value, use);
-  }
-
-  static const char* read_boolean(std::string_view text, double& value) {
-    const bool read =
-        parse_boolean(text, value) || (parse_number(text, value) && (value == 0 || value == 1));
-    return read ? nullptr : "is not true, false, 1 or 0";
-  }
-
-  static const char* read_int64(std::string_view text, Use use, std::int64_t& value) {
-    double ignored = 0;
-    const bool spelling_matters = use.key || !use.computed;
-    const bool read = parse_integer(text, value) &&
-                      !(spelling_matters && classify(text, ignored) == Spelling::kText);
-    return read ? nullptr : "is not a plain 64-bit integer, as this column's first cells were";
-  }
-
-  const char* read_text(std::string_view cell, std::size_t field, const ColumnLayout& column,
-                        std::string_view& value) {
-    std::array<char, kNumberBytes> scratch;
-    value = cell;
-    if (column.form == Form::kMixed) {
-      // A key such as 1.000 is a name, which must neither become 1 nor meet the key 1000.
-      const std::string_view number = has_decimal_comma(field) ? plain(cell, field) : cell;
-      const bool is_name = column.use.key && number.data() != cell.data() && is_digit(cell[0]);
-      if (!is_name) value = canonical(number, scratch.data());
-    }
-    const std::string_view text = block_.text.view();
-    if (std::less()(value.data(), text.data()) || std::less()(&text.back(), value.data())) {
-      value = block_.keep(value);
-    }
-    return nullptr;
   }
 
   std::size_t port_of(const Record& record) const {
@@ -315,10 +229,12 @@ class BlockParser {
   const Binding& binding_;
   TimeParser times_;
   TimeCell time_cell_;
-  bool any_decimal_comma_ = std::ranges::count(binding_.syntax.marks, DecimalMark::kComma) > 0;
-  std::string plain_;
+  bool time_is_literal_ = binding_.layout.has_time() && time_cell_.is_literal();
+  std::vector<std::vector<ColumnParser>> parsers_;  // By port, for the columns that are read.
+  std::size_t rows_ = 0;
   std::string cause_;   // Of the last refusal, worded to follow its place.
   bool fatal_ = false;  // It is not one that may be skipped.
+  bool lacks_time_ = false;
 };
 
 }  // namespace

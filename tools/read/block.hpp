@@ -7,6 +7,7 @@
 
 #include "io/row_block.hpp"
 #include "tools/io/buffer.hpp"
+#include "tools/read/asides.hpp"
 #include "tools/read/layout.hpp"
 #include "tools/read/options.hpp"
 #include "tools/read/syntax.hpp"
@@ -31,6 +32,8 @@ struct Binding : io::Origin {
   std::size_t time_field = 0;
   std::vector<std::size_t> fields;
   std::optional<std::size_t> day_field;  ///< If the time's own cell has only the time of day.
+  std::string first_time{};  ///< As it is written, or its date; empty if the first rows have none.
+  bool marks_may_change = false;  ///< It is a pipe, whose first rows left some decimal marks open.
 };
 
 /// For a record of a block that a Reader gave.
@@ -38,14 +41,33 @@ struct Binding : io::Origin {
   return static_cast<const Binding&>(block.origin_of(record));
 }
 
+/// A record without a time, which may or may not be a row. The lines around it decide.
+struct TimelessLine {
+  Extent record;
+  std::size_t rows_before = 0;
+  AsidePlaces places;
+  bool lacks_time = false;  ///< Its time is missing, and not just unreadable.
+  std::string cause;        ///< Why it is a bad row if it is one, worded to follow its place.
+};
+
+/// A row whose local time happened twice. It has the first of them.
+struct RepeatedTime {
+  std::size_t row = 0;  ///< Among all of the block's.
+  Time repeat = 0;      ///< From the first to the second.
+};
+
+inline constexpr const char* kSkipAdvice = " (--skip-bad-rows goes on past such rows)";
+
 /// Some whole records of one input, on their way to being rows.
 struct Block : RowBlock {
   const Binding* binding = nullptr;
   std::string fault;  ///< If not empty, why the run must stop after these rows.
+  // What is left to the Sequencer.
+  std::vector<TimelessLine> timeless;
+  std::vector<RepeatedTime> repeated;
 };
 
-/// Turns the text of a block that has no rows yet into rows. Blocks may be parsed on several
-/// threads at once.
+/// Turns the block's text into rows. Blocks may be parsed on several threads at once.
 void parse(Block& block);
 
 }  // namespace weir::tools

@@ -10,6 +10,7 @@
 #include "tools/read/cell_ends.hpp"
 #include "tools/read/lines.hpp"
 #include "tools/read/syntax.hpp"
+#include "tools/text/names.hpp"
 
 namespace weir::tools {
 namespace {
@@ -40,6 +41,10 @@ class CsvCursor final : public Cursor {
   static bool is_empty(const Cell& cell) { return cell.text.empty(); }
 
   void split_record() {
+    // Files that are joined end to end may each begin with one.
+    if (*at_ == kByteOrderMark[0] && std::string_view(at_, end_).starts_with(kByteOrderMark)) {
+      at_ += kByteOrderMark.size();
+    }
     const char* const begin = at_;
     cells_.clear();
     record_.fault.clear();

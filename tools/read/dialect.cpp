@@ -14,21 +14,6 @@
 namespace weir::tools {
 namespace {
 
-/// The mark that some cells show beyond doubt.
-DecimalMark shown_mark(const NotationEvidence& cells) {
-  if ((cells.points > 0) == (cells.commas > 0)) return DecimalMark::kUnknown;
-  if (cells.points > 0) return DecimalMark::kPoint;
-  // One mistyped 2,5 must not make thousands of a column of three decimal places.
-  const bool stray = cells.both_marks == 0 && cells.point_groups > 4 * cells.commas;
-  return stray ? DecimalMark::kUnknown : DecimalMark::kComma;
-}
-
-DecimalMark column_mark(const NotationEvidence& column, DecimalMark of_file, bool thousands) {
-  if (thousands && column.point_groups > column.points) return DecimalMark::kComma;
-  if (thousands && column.comma_groups > column.commas) return DecimalMark::kPoint;
-  return column.points + column.commas > 0 ? shown_mark(column) : of_file;
-}
-
 bool has_all_cells(const Binding& binding, const Record& row) {
   const bool is_table = binding.syntax.kind != Syntax::kMessages;
   return row.fault.empty() && binding.time_field < row.cells.size() &&
@@ -45,8 +30,8 @@ bool any_sampled(const Input& input, const Binding& binding,
   return false;
 }
 
-void settle_date_order(const Input& input, Binding& binding) {
-  TimeCell cell(binding.syntax, binding.time_field, binding.day_field);
+void settle_date_order(Input& input, Binding& binding, TimeCell cell) {
+  DateOrder& order = binding.layout.time.dates;
   DateOrder shown_order = DateOrder::kUnknown;
   std::string in_doubt;
   const auto settles = [&](const Record& row) {
@@ -59,10 +44,13 @@ void settle_date_order(const Input& input, Binding& binding) {
     shown_order = date.evident_order();
     return shown_order != DateOrder::kUnknown;
   };
-  if (!any_sampled(input, binding, settles) && !in_doubt.empty()) {
-    look_ahead({&input.path(), 1}, binding.options, binding.syntax, settles);
+  while (!any_sampled(input, binding, settles) && !in_doubt.empty()) {
+    if (!input.sample_may_grow() || order != DateOrder::kUnknown) {
+      look_ahead({&input.path(), 1}, binding.options, binding.syntax, settles);
+      break;
+    }
+    input.extend_sample("the order of day and month in " + shown(in_doubt), "--dates");
   }
-  DateOrder& order = binding.layout.time.dates;
   if (shown_order != DateOrder::kUnknown) order = shown_order;
   if (order == DateOrder::kUnknown && !in_doubt.empty()) {
     throw run_failure(fmt::format("{}, line {}: {} {}", input.name(), input.first_row_line(),
@@ -92,40 +80,21 @@ void question_serial_dates(const Input& input, const Binding& binding) {
 
 }  // namespace
 
-void learn_marks(Syntax& syntax, std::string_view rows, const ReadOptions& options) {
-  if (syntax.kind != Syntax::kCsv) return;
-  syntax.mark = options.decimal;
-  syntax.marks.assign(syntax.names.size(), options.decimal);
-  if (options.decimal != DecimalMark::kUnknown) return;
-
-  std::vector<NotationEvidence> columns(syntax.names.size());
-  for (const auto records = cursor(syntax, rows); const Record* row = records->next();) {
-    for (std::size_t i = 0; row->cells.size() == columns.size() && i < columns.size(); ++i) {
-      if (!is_missing(row->cells[i].text)) columns[i].add(trimmed(row->cells[i].text));
-    }
-  }
-  NotationEvidence all;
-  for (const NotationEvidence& column : columns) {
-    if (column.numbers > column.others) all.add(column);
-  }
-  syntax.mark = shown_mark(all);
-  // Between commas, a quoted "1,2" may well be a list, and says nothing of other columns.
-  if (syntax.mark == DecimalMark::kComma && syntax.delimiter == ',' && all.both_marks == 0) {
-    syntax.mark = DecimalMark::kUnknown;
-  }
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    syntax.marks[i] = column_mark(columns[i], syntax.mark, options.thousands);
-  }
-}
-
-void settle_dates(const Input& input, Binding& binding) {
+void settle_dates(Input& input, Binding& binding) {
   TimeStyle& style = binding.layout.time;
   if (binding.options.dates != DateOrder::kUnknown) {
     style.dates = binding.options.dates;
-  } else if (style.form == TimeForm::kDate) {
-    settle_date_order(input, binding);
-  } else if (binding.options.tick.count() == 0) {
+    return;
+  }
+  if (style.form == TimeForm::kDate) {
+    settle_date_order(input, binding, {binding.syntax, binding.time_field, binding.day_field});
+  } else if (binding.layout.has_time() && binding.options.tick.count() == 0) {
     question_serial_dates(input, binding);
+  }
+  const auto& columns = binding.layout.ports[binding.options.port.value_or(0)].columns;
+  for (std::size_t i = 0; i < columns.size() && binding.syntax.kind != Syntax::kMessages; ++i) {
+    if (columns[i].form != Form::kDate || style.dates != DateOrder::kUnknown) continue;
+    settle_date_order(input, binding, {binding.syntax, binding.fields[i], std::nullopt});
   }
 }
 

@@ -3,22 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
+#include "tools/read/time_column.hpp"
 #include "tools/text/names.hpp"
-#include "tools/text/times.hpp"
 
 namespace weir::tools {
-namespace {
-
-/// "Event Time (UTC)" as event_time.
-std::string bare_name(std::string_view name) {
-  std::string bare = folded(name.substr(0, name.find_first_of("([")));
-  std::ranges::replace_if(bare, [](char c) { return c == ' ' || c == '-' || c == '/'; }, '_');
-  return bare;
-}
-
-}  // namespace
 
 std::optional<std::size_t> find_field(const Input& input, const std::vector<std::string>& names,
                                       std::string_view name) {
@@ -29,7 +18,9 @@ std::optional<std::size_t> find_field(const Input& input, const std::vector<std:
     const auto found = std::ranges::find_if(names, matches);
     if (found == names.end()) continue;
     if (std::any_of(found + 1, names.end(), matches)) {
-      throw run_failure(fmt::format("{} has several columns named {}", input.name(), shown(name)));
+      throw run_failure(
+          fmt::format("{} has several columns named {}; rename all but one in its header",
+                      input.name(), shown(name)));
     }
     return found - names.begin();
   }
@@ -43,35 +34,18 @@ Failure no_such_column(ExitStatus status, const Input& input, std::string_view n
 }
 
 std::size_t usual_time_field(const Input& input, const std::vector<std::string>& names) {
-  constexpr std::array kUsualNames{"time", "timestamp", "datetime",   "date_time", "time_stamp",
-                                   "ts",   "date",      "event_time", "epoch"};
-  for (const std::string_view name : kUsualNames) {
-    if (const auto field = find_field(input, names, name)) return *field;
-  }
-  for (const std::string_view name : kUsualNames) {
-    const auto found = std::ranges::find(names, name, bare_name);
-    if (found != names.end()) return static_cast<std::size_t>(found - names.begin());
-  }
-  return 0;
+  return usual_time_name(input, names).value_or(0);
 }
 
-std::optional<std::size_t> day_field_beside(const Input& input, std::size_t time) {
-  const std::vector<std::string>& names = input.syntax().names;
-  const auto found = std::ranges::find_if(names, [](std::string_view name) {
-    return bare_name(name) == "date" || bare_name(name) == "day";
-  });
-  if (found == names.end() || time >= names.size()) return std::nullopt;
-  const auto day = static_cast<std::size_t>(found - names.begin());
-  for (const auto rows = cursor(input.syntax(), input.sample());
-       const Record* row = rows->next();) {
-    if (row->cells.size() != names.size()) continue;
-    const std::optional<TimeForm> form = time_form(row->cells[time].text);
-    if (!form) continue;
-    if (form != TimeForm::kClock) break;
-    const std::string joined = fmt::format("{} {}", row->cells[day].text, row->cells[time].text);
-    if (time_form(joined) == TimeForm::kDate) return day;
+ColumnType stated_type(const ReadOptions& options, const std::vector<std::string>& names,
+                       std::size_t field) {
+  for (const auto& [name, type] : options.types) {
+    if (name == names[field] ||
+        (same_name(name, names[field]) && std::ranges::count(names, name) == 0)) {
+      return type;
+    }
   }
-  return std::nullopt;
+  return ColumnType::kUnstated;
 }
 
 bool look_ahead(std::span<const std::string> paths, ReadOptions options, const Syntax& syntax,

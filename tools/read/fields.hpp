@@ -26,8 +26,9 @@ namespace weir::tools {
 [[nodiscard]] std::size_t usual_time_field(const Input& input,
                                            const std::vector<std::string>& names);
 
-/// Where `time` holds only times of day, the field that holds their dates, if there is one.
-[[nodiscard]] std::optional<std::size_t> day_field_beside(const Input& input, std::size_t time);
+/// What --types says of a field.
+[[nodiscard]] ColumnType stated_type(const ReadOptions& options,
+                                     const std::vector<std::string>& names, std::size_t field);
 
 /// Shows `visit` the records of the regular files at the start of `paths`, until it returns true.
 /// Returns whether it did, or a pipe kept the rest from being seen.

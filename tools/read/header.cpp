@@ -6,6 +6,7 @@
 #include <map>
 #include <tuple>
 
+#include "tools/read/asides.hpp"
 #include "tools/read/syntax.hpp"
 #include "tools/text/names.hpp"
 #include "tools/text/notation.hpp"
@@ -17,16 +18,27 @@ namespace {
 
 constexpr std::size_t kRecordsToCompare = 200;
 
-bool is_written_number(std::string_view text) {
-  std::string plain;
-  return respell(text, DecimalMark::kPoint, plain) || respell(text, DecimalMark::kComma, plain);
-}
-
 /// A first row with a damaged time must be refused as a row, not vanish as a header.
 bool is_data(std::span<const Cell> cells) {
   const std::string_view first = trimmed(cells[0].text);
   return time_form(first) || (std::ranges::any_of(first, is_digit) && cells.size() > 1 &&
                               is_written_number(cells.back().text));
+}
+
+/// The first column that has a date both in these cells and in the row below them. A header may
+/// have dates for names, but not above dates.
+std::optional<std::size_t> column_of_dates(std::span<const Cell> cells, char delimiter,
+                                           std::string_view below) {
+  const auto rows = csv_cursor(delimiter, below);
+  const Record* const second = rows->next();
+  for (std::size_t i = 0; second != nullptr && i < std::min(cells.size(), second->cells.size());
+       ++i) {
+    if (time_form(cells[i].text) == TimeForm::kDate &&
+        time_form(second->cells[i].text) == TimeForm::kDate) {
+      return i;
+    }
+  }
+  return std::nullopt;
 }
 
 /// What one record looks like under some delimiter.
@@ -131,7 +143,7 @@ Fit fit_of(char delimiter, std::string_view text) {
 }
 
 std::string why_no_header(const Syntax& syntax, std::string_view rows) {
-  if (syntax.names.size() > 1) return {};
+  if (syntax.names.size() > 1 || syntax.header.find(' ') == std::string::npos) return {};
   const auto below = csv_cursor(syntax.delimiter, rows);
   const Record* const second = below->next();
   if (second == nullptr || is_data(second->cells)) return {};
@@ -152,6 +164,14 @@ void name_filled_columns(Syntax& syntax, std::string_view rows) {
         names[i] = fmt::format("column{}", i + 1);
     }
   }
+}
+
+bool may_be_all_heading(char delimiter, std::string_view rows) {
+  std::size_t count = 0;
+  for (const auto records = csv_cursor(delimiter, rows); const Record* record = records->next();) {
+    if (++count > kMostAsides || outline_of(*record, rows).has_value) return false;
+  }
+  return true;
 }
 
 /// Text that was copied from a web page has no-break spaces where there seem to be spaces.
@@ -182,11 +202,16 @@ Opening open_csv(std::string_view text, std::string_view delimiters) {
   const Record* const first = records->next();
   if (first == nullptr) return opening;
 
-  if (is_data(first->cells)) {
-    syntax.names.emplace_back("time");
+  const auto first_end =
+      static_cast<std::size_t>(first->text.data() - text.data()) + first->text.size();
+  const std::string_view rows = text.substr(first_end);
+  const std::optional<std::size_t> dates = column_of_dates(first->cells, syntax.delimiter, rows);
+  if (dates || is_data(first->cells)) {
     for (std::size_t i = 1; i < first->cells.size(); ++i) {
       syntax.names.push_back(fmt::format("x{}", i - 1));
     }
+    const std::size_t time = time_form(first->cells[0].text) ? 0 : dates.value_or(0);
+    syntax.names.emplace(syntax.names.begin() + static_cast<std::ptrdiff_t>(time), "time");
     return opening;
   }
   if (!first->fault.empty()) opening.fault = "in the header, " + first->fault;
@@ -194,10 +219,8 @@ Opening open_csv(std::string_view text, std::string_view delimiters) {
   // NumPy and gnuplot write their headers as comments.
   if (first->text.starts_with("# ")) syntax.names[0] = column_name(syntax.names[0].substr(1));
   syntax.header = first->text;
-  opening.preamble_bytes =
-      static_cast<std::size_t>(first->text.data() - text.data()) + first->text.size();
-
-  const std::string_view rows = text.substr(opening.preamble_bytes);
+  opening.preamble_bytes = first_end;
+  opening.may_be_all_heading = may_be_all_heading(syntax.delimiter, rows);
   if (opening.fault.empty()) opening.fault = why_no_header(syntax, rows);
   name_filled_columns(syntax, rows);
   return opening;

@@ -9,7 +9,7 @@
 #include "tools/io/failure.hpp"
 #include "tools/io/output_file.hpp"
 #include "tools/io/signals.hpp"
-#include "tools/read/dialect.hpp"
+#include "tools/read/marks.hpp"
 #include "tools/text/names.hpp"
 
 namespace weir::tools {
@@ -51,7 +51,8 @@ Input::Input(const std::string& path, const ReadOptions& options, Syntax::Kind b
       source_(path, options.encoding),
       line_bytes_(options.line_bytes),
       growing_(options.growing),
-      remarks_(options.remarks) {
+      remarks_(options.remarks),
+      is_live_(!regular_size(path)) {
   if (options.format == Format::kLines && options.depth != Depth::kRecords) {
     throw usage_failure(
         "--input-format lines gives no times or columns; it is for `weir replay --rate` without a "
@@ -60,7 +61,6 @@ Input::Input(const std::string& path, const ReadOptions& options, Syntax::Kind b
   Opening opening;
   for (;;) {
     gather(std::max(options.sample_bytes, 2 * pending_.size()));
-    mend(ends_whole() ? pending_.size() : pending_.view().find_last_of("\r\n") + 1);
     opening = recognise(options, bare_value);
     if (!opening.fault.empty()) {
       line_ +=
@@ -76,17 +76,29 @@ Input::Input(const std::string& path, const ReadOptions& options, Syntax::Kind b
       line_ += count_line_ends(pending_.view());
       refuse(source_.fault());
     }
-    if (has_rows_ || ended() || interrupted()) break;
+    const bool awaits_values = options.awaits_values && options.depth != Depth::kRecords &&
+                               !options.has_no_time() && opening.may_be_all_heading &&
+                               sample_may_grow();
+    if ((has_rows_ && !awaits_values) || ended() || interrupted()) break;
     if (rows.size() > std::max(kBlockBytes, line_bytes_ + 2)) {
       line_ += count_line_ends(pending_.view().substr(0, opening.preamble_bytes + whole));
       refuse(line_too_long(line_bytes_));
     }
   }
   syntax_ = std::move(opening.syntax);
+  if (options.has_no_time() && syntax_.kind == Syntax::kCsv && syntax_.header.empty()) {
+    for (std::size_t i = 0; i < syntax_.names.size(); ++i) syntax_.names[i] = fmt::format("x{}", i);
+  }
   if (remarks_) remark_on(opening, options);
   if (options.history != nullptr) hasher_.emplace();
   pass(pending_.view().substr(0, opening.preamble_bytes));
   pending_.drop_front(opening.preamble_bytes);
+  cut_sample();
+  learn_marks(syntax_, sample(), options);
+}
+
+void Input::cut_sample() {
+  cutter_ = RecordCutter(syntax_.kind == Syntax::kCsv ? std::string(1, syntax_.delimiter) : "");
   whole_ = cutter_.cut(pending_.view());
   // A last row without a line end belongs to the sample too.
   if (ends_whole()) {
@@ -94,7 +106,19 @@ Input::Input(const std::string& path, const ReadOptions& options, Syntax::Kind b
     if (last.cut(pending_.view().substr(whole_)) == 0 && !last.in_quotes())
       whole_ = pending_.size();
   }
-  learn_marks(syntax_, sample(), options);
+}
+
+bool Input::sample_may_grow() const noexcept {
+  return is_live_ && !ended() && !interrupted() && pending_.size() < kSampleBytes;
+}
+
+void Input::extend_sample(const std::string& doubt, std::string_view option) {
+  if (!source_.wait(1s) && remarks_ && !std::exchange(has_told_of_wait_, true)) {
+    tell(fmt::format("{}: waiting for a row that shows {}; {} would settle it", name(), doubt,
+                     option));
+  }
+  gather(kSampleBytes);
+  cut_sample();
 }
 
 void Input::remark_on(const Opening& opening, const ReadOptions& options) const {
@@ -122,21 +146,6 @@ void Input::gather(std::size_t size) {
     left =
         std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
   }
-}
-
-// Makes UTF-8 of the first bytes of pending_, and returns how many they then are.
-std::size_t Input::mend(std::size_t size) {
-  const std::string_view text = pending_.view();
-  if (is_utf8(text.substr(0, size))) return size;
-  if (remarks_ && !std::exchange(mended_, true)) {
-    tell(name() + " is not all UTF-8; the rest is read as Windows-1252 (--encoding names another)");
-  }
-  Buffer mended;
-  append_mended(mended, text.substr(0, size));
-  const std::size_t mended_size = mended.size();
-  mended.append(text.substr(size));
-  pending_ = std::move(mended);
-  return mended_size;
 }
 
 Opening Input::recognise(const ReadOptions& options, Syntax::Kind bare_value) const {
@@ -175,16 +184,13 @@ bool Input::find_records() {
       pending_.drop_front(1);
     }
     whole_ = cutter_.cut(pending_.view());
-    if (whole_ > 0) {
-      whole_ = mend(whole_);
-      break;
-    }
+    if (whole_ > 0) break;
     if (pending_.size() > line_bytes_) refuse(line_too_long(line_bytes_));
     if (damaged()) refuse(source_.fault());
     if (ends_whole()) {
       // Never a row to skip: it would take the rest of the file with it.
       if (cutter_.in_quotes()) refuse("a quote in this row is never closed");
-      whole_ = mend(pending_.size());
+      whole_ = pending_.size();
     }
     if (!grew) break;
   }

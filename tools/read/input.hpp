@@ -34,6 +34,14 @@ class Input {
     return pending_.view().substr(0, whole_);
   }
 
+  /// Whether it can be read only once, as a pipe can.
+  [[nodiscard]] bool is_live() const noexcept { return is_live_; }
+  /// Whether the sample is shorter than a file's would be, only because more has not yet arrived.
+  [[nodiscard]] bool sample_may_grow() const noexcept;
+  /// Waits for more of it. If that takes long, standard error is told what is in `doubt`, and the
+  /// option that would settle it.
+  void extend_sample(const std::string& doubt, std::string_view option);
+
   /// Where the sample's first row is.
   [[nodiscard]] std::uint64_t first_row_line() const noexcept;
 
@@ -77,7 +85,7 @@ class Input {
 
   void remark_on(const Opening& opening, const ReadOptions& options) const;
   void gather(std::size_t size);
-  std::size_t mend(std::size_t size);
+  void cut_sample();
   [[nodiscard]] Opening recognise(const ReadOptions& options, Syntax::Kind bare_value) const;
   bool find_records();
   void pass(std::string_view text);
@@ -88,7 +96,8 @@ class Input {
   std::size_t line_bytes_;
   bool growing_;
   bool remarks_;
-  bool mended_ = false;
+  bool is_live_;
+  bool has_told_of_wait_ = false;
   std::uint64_t stored_bytes_ = 0;
   Syntax syntax_;
   bool has_rows_ = false;

@@ -4,11 +4,13 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <deque>
 #include <unordered_map>
 
 #include "tools/io/buffer.hpp"
 #include "tools/read/lines.hpp"
 #include "tools/read/syntax.hpp"
+#include "tools/text/json_strings.hpp"
 #include "tools/text/names.hpp"
 #include "tools/text/numbers.hpp"
 
@@ -34,6 +36,7 @@ class ObjectCursor : public Cursor {
     } while (trimmed(record_.text).empty());
 
     record_.fault.clear();
+    if (!unescaped_.empty()) unescaped_.clear();
     begin_object();
     if (read_object() != simdjson::SUCCESS) {
       const bool comma = trimmed(record_.text).ends_with("},");
@@ -50,11 +53,18 @@ class ObjectCursor : public Cursor {
   virtual simdjson::error_code read_field(std::string_view name, json::value value) = 0;
   virtual void end_object() {}
 
-  static simdjson::error_code read_cell(json::value value, Cell& cell) {
+  simdjson::error_code read_name(json::field& field, std::string_view& name) {
+    const char* const raw = field.key().raw();
+    return field.unescaped_key().get(name) == simdjson::SUCCESS ? simdjson::SUCCESS
+                                                                : unescape(raw, name);
+  }
+
+  simdjson::error_code read_cell(json::value value, Cell& cell) {
     std::string_view token = value.raw_json_token();
     if (token.starts_with('"')) {
       cell.type = Cell::kString;
-      return value.get_string().get(cell.text);
+      const auto error = value.get_string().get(cell.text);
+      return error == simdjson::STRING_ERROR ? unescape(token.data() + 1, cell.text) : error;
     }
     token = trimmed(token);
     if (token.empty()) return simdjson::TAPE_ERROR;
@@ -81,7 +91,15 @@ class ObjectCursor : public Cursor {
   std::vector<Cell> cells;
 
  private:
+  simdjson::error_code unescape(const char* raw, std::string_view& text) {
+    if (!unescape_json(raw, unescaped_.emplace_back())) return simdjson::STRING_ERROR;
+    text = unescaped_.back();
+    return simdjson::SUCCESS;
+  }
+
   std::string_view take_line() {
+    // Files that are joined end to end may each begin with one.
+    if (rest_.starts_with(kByteOrderMark)) rest_.remove_prefix(kByteOrderMark.size());
     // Looking for LF again after each CR would make a file of CR alone quadratic.
     if (from_lf_ >= rest_.size())
       from_lf_ = rest_.size() - std::min(rest_.find('\n'), rest_.size());
@@ -106,7 +124,7 @@ class ObjectCursor : public Cursor {
       json::field field;
       std::string_view name;
       if (auto error = std::move(entry).get(field)) return error;
-      if (auto error = field.unescaped_key().get(name)) return error;
+      if (auto error = read_name(field, name)) return error;
       if (auto error = read_field(name, field.value())) return error;
     }
     const bool at_end = document.current_location().error() == simdjson::OUT_OF_BOUNDS;
@@ -116,6 +134,7 @@ class ObjectCursor : public Cursor {
   std::string_view rest_;
   std::size_t from_lf_ = SIZE_MAX;  // From the next LF to the end.
   json::parser parser_;
+  std::deque<std::string> unescaped_;
   Record record_;
 };
 
@@ -234,7 +253,7 @@ class NamedCursor final : public ObjectCursor {
     for (auto entry : object) {
       json::field field;
       if (auto error = std::move(entry).get(field)) return error;
-      if (auto error = field.unescaped_key().get(name)) return error;
+      if (auto error = read_name(field, name)) return error;
       if (auto error = add(name, field.value(), true)) return error;
     }
     return simdjson::SUCCESS;

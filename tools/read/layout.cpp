@@ -1,6 +1,6 @@
 #include "tools/read/layout.hpp"
 
-#include <cmath>
+#include <algorithm>
 
 #include "tools/text/names.hpp"
 #include "tools/text/numbers.hpp"
@@ -8,9 +8,11 @@
 namespace weir::tools {
 namespace {
 
-Kind kind_of(Form form) {
-  if (form == Form::kText || form == Form::kMixed) return Kind::kText;
-  return form == Form::kInt64 ? Kind::kInt64 : Kind::kNumber;
+Kind kind_of(const ColumnLayout& column) {
+  if (column.holds_text()) return Kind::kText;
+  const Form form = column.form;
+  return form == Form::kInt64 || form == Form::kDate || form == Form::kClock ? Kind::kInt64
+                                                                             : Kind::kNumber;
 }
 
 }  // namespace
@@ -21,42 +23,74 @@ Schema Layout::schema() const {
   for (const PortLayout& port : ports) {
     std::vector<Column>& columns = schema.ports.emplace_back();
     for (const ColumnLayout& column : port.columns) {
-      columns.push_back({column.name, kind_of(column.form)});
+      columns.push_back({column.name, kind_of(column)});
     }
   }
   return schema;
 }
 
-void ColumnEvidence::add(const Cell& written, DecimalMark mark) {
-  if (is_missing(written.text) || written.type == Cell::kNested) return;
-  // Beside decimal points, digits with spaces between them are more likely a telephone number.
-  const bool may_respell =
-      mark == DecimalMark::kComma ||
-      (mark == DecimalMark::kPoint && written.text.find(' ') == std::string_view::npos);
-  std::string plain;
-  Cell cell = written;
-  if (may_respell && respell(written.text, mark, plain)) cell.text = plain;
-  double value = 0;
-  std::int64_t integer = 0;
-  const Spelling spelling = classify(cell.text, value);
-  // JSON has to quote NaN and the infinities; whatever else it quotes, it means as text.
-  const bool quoted = cell.type == Cell::kString && std::isfinite(value);
-  const bool is_text = cell.type != Cell::kBoolean && (spelling == Spelling::kText || quoted);
-  (is_text ? text_ : numbers_) = true;
-  if (spelling == Spelling::kLongInteger) long_integers_ = true;
-  if (spelling != Spelling::kText && !parse_integer(cell.text, integer)) beyond_int64_ = true;
+TimeStyle Layout::style_of(Form form) const {
+  return {form == Form::kClock ? TimeForm::kClock : TimeForm::kDate,
+          std::max(time.tick, std::chrono::nanoseconds(1)), time.dates};
 }
 
-Form ColumnEvidence::form(Use use, PortType port) const {
-  if (!use.key && !use.computed && !use.copied) return Form::kUnread;
-  if (use.as_written) return Form::kText;
-  if (is_boolean(port)) return Form::kBoolean;
+bool is_nan(std::string_view text) noexcept {
+  return same_name(text.substr(text.starts_with('-') || text.starts_with('+') ? 1 : 0), "nan");
+}
+
+bool is_missing(std::string_view text) noexcept {
+  if (!text.empty() && is_digit(text[0])) return false;
+  return text.empty() || text == "NA" || text == "null" || text == "NULL" || text == "n/a" ||
+         text == "N/A" || text == "#N/A" || is_nan(text);
+}
+
+void ColumnEvidence::add(const Cell& cell, Syntax::Kind syntax, bool may_choose_text) {
+  is_csv_ = syntax == Syntax::kCsv;
+  const std::string_view text = trimmed(cell.text);
+  if (is_missing(text) || cell.type == Cell::kNested) return;
+  double value = 0;
+  std::int64_t integer = 0;
+  const Spelling spelling = classify(text, value);
+  if (spelling == Spelling::kLongInteger) long_integers_ = true;
+  if (spelling != Spelling::kText && !parse_integer(text, integer)) beyond_int64_ = true;
+
+  if (may_choose_text && !text_ && spelling == Spelling::kText && is_csv_) {
+    std::string plain;
+    const bool is_number =
+        respell(text, DecimalMark::kPoint, plain) || respell(text, DecimalMark::kComma, plain);
+    text_ = !is_number || classify(plain, value) == Spelling::kText;
+  }
+  if (!first_.empty()) return;
+  first_ = text;
+  // JSON has to quote NaN and the infinities; whatever else it quotes, it means as text.
+  if (may_choose_text && cell.type == Cell::kString) text_ = !text.ends_with("Infinity");
+}
+
+void ColumnEvidence::settle(ColumnLayout& column, PortType port) const {
+  const Use use = column.use;
+  if (!use.key && !use.computed && !use.copied) return;
+  column.form = is_boolean(port) && !use.as_written ? Form::kBoolean : form(column);
+  std::string amount;
+  if (column.may_hold_numbers()) column.currency = split_currency(first_, amount);
+}
+
+Form ColumnEvidence::form(const ColumnLayout& column) const {
+  const Use use = column.use;
+  const bool is_bare_key = use.key && !use.computed;
+  if (column.type == ColumnType::kText || use.as_written) return Form::kText;
+  if (column.type == ColumnType::kInteger) return is_bare_key ? Form::kKey : Form::kInt64;
+  if (column.is_stated_numeric()) return is_bare_key ? Form::kMixed : Form::kNumber;
+  if (column.type == ColumnType::kTime) {
+    if (Date date; scan_time_of_day(first_, date)) return Form::kClock;
+    Date date;
+    const bool is_ticks = time_form(first_) == TimeForm::kTicks && !scan_date(first_, date);
+    return is_ticks ? Form::kInt64 : Form::kDate;
+  }
   const bool ids = long_integers_ && !beyond_int64_;
   if (use.computed) return ids && (use.key || use.copied) ? Form::kInt64 : Form::kNumber;
-  if (use.key) return Form::kMixed;
-  if (text_) return Form::kText;
-  if (ids) return Form::kInt64;
-  return numbers_ && !long_integers_ ? Form::kNumber : Form::kMixed;
+  if (use.key && is_csv_) return Form::kKey;
+  if (use.key || use.is_property) return text_ ? Form::kText : Form::kMixed;
+  return text_ && is_csv_ ? Form::kText : Form::kCopy;
 }
 
 bool TimeEvidence::add(std::string_view text) {
@@ -73,6 +107,8 @@ TimeStyle TimeEvidence::style(std::chrono::nanoseconds tick, DateOrder dates) co
   if (form == TimeForm::kSeconds && beyond_seconds_ && tick != std::chrono::seconds(1)) {
     form = TimeForm::kTicks;
   }
+  form = stated_.value_or(form);
+  if (form == TimeForm::kNone) return {form, {}, dates};
   const bool needs_unit = form != TimeForm::kTicks && tick.count() == 0;
   return {form, needs_unit ? std::chrono::nanoseconds(1) : tick, dates};
 }

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tools/read/options.hpp"
 #include "tools/read/syntax.hpp"
 #include "tools/text/times.hpp"
 #include "weir/schema.hpp"
@@ -19,28 +20,56 @@ struct Use {
   bool key = false;
   bool computed = false;
   bool copied = false;
-  bool as_written = false;  ///< Only a pipe reads it, so it stays text.
+  bool as_written = false;   ///< Only a pipe reads it, so it stays text.
+  bool is_property = false;  ///< A pipe reads it.
 
-  /// The last is left out: it only chooses a Form, which a snapshot stores in its place.
+  /// The last two are left out: they only choose a Form, which a snapshot stores in their place.
   bool operator==(const Use& other) const noexcept {
     return key == other.key && computed == other.computed && copied == other.copied;
   }
 };
 
+/// How a column is held. The forms of text differ in which cells are numbers in JSON output.
 enum class Form : std::uint8_t {
   kUnread,
   kNumber,
   kBoolean,
   kInt64,
-  kText,
-  kMixed,  ///< Each cell is a number or text by its own spelling, and is held as canonical() text.
+  kText,   ///< None is.
+  kMixed,  ///< Those that are spelt as numbers.
+  kKey,    ///< Only plain integers.
+  kCopy,   ///< Those that are spelt as numbers or booleans, and do not begin with kTextMark.
+  kDate,   ///< Ticks since 1970.
+  kClock,  ///< Ticks since midnight.
 };
+
+/// Goes before a JSON string that would otherwise come out as a number. It is no byte of UTF-8.
+inline constexpr char kTextMark = '\xFF';
+
+[[nodiscard]] inline bool is_json_literal(std::string_view text) noexcept {
+  return is_json_number(text) || text == "true" || text == "false";
+}
 
 struct ColumnLayout {
   std::string name;
   Use use;
   Form form = Form::kUnread;
-  std::size_t field = 0;  ///< Its place in the first table, which tells equal names apart.
+  std::size_t field = 0;   ///< Its place in the first table, which tells equal names apart.
+  std::string currency{};  ///< The sign that its amounts have.
+  ColumnType type = ColumnType::kUnstated;  ///< From the options of the run, so it is not stored.
+
+  [[nodiscard]] bool holds_text() const noexcept {
+    return form == Form::kText || form == Form::kMixed || form == Form::kKey || form == Form::kCopy;
+  }
+  [[nodiscard]] bool is_stated_numeric() const noexcept {
+    return type == ColumnType::kNumber || type == ColumnType::kInteger ||
+           type == ColumnType::kPercent;
+  }
+  /// Whether a decimal mark can change what its cells mean.
+  [[nodiscard]] bool may_hold_numbers() const noexcept {
+    if (!holds_text()) return form == Form::kNumber || form == Form::kInt64;
+    return use.key ? is_stated_numeric() : form != Form::kText;
+  }
 };
 
 struct PortLayout {
@@ -60,7 +89,12 @@ struct Layout {
   /// As the first input's Syntax has them.
   char delimiter = ',';
   DecimalMark mark = DecimalMark::kUnknown;
+  /// The first column is the time only for as long as it does not go back. It is not stored.
+  bool time_is_guess = false;
 
+  [[nodiscard]] bool has_time() const noexcept { return time.form != TimeForm::kNone; }
+  /// Of a column of Form::kDate or Form::kClock.
+  [[nodiscard]] TimeStyle style_of(Form form) const;
   [[nodiscard]] Schema schema() const;
 };
 
@@ -71,22 +105,26 @@ struct Layout {
   return type == PortType::kBoolean || type == PortType::kVectorBoolean;
 }
 
-/// Whether a cell that is no key stands for no value.
-[[nodiscard]] constexpr bool is_missing(std::string_view text) noexcept {
-  return text.empty() || text == "NA" || text == "null" || text == "NULL";
-}
+[[nodiscard]] bool is_nan(std::string_view text) noexcept;
+/// Whether a cell among a table's numbers or times stands for no value.
+[[nodiscard]] bool is_missing(std::string_view text) noexcept;
 
 /// What the first cells of a column were like.
 class ColumnEvidence {
  public:
-  void add(const Cell& written, DecimalMark mark = DecimalMark::kUnknown);
-  [[nodiscard]] Form form(Use use, PortType port) const;
+  /// With `may_choose_text` false, the cell cannot make the column one of text.
+  void add(const Cell& cell, Syntax::Kind syntax, bool may_choose_text);
+  /// Sets the form and the currency of a column whose use and type are known.
+  void settle(ColumnLayout& column, PortType port) const;
 
  private:
-  bool numbers_ = false;
-  bool text_ = false;
+  [[nodiscard]] Form form(const ColumnLayout& column) const;
+
+  bool is_csv_ = false;
+  bool text_ = false;  // Of CSV, any cell; of JSON, the first.
   bool long_integers_ = false;
   bool beyond_int64_ = false;  // A fraction, or too long.
+  std::string first_;          // That was not missing.
 };
 
 /// The same for the time column.
@@ -94,11 +132,14 @@ class TimeEvidence {
  public:
   /// Returns whether it is a time.
   bool add(std::string_view text);
+  /// Overrules what the cells show.
+  void state(TimeForm form) { stated_ = form; }
   /// `tick` is zero if the user gave none.
   [[nodiscard]] TimeStyle style(std::chrono::nanoseconds tick, DateOrder dates) const;
 
  private:
   std::optional<TimeForm> form_;
+  std::optional<TimeForm> stated_;
   bool beyond_seconds_ = false;
 };
 

@@ -22,6 +22,9 @@ enum class Format : std::uint8_t {
   kLines,  ///< Any text. Only for Depth::kRecords.
 };
 
+/// What --types may say of a column.
+enum class ColumnType : std::uint8_t { kUnstated, kText, kNumber, kInteger, kPercent, kTime };
+
 /// How much of each row is read. Short of its values, a row's cells may hold anything.
 enum class Depth : std::uint8_t {
   kValues,
@@ -43,6 +46,7 @@ struct ReadOptions {
   std::optional<char> delimiter;
   std::optional<std::string> time_column;
   std::vector<std::string> columns;
+  std::map<std::string, ColumnType> types;
   std::map<std::size_t, std::size_t> widths;  ///< Of messages, by port.
   std::chrono::nanoseconds tick{0};
   Zone zone;
@@ -54,10 +58,14 @@ struct ReadOptions {
   bool thousands = false;  ///< Where 1.234 or 1,234 is in doubt, it is a whole number.
   DateOrder dates = DateOrder::kUnknown;
   std::size_t sample_bytes = kSampleBytes;
+  /// On a pipe, the first few lines are not taken for rows while they have no number or time.
+  bool awaits_values = false;
   bool growing = false;  ///< A last line without its end is still being written, and is no row.
   bool remarks = true;   ///< Standard error is told what was passed by or taken for granted.
   bool header_remark = false;  ///< It is also told which line is the header.
   History* history = nullptr;  ///< If set, the run goes on from earlier ones.
+
+  [[nodiscard]] bool has_no_time() const { return time_column == "none"; }
 };
 
 }  // namespace weir::tools

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
+#include <utility>
 
 #include "tools/io/failure.hpp"
 #include "tools/read/fields.hpp"
+#include "tools/read/table_survey.hpp"
 #include "tools/text/names.hpp"
 #include "weir/error.hpp"
 
@@ -33,11 +36,12 @@ class Survey {
   }
 
   /// Takes an input's columns for its port, and returns a layout that has only its time column.
-  Layout read(const Input& input, std::span<const std::string> paths, const ReadOptions& options) {
+  Layout read(Input& input, std::span<const std::string> paths, const ReadOptions& options) {
     options_ = &options;
     times_ = {};
     layout_.time_name = "time";
     layout_.time_field = 0;
+    layout_.time_is_guess = false;
     if (input.syntax().kind == Syntax::kMessages) {
       read_messages(input, paths);
     } else if (input.syntax().names.empty()) {
@@ -45,10 +49,14 @@ class Survey {
     } else {
       read_table(input, paths);
     }
-    return {layout_.time_name, layout_.time_field, times_.style(options.tick, options.dates)};
+    return {.time_name = layout_.time_name,
+            .time_field = layout_.time_field,
+            .time = times_.style(options.tick, options.dates),
+            .time_is_guess = layout_.time_is_guess};
   }
 
   void take_names_from_options() {
+    has_all_names_ = false;
     if (options_->time_column) layout_.time_name = *options_->time_column;
     if (!options_->columns.empty()) name_columns(table_port(), options_->columns);
     chosen_[table_port()] = !options_->columns.empty();
@@ -56,14 +64,28 @@ class Survey {
 
   Layout finish(TimeStyle time) && {
     guess_other_widths();
+    for (const auto& stated : options_->types) {
+      const std::string& name = stated.first;
+      const auto is_meant = [&](const std::string& other) { return same_name(other, name); };
+      if (has_all_names_ && std::ranges::none_of(all_names_, is_meant)) {
+        throw usage_failure(
+            fmt::format("--types: there is no column {}{}", shown(name),
+                        suggestion(name, Names(all_names_.begin(), all_names_.end()))));
+      }
+    }
     layout_.time = time;
     const Schema numbers = layout_.schema();
     const std::vector<std::vector<Use>> uses = uses_of(numbers);
     for (std::size_t p = 0; p < layout_.ports.size(); ++p) {
       PortLayout& port = layout_.ports[p];
       for (std::size_t i = 0; i < port.columns.size(); ++i) {
-        port.columns[i].use = uses[p][i];
-        port.columns[i].form = evidence_[p][i].form(uses[p][i], port.type);
+        ColumnLayout& column = port.columns[i];
+        column.use = uses[p][i];
+        if (column.use.computed && column.type == ColumnType::kText) {
+          throw usage_failure(fmt::format("--types calls {} text, but the program computes with it",
+                                          shown(column.name)));
+        }
+        evidence_[p][i].settle(column, port.type);
       }
       port.open_ended = is_vector(port.type) && !chosen_[p] && would_read_more(numbers, p);
     }
@@ -73,46 +95,30 @@ class Survey {
  private:
   [[nodiscard]] std::size_t table_port() const { return options_->port.value_or(0); }
 
-  void read_table(const Input& input, std::span<const std::string> paths) {
-    Syntax syntax = input.syntax();
-    const std::size_t time = options_->time_column
-                                 ? chosen_field(input, paths, syntax, *options_->time_column)
-                                 : usual_time_field(input, syntax.names);
-    const std::optional<std::size_t> day = day_field_beside(input, time);
-    std::vector<std::size_t> fields;
-    fields.reserve(options_->columns.size());
-    for (const std::string& name : options_->columns) {
-      fields.push_back(chosen_field(input, paths, syntax, name));
-    }
-    // A column without a name is a row number, or what a trailing delimiter leaves.
-    for (std::size_t i = 0; options_->columns.empty() && i < syntax.names.size(); ++i) {
-      if (i != time && i != day && !syntax.names[i].empty()) fields.push_back(i);
-    }
+  void read_table(Input& input, std::span<const std::string> paths) {
+    const std::size_t port = table_port();
+    TableSurvey table = survey_table(input, paths, *options_, consumer_);
     Names names;
-    names.reserve(fields.size());
-    for (const std::size_t field : fields) names.push_back(syntax.names[field]);
+    names.reserve(table.fields.size());
+    for (const std::size_t field : table.fields) names.push_back(table.names[field]);
     if (names.empty() && options_->depth == Depth::kValues) {
       throw run_failure(input.name() + " has no column besides its time");
     }
-    if (time < syntax.names.size()) layout_.time_name = syntax.names[time];
-    layout_.time_field = time;
-    layout_.delimiter = syntax.delimiter;
-    layout_.mark = syntax.mark;
-    const std::size_t port = table_port();
+    if (table.time) {
+      layout_.time_name = table.names[table.time->field];
+      layout_.time_field = table.time->field;
+      layout_.time_is_guess = table.time->is_guess;
+    }
+    times_ = table.times;
+    layout_.delimiter = input.syntax().delimiter;
+    layout_.mark = input.syntax().mark;
     name_columns(port, names);
     chosen_[port] = !options_->columns.empty();
-    for (std::size_t i = 0; i < fields.size(); ++i)
-      layout_.ports[port].columns[i].field = fields[i];
-
-    TimeCell time_cell(syntax, time, day);
-    for (const auto rows = cursor(syntax, input.sample()); const Record* row = rows->next();) {
-      if (!row->fault.empty() || row->cells.size() != syntax.names.size()) continue;
-      // A row of units or totals says nothing of the others.
-      if (!times_.add(time_cell.plain(*row))) continue;
-      for (std::size_t i = 0; i < fields.size(); ++i) {
-        evidence_[port][i].add(row->cells[fields[i]], syntax.mark_of(fields[i]));
-      }
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      layout_.ports[port].columns[i].field = table.fields[i];
+      evidence_[port][i] = table.evidence[table.fields[i]];
     }
+    all_names_.insert(table.names.begin(), table.names.end());
   }
 
   void read_messages(const Input& input, std::span<const std::string> paths) {
@@ -121,30 +127,20 @@ class Survey {
                           " holds messages, and --time and --columns are for tables");
     }
     const auto rows = cursor(input.syntax(), input.sample());
+    bool is_first = true;
     while (const Record* row = rows->next()) {
       if (!row->fault.empty()) continue;
       times_.add(trimmed(row->cells[0].text));
-      add_message(*row);
+      add_message(*row, std::exchange(is_first, false) || !input.is_live());
     }
+    all_names_.emplace("time");
+    state_time_type(stated_type(*options_, {"time"}, 0), times_);
     if (!widths_known()) {
       look_ahead(paths, *options_, input.syntax(), [&](const Record& row) {
-        add_message(row);
+        add_message(row, true);
         return widths_known();
       });
     }
-  }
-
-  /// An object may leave a field out, so one that the sample lacks may still come.
-  std::size_t chosen_field(const Input& input, std::span<const std::string> paths, Syntax& syntax,
-                           const std::string& name) const {
-    if (const auto field = find_field(input, syntax.names, name)) return *field;
-    syntax.names.push_back(name);
-    const auto has_it = [](const Record& row) { return row.cells.back().type != Cell::kAbsent; };
-    if (syntax.kind != Syntax::kObjects ||
-        !look_ahead(paths.subspan(input.ended() ? 1 : 0), *options_, syntax, has_it)) {
-      throw no_such_column(ExitStatus::kUsage, input, name);
-    }
-    return syntax.names.size() - 1;
   }
 
   void name_columns(std::size_t port, const Names& names) {
@@ -153,7 +149,11 @@ class Survey {
           "the program takes one value a row; pick one of {} with --columns", listed(names)));
     }
     layout_.ports[port].columns.clear();
-    for (const std::string& name : names) layout_.ports[port].columns.push_back({name});
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      layout_.ports[port].columns.push_back(
+          {.name = names[i], .type = stated_type(*options_, names, i)});
+    }
+    all_names_.insert(names.begin(), names.end());
     evidence_[port].assign(names.size(), {});
   }
 
@@ -165,7 +165,7 @@ class Survey {
     name_columns(port, names);
   }
 
-  void add_message(const Record& row) {
+  void add_message(const Record& row, bool may_choose_text) {
     const std::size_t number = options_->port.value_or(row.port);
     if (number >= layout_.ports.size()) return;
     const PortLayout& port = layout_.ports[number];
@@ -173,7 +173,9 @@ class Survey {
     const std::span<const Cell> values = row.cells.subspan(1);
     if (port.columns.empty()) number_columns(number, values.size());
     if (values.size() != port.columns.size()) return;
-    for (std::size_t i = 0; i < values.size(); ++i) evidence_[number][i].add(values[i]);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      evidence_[number][i].add(values[i], Syntax::kMessages, may_choose_text);
+    }
   }
 
   [[nodiscard]] bool widths_known() const {
@@ -225,11 +227,14 @@ class Survey {
   Layout layout_;
   TimeEvidence times_;
   std::vector<std::vector<ColumnEvidence>> evidence_;
-  std::vector<bool> chosen_;  // By port: whether the user named its columns.
+  std::vector<bool> chosen_;         // By port: whether the user named its columns.
+  std::set<std::string> all_names_;  // That --types could mean.
+  bool has_all_names_ = true;
 };
 
 /// With no rows any tick will do, and having one lets a program with durations be compiled.
 TimeStyle style_without_rows(const ReadOptions& options) {
+  if (options.has_no_time()) return {TimeForm::kNone};
   return {TimeForm::kTicks, std::max(options.tick, std::chrono::nanoseconds(1))};
 }
 
@@ -238,6 +243,10 @@ TimeStyle common_style(std::span<const PortInput> inputs, std::span<const Layout
   std::optional<std::size_t> first;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!inputs[i].input.has_rows()) continue;
+    if (!layouts[i].has_time()) {
+      throw usage_failure(inputs[i].input.name() +
+                          " has no time to be merged by; name it with --time");
+    }
     if (!first) first = i;
     if (layouts[i].time.tick == layouts[*first].time.tick) continue;
     throw usage_failure(fmt::format(
@@ -255,11 +264,12 @@ Syntax::Kind bare_value_kind(const Consumer& consumer, const ReadOptions& option
   return is_table ? Syntax::kObjects : Syntax::kMessages;
 }
 
-Layout settle(const Input& first, std::span<const std::string> paths, const ReadOptions& options,
+Layout settle(Input& first, std::span<const std::string> paths, const ReadOptions& options,
               const Consumer& consumer) {
   Survey survey(options, consumer);
   const TimeStyle time = survey.read(first, paths, options).time;
-  return std::move(survey).finish(first.has_rows() ? time : style_without_rows(options));
+  const bool is_shown = first.has_rows() || time.form == TimeForm::kNone;
+  return std::move(survey).finish(is_shown ? time : style_without_rows(options));
 }
 
 std::vector<Layout> settle(std::span<const PortInput> inputs, const Consumer& consumer) {

@@ -25,6 +25,8 @@ struct Consumer {
   std::vector<InputPort> ports;
   /// By port and column, what would be done with such rows. Throws an Error if they do not fit.
   std::function<std::vector<std::vector<Use>>(const Schema&)> uses;
+  /// What it has that rows without a time cannot serve, if anything: "the program has a duration".
+  std::function<std::string()> why_time_is_needed = [] { return std::string(); };
 };
 
 /// What `{"time":1,"value":2}` is to this consumer; see open_json_lines().
@@ -32,11 +34,11 @@ struct Consumer {
 
 /// Chooses the columns and their forms from the start of `first`. Where that does not show enough,
 /// it looks ahead in `paths` (first's, and those after it) for as long as they are regular files.
-[[nodiscard]] Layout settle(const Input& first, std::span<const std::string> paths,
+[[nodiscard]] Layout settle(Input& first, std::span<const std::string> paths,
                             const ReadOptions& options, const Consumer& consumer);
 
 struct PortInput {
-  const Input& input;
+  Input& input;
   const std::string& path;
   const ReadOptions& options;  ///< With a port.
 };
@@ -48,7 +50,8 @@ struct PortInput {
 /// The same with no rows to go by: the columns that the options name, or else the fewest possible.
 [[nodiscard]] Layout settle(const ReadOptions& options, const Consumer& consumer);
 
-/// Finds the layout's columns in an input, by name.
-[[nodiscard]] Binding bind(const Input& input, const Layout& layout, const ReadOptions& options);
+/// Finds the layout's columns in an input, by name, and learns how that input writes them. Like
+/// settle(), it may wait for more of a pipe's rows.
+[[nodiscard]] Binding bind(Input& input, const Layout& layout, const ReadOptions& options);
 
 }  // namespace weir::tools

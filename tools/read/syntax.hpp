@@ -110,6 +110,8 @@ struct Opening {
   std::size_t preamble_bytes = 0;  ///< Before the first row: the header and all above it.
   std::size_t title_bytes = 0;     ///< The part of that which is titles and comments.
   std::string fault;               ///< Why the input cannot be read; empty if it can.
+  /// The lines below the header are few and have words alone, so they may be titles or units.
+  bool may_be_all_heading = false;
 };
 
 inline constexpr std::string_view kDelimiters = "\t;|,";

@@ -47,7 +47,8 @@ void fields(auto& io, MigratedKeys& keys) {
 
 void fields(auto& io, ColumnLayout& column) {
   io(column.name, column.use.key, column.use.computed, column.use.copied, column.field);
-  io.choice(column.form, Form::kMixed);
+  io.choice(column.form, Form::kClock);
+  if (io.format > 1) io(column.currency);
 }
 
 void fields(auto& io, PortLayout& port) {
@@ -60,7 +61,7 @@ void fields(auto& io, Layout& layout) {
   io(layout.time_name, layout.time_field, tick_ns, layout.ports, layout.delimiter);
   if (tick_ns < 0 || tick_ns > 1'000'000'000) refuse_snapshot("it has no such time unit");
   layout.time.tick = std::chrono::nanoseconds(tick_ns);
-  io.choice(layout.time.form, TimeForm::kClock);
+  io.choice(layout.time.form, TimeForm::kNone);
   io.choice(layout.time.dates, DateOrder::kSerial);
   io.choice(layout.mark, DecimalMark::kComma);
 }

@@ -18,6 +18,9 @@ std::string layout_options_of(const Workload& workload) {
   std::string text =
       fmt::format("tick {}\ntime {}\n", read.tick.count(), read.time_column.value_or(""));
   for (const std::string& name : read.columns) text += fmt::format("column {}\n", name);
+  for (const auto& [name, type] : read.types) {
+    text += fmt::format("type {} {}\n", static_cast<int>(type), name);
+  }
   for (const auto& [port, width] : read.widths) text += fmt::format("width {} {}\n", port, width);
   for (const auto& [port, path] : workload.merged) text += fmt::format("input {}\n", port);
   for (const auto& [port, name] : workload.time_columns)
@@ -64,8 +67,12 @@ std::string cause_of(const std::exception_ptr& error) {
 /// Notes this run's options in the diary, and returns whether its layouts fit them.
 bool adopt_layouts(Diary& diary, const Workload& workload, const Program& program) {
   const std::string asked = layout_options_of(workload);
-  return std::exchange(diary.layout_options, asked) == asked && !diary.layouts.empty() &&
-         uses_alike(diary.layouts[0], consumer_of(program, workload));
+  const bool fits = std::exchange(diary.layout_options, asked) == asked && !diary.layouts.empty() &&
+                    uses_alike(diary.layouts[0], consumer_of(program, workload));
+  if (!fits || !workload.read.types.empty()) return fits;
+  for (Layout& layout : diary.layouts)
+    layout = with_copies_as_text(layout, program, workload.order);
+  return true;
 }
 
 bool reads_only_files(const Workload& workload) {
@@ -162,7 +169,8 @@ void Keeper::follow(Inputs& inputs) {
   const PlanSummary plan = summarize(program_, inputs.layout.schema(), workload_.order);
   migrate(inputs.layout, plan);
   const std::optional<std::uint64_t> base = history_.delivery().base;
-  if (base && options_.overlap != OnOverlap::kAllow && workload_.order != Order::kArrival) {
+  if (base && options_.overlap != OnOverlap::kAllow && workload_.order != Order::kArrival &&
+      inputs.layout.has_time()) {
     overlap_ = std::make_shared<OverlapScreen>(
         OverlapScreen::Options{
             *options_.catalog, *base, restored_->version, options_.overlap == OnOverlap::kSkip,

@@ -73,6 +73,7 @@ bool take_half_day(Scanner& in, Date& date) {
 }
 
 bool take_clock(Scanner& in, Date& date) {
+  date.has_clock = true;
   if (!in.take_number(1, 2, date.hour) || !in.take(':') || !in.take_number(2, 2, date.minute)) {
     return false;
   }
@@ -82,6 +83,7 @@ bool take_clock(Scanner& in, Date& date) {
 
 /// ISO 8601's basic form: 093000.
 bool take_compact_clock(Scanner& in, Date& date) {
+  date.has_clock = true;
   if (!in.take_number(2, 2, date.hour) || !in.take_number(2, 2, date.minute)) return false;
   const bool has_seconds = !in.done() && is_digit(in.rest()[0]);
   return !has_seconds || (in.take_number(2, 2, date.second) && take_fraction(in, date));
@@ -146,7 +148,7 @@ bool is_zone_remark(std::string_view text) {
 /// All that may follow the day.
 bool scan_after_day(Scanner& in, Date& date, bool compact = false) {
   if (in.done()) return true;
-  if (in.take_any("Tt:_-") == 0) {
+  if (in.take_any("Tt:_-") == 0 && !(compact && is_digit(in.rest()[0]))) {
     in.take(',');
     if (!in.take_space()) return false;
     skip_blanks(in);
@@ -223,6 +225,7 @@ bool scan_usual_date(std::string_view text, Date& date) {
   date.hour = pair_at(11);
   date.minute = pair_at(14);
   date.second = pair_at(17);
+  date.has_clock = true;
   Scanner in(text.substr(kLength));
   if (!digits || !take_fraction(in, date)) return false;
   if (in.rest() != "Z") return in.done();
@@ -264,6 +267,11 @@ bool scan_date(std::string_view text, Date& date) {
 bool scan_time_of_day(std::string_view text, Date& date) {
   Scanner in(text);
   return take_clock(in, date) && in.done();
+}
+
+bool begins_with_date_word(std::string_view text) {
+  Scanner in(text);
+  return take_name(in, kMonthNames) != 0 || take_name(in, kDayNames) != 0;
 }
 
 }  // namespace weir::tools

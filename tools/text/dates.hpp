@@ -21,6 +21,7 @@ enum class DateOrder : std::uint8_t {
 struct Date {
   int year = 0, month = 0, day = 0, hour = 0, minute = 0, second = 0;
   std::string_view fraction;
+  bool has_clock = false;  ///< A time of day was written.
   std::optional<int> offset_minutes;
   bool unknown_zone = false;  ///< It names one, by letters that stand for none or for several.
 
@@ -37,5 +38,8 @@ struct Date {
 /// Each reads the whole of `text`, or returns false.
 [[nodiscard]] bool scan_date(std::string_view text, Date& date);
 [[nodiscard]] bool scan_time_of_day(std::string_view text, Date& date);
+
+/// Whether its first word is the name of a month or of a day of the week.
+[[nodiscard]] bool begins_with_date_word(std::string_view text);
 
 }  // namespace weir::tools

@@ -10,6 +10,8 @@
 
 namespace weir::tools {
 
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
 /// Without the spaces and tabs at either end.
 [[nodiscard, gnu::always_inline]] constexpr std::string_view trimmed(
     std::string_view text) noexcept {

@@ -24,6 +24,16 @@ enum class DecimalMark : std::uint8_t {
 /// or null if none would.
 [[nodiscard]] const char* notation_advice(std::string_view text, DecimalMark mark);
 
+/// Takes a currency sign, such as $, R$ or €, from either end of an amount, and returns the sign.
+/// If there is one, `amount` is the rest.
+[[nodiscard]] std::string_view split_currency(std::string_view text, std::string& amount);
+
+/// Without a percent sign at its end.
+[[nodiscard]] std::string_view without_percent(std::string_view text);
+
+/// Whether it is a number under either mark, perhaps with a currency or percent sign.
+[[nodiscard]] bool is_written_number(std::string_view text);
+
 /// How many of some cells were of each notation.
 struct NotationEvidence {
   std::size_t points = 0;        ///< 1.5, 1,234.5, 1,234,567
@@ -34,6 +44,7 @@ struct NotationEvidence {
   std::size_t numbers = 0;       ///< All these, and those that read the same either way.
   std::size_t others = 0;
 
+  /// A currency or percent sign is passed over.
   void add(std::string_view text);
   void add(const NotationEvidence& more);
 };

@@ -174,6 +174,35 @@ Spelling classify(std::string_view text, double& value) noexcept {
                                                                   : Spelling::kReal;
 }
 
+bool is_json_number(std::string_view text) noexcept {
+  const auto take = [&](std::string_view choices) {
+    const bool is_next = !text.empty() && choices.find(text[0]) != std::string_view::npos;
+    text.remove_prefix(is_next ? 1 : 0);
+    return is_next;
+  };
+  const auto take_digits = [&] {
+    const std::size_t digits = count_digits(text);
+    text.remove_prefix(digits);
+    return digits > 0;
+  };
+  take("-");
+  if (!take("0") && !take_digits()) return false;
+  if (take(".") && !take_digits()) return false;
+  if (!take("eE")) return text.empty();
+  take("+-");
+  return take_digits() && text.empty();
+}
+
+std::string_view key_text(std::string_view cell) noexcept {
+  if (!cell.ends_with('0') || (cell.ends_with(".000") && cell.size() <= 8)) return cell;
+  const std::size_t last = cell.find_last_not_of('0');
+  if (last == std::string_view::npos || (cell[last] != '.' && cell != "-0")) return cell;
+  const std::string_view whole = cell[last] == '.' ? cell.substr(0, last) : cell;
+  double value = 0;
+  if (whole.starts_with('+') || classify(whole, value) != Spelling::kInteger) return cell;
+  return value == 0 ? whole.substr(whole.size() - 1) : whole;
+}
+
 std::string_view canonical(std::string_view text, char* scratch) noexcept {
   if (count_digits(text) == text.size()) return text;
   double value = 0;

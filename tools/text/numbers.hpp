@@ -32,8 +32,16 @@ enum class Spelling : std::uint8_t {
 /// Sets `value` for kInteger and kReal.
 [[nodiscard]] Spelling classify(std::string_view text, double& value) noexcept;
 
-/// The one spelling that all equal numbers share (`7.0` is `7`, `-0` is `0`); text and long
-/// integers as they are. The result views `text` or `scratch`, which holds kNumberBytes.
+/// Whether JSON would take it, as it is, for a number.
+[[nodiscard]] bool is_json_number(std::string_view text) noexcept;
+
+/// The key that a cell stands for: its own text, but `7.0` is `7` and `-0` is `0`. `7.000` may
+/// be seven thousand, and stays as it is.
+[[nodiscard]] std::string_view key_text(std::string_view cell) noexcept;
+
+/// The one spelling that all equal numbers share (`1.50` is `1.5`); text and long integers as they
+/// are. State of format 1 holds its keys so. The result views `text` or `scratch`, which holds
+/// kNumberBytes.
 [[nodiscard]] std::string_view canonical(std::string_view text, char* scratch) noexcept;
 
 /// The shortest digits that read back exactly, or NaN, Infinity or -Infinity. Returns the end.

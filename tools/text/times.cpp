@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "tools/text/numbers.hpp"
 #include "tools/text/scanner.hpp"
 
 namespace weir::tools {
@@ -96,8 +95,31 @@ const char* why_no_day(DateOrder order) {
              : "is not a day of the calendar";
 }
 
+/// A leap second ends a UTC day, which in every zone is the end of a quarter of an hour.
+bool has_minute_and_second(const Date& date) {
+  return date.minute < 60 && (date.second < 60 || (date.second == 60 && date.minute % 15 == 14));
+}
+
 bool is_time_of_day(const Date& date) {
-  return date.hour < 24 && date.minute < 60 && date.second < 60;
+  const bool ends_day = date.hour == 24 && date.minute == 0 && date.second == 0 &&
+                        date.fraction.find_first_not_of('0') == std::string_view::npos;
+  return ends_day || (date.hour < 24 && has_minute_and_second(date));
+}
+
+/// Makes a leap second the last tick of the second before it.
+void fold_leap_second(Date& date, int tick_digits) {
+  if (date.second != 60) return;
+  date.second = 59;
+  date.fraction = std::string_view("999999999").substr(0, tick_digits);
+}
+
+/// The first tick after the year 5000, if ticks have a unit and reach so far.
+Time end_of_times(std::chrono::nanoseconds tick) {
+  constexpr std::int64_t kSecondsTo5001 = 95'649'120'000;
+  Time end = 0;
+  const bool is_endless =
+      tick.count() == 0 || __builtin_mul_overflow(kSecondsTo5001, kTenToThe[digits_of(tick)], &end);
+  return is_endless ? INT64_MAX : end;
 }
 
 int seconds_of_day(const Date& date) { return date.hour * 3600 + date.minute * 60 + date.second; }
@@ -139,17 +161,21 @@ TimeParser::TimeParser(TimeStyle style, Zone zone)
       dates_(style.dates),
       tick_digits_(digits_of(style.tick)),
       has_unit_(style.tick.count() != 0),
+      end_(end_of_times(style.tick)),
       zone_(zone) {}
 
-const char* TimeParser::parse(std::string_view text, Time& time) {
-  if (form_ == TimeForm::kTicks) {
-    return parse_integer(text, time) ? nullptr : parse_decimal_ticks(text, time);
-  }
-  if (form_ == TimeForm::kDate) return parse_date(text, time);
+const char* TimeParser::parse_other(std::string_view text, Time& time) const {
   if (form_ == TimeForm::kClock) return parse_clock(text, time);
-  Decimal seconds;
-  if (!scan_decimal(text, seconds)) return explain(text);
-  return scale(seconds, tick_digits_, time) ? nullptr : kTooFar;
+  if (Decimal seconds; form_ == TimeForm::kSeconds) {
+    if (!scan_decimal(text, seconds)) return explain(text);
+    if (!scale(seconds, tick_digits_, time)) return kTooFar;
+  } else if (!parse_integer(text, time)) {
+    if (const char* cause = parse_decimal_ticks(text, time)) return cause;
+  }
+  return time < end_ || end_ == INT64_MAX
+             ? nullptr
+             : "would be after the year 5000, so it is in a finer unit than the run's "
+               "(--time-unit names the one unit of all its times)";
 }
 
 // pandas writes a column of integers as 1706693400000.0 if it has ever had a gap.
@@ -167,9 +193,8 @@ const char* TimeParser::parse_date(std::string_view text, Time& time) {
   if (Decimal days; dates_ == DateOrder::kSerial && scan_decimal(text, days)) {
     std::int64_t milliseconds = 0;
     if (!serial_to_milliseconds(days, milliseconds)) return "is not a spreadsheet's date";
-    auto [seconds, rest] = divide_down(milliseconds, 1000);
-    if (const char* cause = zone_.to_utc(seconds)) return cause;
-    return to_ticks(seconds, fmt::format("{:03}", rest), time);
+    const auto [seconds, rest] = divide_down(milliseconds, 1000);
+    return from_local(seconds, fmt::format("{:03}", rest), time);
   }
   Date date;
   if (!scan_date(text, date)) return explain(text);
@@ -188,20 +213,27 @@ const char* TimeParser::parse_date(std::string_view text, Time& time) {
            "--timezone";
   }
 
-  std::int64_t seconds =
+  fold_leap_second(date, tick_digits_);
+  const std::int64_t seconds =
       std::chrono::sys_days(day).time_since_epoch().count() * kSecondsPerDay + seconds_of_day(date);
-  if (date.offset_minutes) {
-    seconds -= std::int64_t{60} * *date.offset_minutes;
-  } else if (const char* cause = zone_.to_utc(seconds)) {
-    return cause;
-  }
-  return to_ticks(seconds, date.fraction, time);
+  if (!date.offset_minutes) return from_local(seconds, date.fraction, time);
+  return to_ticks(seconds - std::int64_t{60} * *date.offset_minutes, date.fraction, time);
+}
+
+const char* TimeParser::from_local(std::int64_t seconds, std::string_view fraction, Time& time) {
+  std::int64_t repeat = 0;
+  if (const char* cause = zone_.to_utc(seconds, repeat)) return cause;
+  if (repeat == 0) return to_ticks(seconds, fraction, time);
+  repeat_ = repeat * kTenToThe[tick_digits_];
+  const char* const cause = to_ticks(seconds, fraction, time);
+  return cause != nullptr ? cause : kRepeatedHour;
 }
 
 const char* TimeParser::parse_clock(std::string_view text, Time& time) const {
   Date clock;
   if (!scan_time_of_day(text, clock)) return explain(text);
-  if (clock.minute > 59 || clock.second > 59) return "has no such time of day";
+  if (!has_minute_and_second(clock)) return "has no such time of day";
+  fold_leap_second(clock, tick_digits_);
   return to_ticks(seconds_of_day(clock), clock.fraction, time);
 }
 
@@ -221,7 +253,7 @@ const char* TimeParser::explain(std::string_view text) const {
   const std::optional<TimeForm> form = time_form(text);
   if (!form) {
     return "is not a time: expected an integer, decimal seconds or a date such as "
-           "2024-01-31 09:30:00 (--time names the time column)";
+           "2024-01-31 09:30:00 (--time names the time column, or is none)";
   }
   if (form == form_) return "does not fit in 64 bits";
   if (form_ == TimeForm::kClock) return "is not a time of day alone, as the first times were";
@@ -229,7 +261,7 @@ const char* TimeParser::explain(std::string_view text) const {
   if (form == TimeForm::kDate) return "is a date, but the first times were numbers";
   if (form_ == TimeForm::kDate) return "is a number, but the first times were dates";
   return "is in decimal seconds, but the first times were whole ticks or too large for seconds; "
-         "write them all alike";
+         "--types NAME=number reads all of a time column as seconds";
 }
 
 TimeWriter::TimeWriter(TimeStyle style) : form_(style.form), tick_digits_(digits_of(style.tick)) {}
@@ -237,6 +269,7 @@ TimeWriter::TimeWriter(TimeStyle style) : form_(style.form), tick_digits_(digits
 char* TimeWriter::write(char* out, Time time) {
   if (form_ == TimeForm::kTicks) return write_integer(out, time);
   if (form_ == TimeForm::kDate) return write_date(out, time);
+  if (form_ == TimeForm::kNone) return out;
   return form_ == TimeForm::kClock ? write_elapsed(out, time) : write_seconds(out, time);
 }
 

@@ -26,13 +26,7 @@ class Zone {
     return nullptr;
   }
 
-  /// The same, but it refuses a time that the clocks repeated.
-  [[nodiscard]] const char* to_utc(std::int64_t& seconds) {
-    std::int64_t repeat = 0;
-    const char* cause = to_utc(seconds, repeat);
-    if (repeat == 0) return cause;
-    return "happened twice in that time zone, as the clocks went back; write it with its offset";
-  }
+  [[nodiscard]] bool is_utc() const noexcept { return !zone_; }
 
  private:
   const char* look_up(std::int64_t& seconds, std::int64_t& repeat);

@@ -7,23 +7,61 @@
 #include <map>
 #include <set>
 
-#include "tools/read/layout.hpp"
 #include "tools/text/numbers.hpp"
 
 namespace weir::tools {
 namespace {
 
-enum class CellType : std::uint8_t { kNumber, kBoolean, kInt64, kTime, kText, kMixed };
+/// The types from kText on are text, and are named as in Form.
+enum class CellType : std::uint8_t {
+  kNumber,
+  kBoolean,
+  kInt64,
+  kTime,
+  kDate,
+  kClock,
+  kText,
+  kMixed,
+  kKey,
+  kCopy
+};
 
-CellType cell_type(const ResultShape& shape, std::size_t output, std::size_t column) {
-  switch (shape.outputs[output].columns[column].kind) {
-    case Kind::kText:
-      return shape.mixed[output][column] ? CellType::kMixed : CellType::kText;
-    case Kind::kInt64:
-      return shape.outputs[output].columns[column].is_time ? CellType::kTime : CellType::kInt64;
-    default:
-      return is_boolean(shape.outputs[output].type) ? CellType::kBoolean : CellType::kNumber;
+CellType cell_type(const ResultShape& shape, std::size_t output, std::size_t index) {
+  const Column& column = shape.outputs[output].columns[index];
+  const Form source = shape.sources[output][index];
+  if (column.kind == Kind::kText) {
+    if (source == Form::kMixed) return CellType::kMixed;
+    return source == Form::kKey    ? CellType::kKey
+           : source == Form::kCopy ? CellType::kCopy
+                                   : CellType::kText;
   }
+  if (column.kind == Kind::kInt64) {
+    if (column.is_time) return CellType::kTime;
+    return source == Form::kDate    ? CellType::kDate
+           : source == Form::kClock ? CellType::kClock
+                                    : CellType::kInt64;
+  }
+  return is_boolean(shape.outputs[output].type) ? CellType::kBoolean : CellType::kNumber;
+}
+
+/// For one thread.
+struct TimeWriters {
+  explicit TimeWriters(const Layout& layout)
+      : times(layout.time),
+        dates(layout.style_of(Form::kDate)),
+        clocks(layout.style_of(Form::kClock)) {}
+
+  TimeWriter& of(CellType type) {
+    return type == CellType::kTime ? times : type == CellType::kDate ? dates : clocks;
+  }
+
+  TimeWriter times;
+  TimeWriter dates;
+  TimeWriter clocks;
+};
+
+std::string_view unmarked(std::string_view text) {
+  return text.starts_with(kTextMark) ? text.substr(1) : text;
 }
 
 void append_number(Buffer& out, double value) {
@@ -66,20 +104,23 @@ class Heading {
 
 class CsvFormatter final : public Formatter {
  public:
-  CsvFormatter(const ResultShape& shape, CsvStyle style) : time_(shape.time), style_(style) {
+  CsvFormatter(const ResultShape& shape, CsvStyle style) : layout_(shape.layout), style_(style) {
     const bool labelled = shape.outputs.size() > 1;
-    std::size_t labels_end = heading_.place(shape.time_name.empty() ? "time" : shape.time_name, 0);
-    if (labelled) labels_end = heading_.place("port", heading_.place("operator", 1) + 1);
+    const std::size_t times = layout_.has_time() ? 1 : 0;
+    if (times > 0) heading_.place(layout_.time_name.empty() ? "time" : layout_.time_name, 0);
+    if (labelled) heading_.place("port", heading_.place("operator", times) + 1);
+    const std::size_t leading = heading_.names().size();
 
     for (std::size_t o = 0; o < shape.outputs.size(); ++o) {
       const Output& output = shape.outputs[o];
       Line& line = lines_.emplace_back();
-      if (labelled) line.label = label_of(output);
-      line.last_place = labels_end;
-      for (std::size_t i = 0; i < output.columns.size(); ++i) {
-        const std::size_t place = heading_.place(output.columns[i].name, line.last_place + 1);
+      if (labelled) line.label = label_of(output).substr(1 - times);
+      line.last_place = std::max<std::size_t>(leading, 1) - 1;
+      for (std::size_t i = 0, earliest = leading; i < output.columns.size(); ++i) {
+        const std::size_t place = heading_.place(output.columns[i].name, earliest);
         line.cells.push_back({cell_type(shape, o, i), place - line.last_place});
         line.last_place = place;
+        earliest = place + 1;
       }
     }
   }
@@ -95,7 +136,7 @@ class CsvFormatter final : public Formatter {
   }
 
   void append(const Tape& results, Buffer& out) const override {
-    TimeWriter times(time_);
+    TimeWriters writers(layout_);
     Tape::Player in(results);
     const std::size_t places = heading_.names().size();
     const char delimiter = style_.delimiter;
@@ -105,18 +146,18 @@ class CsvFormatter final : public Formatter {
       // Room for all but text is taken once, which keeps the end in a register.
       const std::size_t most_bytes =
           line.label.size() + places + (line.cells.size() + 1) * kCellBytes;
-      char* end = times.write(out.room(most_bytes), time);
+      char* end = writers.times.write(out.room(most_bytes), time);
       end = std::copy_n(line.label.data(), line.label.size(), end);
       for (const Slot cell : line.cells) {
-        *end++ = delimiter;
-        end = std::fill_n(end, cell.step - 1, delimiter);
+        *end = delimiter;
+        end = cell.step == 1 ? end + 1 : std::fill_n(end, cell.step, delimiter);
         if (!in.present()) continue;
-        if (cell.type != CellType::kText && cell.type != CellType::kMixed) {
-          end = write_value(end, in, cell.type, times);
+        if (cell.type < CellType::kText) {
+          end = write_value(end, in, cell.type, writers);
           continue;
         }
         out.end_at(end);
-        append_csv_text(out, in.text(), style_);
+        append_csv_text(out, unmarked(in.text()), style_);
         end = out.room(most_bytes);
       }
       end = std::fill_n(end, places - 1 - line.last_place, delimiter);
@@ -144,20 +185,20 @@ class CsvFormatter final : public Formatter {
     return fmt::format("{0}{1}{0}o{2}", style_.delimiter, id.view(), output.port + 1);
   }
 
-  static char* write_value(char* out, Tape::Player& in, CellType type, TimeWriter& times) {
+  static char* write_value(char* out, Tape::Player& in, CellType type, TimeWriters& writers) {
     switch (type) {
       case CellType::kNumber:
         return write_number(out, in.number());
       case CellType::kInt64:
         return write_integer(out, in.int64());
-      case CellType::kTime:
-        return times.write(out, in.int64());
-      default:
+      case CellType::kBoolean:
         return in.number() != 0 ? std::copy_n("true", 4, out) : std::copy_n("false", 5, out);
+      default:
+        return writers.of(type).write(out, in.int64());
     }
   }
 
-  TimeStyle time_;
+  Layout layout_;
   CsvStyle style_;
   Heading heading_;
   std::vector<Line> lines_;
@@ -165,11 +206,12 @@ class CsvFormatter final : public Formatter {
 
 class JsonLinesFormatter final : public Formatter {
  public:
-  explicit JsonLinesFormatter(const ResultShape& shape) : time_(shape.time) {
+  explicit JsonLinesFormatter(const ResultShape& shape) : layout_(shape.layout) {
+    const std::string after_time = layout_.has_time() ? fmt::format("{},", time_quote()) : "";
     for (std::size_t o = 0; o < shape.outputs.size(); ++o) {
       const Output& output = shape.outputs[o];
       Line& line = lines_.emplace_back();
-      line.before_value = fmt::format(R"({},"operator":{},"port":"o{}","value":{})", time_quote(),
+      line.before_value = fmt::format(R"({}"operator":{},"port":"o{}","value":{})", after_time,
                                       json_text(output.operator_id), output.port + 1,
                                       is_vector(output.type) ? "[" : "");
       line.after_value = is_vector(output.type) ? "]}\n" : "}\n";
@@ -182,17 +224,18 @@ class JsonLinesFormatter final : public Formatter {
   [[nodiscard]] std::string header() const override { return {}; }
 
   void append(const Tape& results, Buffer& out) const override {
-    const std::string before_time = fmt::format(R"({{"time":{})", time_quote());
-    TimeWriter times(time_);
+    const std::string before_time =
+        layout_.has_time() ? fmt::format(R"({{"time":{})", time_quote()) : "{";
+    TimeWriters writers(layout_);
     Tape::Player in(results);
     for (std::size_t row = 0; row < results.rows(); ++row) {
       out.append(before_time);
-      append_time(out, times, in.time());
+      append_time(out, writers.times, in.time());
       const Line& line = lines_[in.output()];
       out.append(line.before_value);
       for (std::size_t i = 0; i < line.cells.size(); ++i) {
         if (i > 0) out.append(',');
-        append_cell(in, line.cells[i], times, out);
+        append_cell(in, line.cells[i], writers, out);
       }
       out.append(line.after_value);
     }
@@ -206,10 +249,11 @@ class JsonLinesFormatter final : public Formatter {
   };
 
   [[nodiscard]] std::string_view time_quote() const {
-    return time_.form == TimeForm::kDate || time_.form == TimeForm::kClock ? "\"" : "";
+    const TimeForm form = layout_.time.form;
+    return form == TimeForm::kDate || form == TimeForm::kClock ? "\"" : "";
   }
 
-  void append_cell(Tape::Player& in, CellType type, TimeWriter& times, Buffer& out) const {
+  void append_cell(Tape::Player& in, CellType type, TimeWriters& writers, Buffer& out) const {
     if (!in.present()) return out.append("null");
     switch (type) {
       case CellType::kNumber:
@@ -219,13 +263,18 @@ class JsonLinesFormatter final : public Formatter {
       case CellType::kInt64:
         return append_integer(out, in.int64());
       case CellType::kTime:
-        out.append(time_quote());
-        append_time(out, times, in.int64());
-        return out.append(time_quote());
-      case CellType::kText:
-        return append_json_text(out, in.text());
-      case CellType::kMixed:
-        return append_mixed(out, in.text());
+      case CellType::kDate:
+      case CellType::kClock: {
+        const std::string_view quote = type == CellType::kTime ? time_quote() : "\"";
+        out.append(quote);
+        append_time(out, writers.of(type), in.int64());
+        return out.append(quote);
+      }
+      default: {
+        const std::string_view text = in.text();
+        if (type == CellType::kMixed && text.empty()) return out.append("null");
+        return is_bare(text, type) ? out.append(text) : append_json_text(out, unmarked(text));
+      }
     }
   }
 
@@ -236,15 +285,17 @@ class JsonLinesFormatter final : public Formatter {
     out.append('"');
   }
 
-  static void append_mixed(Buffer& out, std::string_view text) {
+  /// A key beyond 2^53 goes in quotes, as most readers of JSON would round it.
+  static bool is_bare(std::string_view text, CellType type) {
+    if (type == CellType::kCopy) return is_json_literal(text);
+    if (type == CellType::kText || !is_json_number(text)) return false;
     double value = 0;
     const Spelling spelling = classify(text, value);
-    const bool is_number =
-        spelling == Spelling::kInteger || (spelling == Spelling::kReal && std::isfinite(value));
-    is_number ? out.append(text) : append_json_text(out, text);
+    return spelling == Spelling::kInteger ||
+           (type == CellType::kMixed && spelling == Spelling::kReal);
   }
 
-  TimeStyle time_;
+  Layout layout_;
   std::vector<Line> lines_;
 };
 

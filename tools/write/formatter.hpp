@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "tools/io/buffer.hpp"
-#include "tools/text/times.hpp"
+#include "tools/read/layout.hpp"
 #include "tools/write/quoting.hpp"
 #include "tools/write/tape.hpp"
 #include "weir/schema.hpp"
@@ -14,11 +14,10 @@ namespace weir::tools {
 
 /// The results that a run will give.
 struct ResultShape {
-  std::string time_name;
-  TimeStyle time;
+  Layout layout;  ///< Of the input, whose times and copied cells come back as they were written.
   std::vector<Output> outputs;
-  /// By output and column: whether its text is canonical(), and so may stand for a number.
-  std::vector<std::vector<bool>> mixed;
+  /// By output and column: the form of the input column that it copies, or else Form::kUnread.
+  std::vector<std::vector<Form>> sources;
 };
 
 /// Turns results into text. Any number of threads may use one at once.

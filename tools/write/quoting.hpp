@@ -16,7 +16,7 @@ struct CsvStyle {
 /// Appends a cell, in quotes if it would not otherwise read back the same.
 void append_csv_text(Buffer& out, std::string_view text, CsvStyle style);
 
-/// Appends a JSON string. Unless `text` is UTF-8, each of its bytes beyond ASCII becomes U+FFFD.
+/// Appends a JSON string. A byte that is no part of a character becomes U+FFFD.
 void append_json_text(Buffer& out, std::string_view text);
 [[nodiscard]] std::string json_text(std::string_view text);
 

@@ -28,7 +28,7 @@ TEST_CASE_FIXTURE(Workspace, "nor does the last result of a flood") {
   std::string rows;
   for (int time = 1; time <= kRows; ++time) rows += fmt::format("{},a,1\n", time);
   Process run(*this, "run sum.json --output-format csv");
-  run.send(rows + "x,a,1\n");
+  run.send(rows + "1x,a,1\n");
   const Exit exit = run.wait();
   CHECK(exit.status == 1);
   CHECK(exit.out.ends_with("\n100000,a,100000\n"));
@@ -46,7 +46,7 @@ TEST_CASE_FIXTURE(Workspace, "nor a row of gzip or UTF-16 that comes in pieces")
       "1\0,\0a\0,\0"
       "1\0\n\0"sv;
   for (const std::string_view bytes : {packed, wide}) {
-    Process run(*this, "run sum.json");
+    Process run(*this, bytes == wide ? "run sum.json --encoding utf-16" : "run sum.json");
     for (const char& byte : bytes) run.send({&byte, 1});
     CHECK(run.receive_line() == "time,x0,sum");
     CHECK(run.receive_line() == "1,a,1");

@@ -41,31 +41,35 @@ std::string times_of(const std::vector<std::string>& cells, DateOrder dates = Da
   return read(file, {{}, {.tick = 1s, .dates = dates}});
 }
 
-TEST_CASE("text is read in whichever encoding it was saved") {
+TEST_CASE("text is UTF-8, or what --encoding names") {
   constexpr auto kWide = u"\uFEFFtime\tk\tv\r\n1\tCafé € 𝄞\t2\r\n"sv;
-  for (const std::string& file :
-       {bytes_of(kWide, false), bytes_of(kWide, true), bytes_of(kWide.substr(1), false),
-        bytes_of(kWide.substr(1), true), bytes_of(U"\uFEFFtime,k,v\n1,Café € 𝄞,2"sv, false),
-        gzipped(bytes_of(kWide, false)), "time,k,v\n1,Caf\xE9 \x80 𝄞,2"s,
-        "{\"time\":1,\"k\":\"Caf\xE9 \x80 𝄞\",\"v\":2}\n"s}) {
-    CAPTURE(file);
-    CHECK(read(file) == "1 'Café € 𝄞' 2;");
+  for (const auto& [file, encoding] :
+       {std::pair(bytes_of(kWide, false), "utf-16"),
+        {bytes_of(kWide, true), "utf-16"},
+        {bytes_of(kWide, false), "UTF-16LE"},
+        {bytes_of(kWide.substr(1), true), "UTF-16BE"},
+        {gzipped(bytes_of(kWide, false)), "utf-16"},
+        {bytes_of(U"\uFEFFtime,k,v\n1,Café € 𝄞,2"sv, false), "utf-32"}}) {
+    CHECK(read(file, {.options = {.encoding = encoding}}) == "1 'Café € 𝄞' 2;");
+    CHECK(read(file) == Containing{"--encoding"});
   }
   CHECK(read("time,k,v\n1,\xE4\xE0,2\n", {.options = {.encoding = "cp1251"}}) == "1 'да' 2;");
-  CHECK(read("time,k,Gr\xF6\xDF\x65\n1,a,2\n", {.options = {.columns = {"k", "Größe"}}}) ==
-        "1 'a' 2;");
-  CHECK(read("time,k,v\n" + many("1,a,1\n") + "2,\x93q\x94,2").ends_with("2 '“q”' 2;"));
+  CHECK(read("time,k\n1,Long a", {.options = {.encoding = "cp1258"}}) == "1 'Long a';");
 
   std::u16string wide = u"\uFEFFtime,k,v\n";
   std::string plain = "time,k,v\n";
   for (; plain.size() < 3 * Input::kBlockBytes; plain += "1,𝄞𝄞,1\n") wide += u"1,𝄞𝄞,1\n";
-  CHECK(read(bytes_of(std::u16string_view(wide), false)) == read(plain));
+  CHECK(read(bytes_of(std::u16string_view(wide), false), {.options = {.encoding = "utf-16"}}) ==
+        read(plain));
 }
 
-TEST_CASE("text that is damaged is read up to the damage") {
-  CHECK(read("time,k,v\n1,a,1\n2,\xE9,2\n", {.options = {.encoding = "UTF-8"}}) ==
-        Containing{"1 'a' 1;!1, line 3: the text is not UTF-8"});
-  CHECK(read(bytes_of(u"\uFEFFtime,k,v\n1,a,1\n2,b,2"sv, false) + '5') ==
+TEST_CASE("text that does not decode is read up to the damage") {
+  CHECK(read("time,k,v\n1,a,1\n2,\xE9,2\n") ==
+        Containing{
+            "1 'a' 1;!1, line 3: the text is not UTF-8; name its encoding, as with --encoding"});
+  CHECK(read("time,k,v\n" + many("1,é,1\n") + "2,\x93q\x94,2") == Containing{"1 'é' 1;!1, line"});
+  CHECK(read(bytes_of(u"\uFEFFtime,k,v\n1,a,1\n2,b,2"sv, false) + '5',
+             {.options = {.encoding = "utf-16"}}) ==
         Containing{"1 'a' 1;!1, line 3: the text ends in the middle"});
   CHECK(read("time,k,v\n", {.options = {.encoding = "klingon"}}) == Containing{"no encoding"});
 }
@@ -102,10 +106,10 @@ TEST_CASE("titles and comments above the table are passed by") {
 }
 
 TEST_CASE("a row is never taken for a title") {
-  CHECK(read("1,,\n2,b,2\n") == "1 ? ?;2 'b' 2;");
+  CHECK(read("1,,\n2,b,2\n") == "1 '' ?;2 'b' 2;");
   CHECK(read("time,k,v\n1,a\n2,b,2\n3,c,3\n") == Containing{"line 2: the row has 2 cells"});
   CHECK(read("time,k,v\n1,a,1,x\n2,b,2,\n") == Containing{"line 2: the row has 4 cells"});
-  CHECK(read("time,k,v\n1,a,1\nw,x,y,z\n") == Containing{"1 'a' 1;!1, line 3"});
+  CHECK(read("time,k,v\n1,a,1\nw,x,y,z\n2,b,2\n") == Containing{"1 'a' 1;!1, line 3"});
 }
 
 TEST_CASE("a delimiter may end the rows alone, or the header alone") {
@@ -125,10 +129,6 @@ TEST_CASE("decimals too large to be seconds are ticks of the given unit") {
   CHECK(read("time,v\n1.5,1\n1706693400000.0,1\n", {{}, {.tick = 1ms}}) == Containing{"line 2"});
 }
 
-TEST_CASE("a row of units does not make its columns text") {
-  CHECK(read("time,v\n,$\n1,1.50\n", {{kCopied}}) == "1 1.5;skipped ,$;");
-}
-
 TEST_CASE("decimal commas, and separators of thousands that leave no doubt") {
   for (const std::string file : {
            "time;a;b\n1;1234,5;2000\n",
@@ -142,12 +142,12 @@ TEST_CASE("decimal commas, and separators of thousands that leave no doubt") {
        }) {
     CAPTURE(file);
     CHECK(read(file, {{kComputed, kComputed}}) == "1 1234.5 2000;");
-    CHECK(read(file, {{kCopied, kCopied}}) == "1 1234.5 2000;");
+    CHECK(read(file, {{kCopied}}) == "1 '1234.5' _;");
   }
   const Setup one{{kComputed}};
   CHECK(read("t,a\n1,\"1,234,567\"\n2,\"12,34,567\"\n3,\u22125\n", one) ==
         "1 1234567;2 1234567;3 -5;");
-  CHECK(read("t;a\n0,5;NaN\n1,25;2,5\n", {{kComputed}, {.tick = 1ms}}) == "500 nan;1250 2.5;");
+  CHECK(read("t;a\n0,5;NaN\n1,25;2,5\n", {{kComputed}, {.tick = 1ms}}) == "500 ?;1250 2.5;");
   CHECK(read("t;k;v\n1;1.000;2,5\n2;1000;3\n") == "1 '1.000' 2.5;2 '1000' 3;");
   CHECK(read_all({"t;a\n1;2,5\n", "t;a\n2;1.500\n", "t,a\n3,1.500\n"}, one) ==
         "1 2.5;2 1500;3 1.5;");
@@ -174,8 +174,7 @@ TEST_CASE("a number that is in doubt is refused, with the option that settles it
         Containing{"1 1.005;!1, line 7"});
   CHECK(read("t,a,list\n1,1.250,\"1,2\"\n", one) == "1 1.25 _;");
   CHECK(read("t,a\n1,\"1,23,4.5\"\n", one) == Containing{"is not a number"});
-  CHECK(read("t,a\n1,$5.50\n", one) == Containing{"without its unit"});
-  CHECK(read("t,a\n1,n/a\n", one) == Containing{"an empty cell, NA or null"});
+  CHECK(read("t,a\n1,-\n", one) == Containing{"an empty cell, NA or null"});
   CHECK(read("t,a\n1,#DIV/0!\n", one) == Containing{"a spreadsheet's error"});
 }
 
@@ -240,14 +239,14 @@ TEST_CASE("an object with no fields is refused, also where only times are read")
   RowBlock block;
   REQUIRE(reader.next(block, io::kForever) == Reader::Status::kBlock);
   CHECK_THROWS_WITH(std::ignore = reader.next(block, io::kForever),
-                    doctest::Contains("line 1: the row has no fields"));
+                    doctest::Contains("line 1: the row has no time"));
 }
 
 TEST_CASE("a time of day, alone or beside its date") {
   const Setup setup{.options = {.tick = 1ms}};
   CHECK(read("time,k,v\n13:22:44.6,a,1\n", setup) == "48164600 'a' 1;");
   CHECK(read("Date,Time,k,v\n14/11/2023,22:13:20.6,a,1\n,1:00,b,2\n", setup) ==
-        "1700000000600 'a' 1;skipped ,1:00,b,2;");
+        Containing{"1700000000600 'a' 1;!1, line 3: the row has no time"});
 }
 
 TEST_CASE("the time's name may have spaces and a unit") {

@@ -40,6 +40,12 @@ std::string read_all(const std::vector<std::string>& files, const Setup& setup) 
   paths.reserve(files.size());
   for (const std::string& file : files)
     paths.push_back(scratch.write(std::to_string(paths.size() + 1), file));
+  std::string text = read_paths(paths, setup);
+  const std::size_t folder = text.find('!' + scratch.folder());
+  return folder == std::string::npos ? text : text.erase(folder + 1, scratch.folder().size() + 1);
+}
+
+std::string read_paths(const std::vector<std::string>& paths, const Setup& setup) {
   const auto uses = [&](const Schema& schema) {
     std::vector<std::vector<Use>> all(schema.ports.size(), setup.uses);
     for (std::size_t port = 0; port < all.size(); ++port)
@@ -56,9 +62,7 @@ std::string read_all(const std::vector<std::string>& files, const Setup& setup) 
       text += describe(block);
     }
   } catch (const Failure& failure) {
-    const std::string message = failure.what();
-    text += '!' +
-            message.substr(message.starts_with(scratch.folder()) ? scratch.folder().size() + 1 : 0);
+    (text += '!') += failure.what();
   }
   return text;
 }

@@ -21,6 +21,7 @@ struct Setup {
 
 /// The rows of the files, named 1, 2, ..., and then the error, if there is one.
 std::string read_all(const std::vector<std::string>& files, const Setup& setup = {});
+std::string read_paths(const std::vector<std::string>& paths, const Setup& setup);
 std::string read(const std::string& file, const Setup& setup = {});
 
 /// More than a block of `line`.

@@ -106,7 +106,7 @@ TEST_CASE("numbers of every length are laid out as fmt does") {
   }
 }
 
-TEST_CASE("equal numbers are one key, and text is its own") {
+TEST_CASE("equal numbers have one canonical spelling, and text is its own") {
   for (const char* seven : {"7", "7.0", "+7", "0.7e1", "7."}) CHECK(key(seven) == "7");
   CHECK(key("-0") == "0");
   CHECK(key("-0.0") == "0");
@@ -153,6 +153,21 @@ TEST_CASE("dates") {
   }
 }
 
+TEST_CASE("the end of a day, and a leap second") {
+  CHECK(ticks(kDateSeconds, "1970-01-01 24:00") == "86400");
+  CHECK(ticks(kDateSeconds, "1970-01-01T24:00:00.5") == Containing{"time of day"});
+  CHECK(ticks(kDateSeconds, "1970-01-01T23:59:60.7Z") == "86399");
+  CHECK(ticks(kDateNanoseconds, "1970-01-02T05:29:60+05:30") == "86399999999999");
+  CHECK(ticks({TimeForm::kClock, 1ms}, "23:59:60") == "86399999");
+  CHECK(ticks(kDateSeconds, "1970-01-01T12:30:60") == Containing{"time of day"});
+}
+
+TEST_CASE("a number that its unit puts past the year 5000 is refused") {
+  CHECK(ticks({TimeForm::kTicks, 1ms}, "1735689600000") == "1735689600000");
+  CHECK(ticks({TimeForm::kTicks, 1ms}, "1735689600000000") == Containing{"year 5000"});
+  CHECK(ticks({TimeForm::kSeconds, 1ms}, "1735689600000") == Containing{"year 5000"});
+}
+
 TEST_CASE("a time of another form is refused") {
   CHECK(ticks(kTicks, "1.5") == Containing{"decimal seconds"});
   CHECK(ticks(kTicks, "2024-01-31") == Containing{"is a date"});
@@ -164,14 +179,15 @@ TEST_CASE("a time zone applies to dates that name none") {
   CHECK(ticks(kDateSeconds, "2023-11-14 17:13:20", zone) == "1700000000");
   CHECK(ticks(kDateSeconds, "2023-11-14 22:13:20Z", zone) == "1700000000");
   CHECK(ticks(kDateSeconds, "2023-03-12 02:30", zone) == Containing{"does not exist"});
-  CHECK(ticks(kDateSeconds, "2050-07-01 12:00", zone) == Containing{"known rules"});
+  CHECK(ticks(kDateSeconds, "2050-07-01 12:00", zone) == "2540304000");
   CHECK_THROWS_AS(Zone("Mars/Olympus"), Failure);
 
   TimeParser parser(kDateSeconds, Zone(zone));
   Time before = 0;
   Time after = 0;
   CHECK(parser.parse("2023-11-05 00:30", before) == nullptr);
-  CHECK(parser.parse("2023-11-05 01:30", after) != nullptr);
+  CHECK((parser.parse("2023-11-05 01:30", after) == kRepeatedHour));
+  CHECK((after - before == 3600 && parser.repeat() == 3600));
   CHECK(parser.parse("2023-11-05 02:30", after) == nullptr);
   CHECK(after - before == 3 * 3600);
 }
@@ -184,8 +200,7 @@ TEST_CASE("times are written so that they read back") {
   CHECK(written(kDecimal, 2'000'000'000) == "2.0");
   CHECK(written(kDateSeconds, INT64_MAX) == "292277026596-12-04T15:30:07Z");
   std::mt19937_64 random(2);
-  for (const TimeStyle style :
-       {kTicks, kDecimal, kDateNanoseconds, TimeStyle{TimeForm::kSeconds, 1s}}) {
+  for (const TimeStyle style : {kTicks, kDecimal, kDateNanoseconds}) {
     for (const Time edge : {INT64_MIN, INT64_MAX})
       CHECK(ticks(style, written(style, edge)) == std::to_string(edge));
     for (int i = 0; i < 2000; ++i) {
@@ -203,6 +218,12 @@ TEST_CASE("text stays text in CSV") {
   CHECK(csv_cell("@SUM(A1)") == "'@SUM(A1)");
   CHECK(csv_cell("-2+3") == "'-2+3");
   CHECK(csv_cell("a;=1") == "\"a;=1\"");
+  CHECK(csv_cell("\n=1+1") == "\"'\n=1+1\"");
+  CHECK(csv_cell(" \r\n+A1") == "\"' \r\n+A1\"");
+  for (const std::string text : {"\u00A0=1", "\v@A", "\uFEFF-A1", "＝1+1"})
+    CHECK(csv_cell(text) == '\'' + text);
+  CHECK(csv_cell("-1.5%") == "-1.5%");
+  CHECK(csv_cell("a\xED\xA0\xBD한") == "a\uFFFD한");
   CHECK(csv_cell("-2.5") == "-2.5");
   CHECK(csv_cell("=1+1", {.raw_text = true}) == "=1+1");
 }
