@@ -17,7 +17,10 @@ class StandardFloatMode {
   StandardFloatMode& operator=(const StandardFloatMode&) = delete;
 
 #ifdef __x86_64__
-  StandardFloatMode() noexcept {
+  /// Reading the mode takes some processors as long as a row does. `in_haste`, it is read only if
+  /// some arithmetic comes out wrong, which shows -ffast-math's mode and any other rounding.
+  explicit StandardFloatMode(bool in_haste = false) noexcept
+      : hosts_(in_haste && looks_standard() ? kStandard : __builtin_ia32_stmxcsr()) {
     if (differs()) [[unlikely]] {
       __builtin_ia32_ldmxcsr(kStandard);
     }
@@ -35,9 +38,16 @@ class StandardFloatMode {
 
   [[nodiscard]] bool differs() const noexcept { return (hosts_ & ~kRaisedExceptions) != kStandard; }
 
-  unsigned hosts_ = __builtin_ia32_stmxcsr();
+  [[nodiscard]] static bool looks_standard() noexcept {
+    double subnormal = 0x1p-1074;
+    double step = 0x1.8p-53;  // Three quarters of the way from 1 to the next double.
+    asm volatile("" : "+x"(subnormal), "+x"(step));  // So that the compiler cannot work it out.
+    return subnormal > 0 && 1 + step > 1 && -1 - step < -1;
+  }
+
+  unsigned hosts_;
 #else
-  StandardFloatMode() noexcept {}  // NOLINT(modernize-use-equals-default): it would be "unused".
+  explicit StandardFloatMode(bool /*in_haste*/ = false) noexcept {}
 #endif
 };
 

@@ -50,7 +50,7 @@ class Runner {
 
   /// Notes late rows and any error in `chunk`. After an error the state is not fit to run again.
   void run(Chunk& chunk) noexcept {
-    const StandardFloatMode mode;
+    const StandardFloatMode mode(/*in_haste=*/first_->frame.rows == 1);
     chunk_ = &chunk;
     try {
       if (first_->expansion) return run_segment(*first_);

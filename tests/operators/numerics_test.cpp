@@ -89,13 +89,17 @@ TEST_CASE("a host that flushes subnormal numbers to zero changes no result, and 
   const Program program = Program::parse(json(window("MovingSum", 2)));
   const auto sum_in_mode = [&](unsigned mode, double a, double b) {
     Engine engine(program, {number("x")});
+    Engine singly(program, {number("x")});
+    const std::array<Time, 2> times{1, 2};
     const unsigned before = __builtin_ia32_stmxcsr();
     __builtin_ia32_ldmxcsr(mode);
-    engine.push(1, a);
-    const Results& results = engine.push(2, b);
+    const Results& results = engine.push(Batch(times, std::array{a, b}));
+    singly.push(1, a);
+    singly.push(2, b);
     const unsigned after = __builtin_ia32_stmxcsr();
     __builtin_ia32_ldmxcsr(before);
     CHECK((after & ~0x3FU) == mode);
+    CHECK(singly.results()[0].number(0) == results[0].number(0));
     return results[0].number(0);
   };
   constexpr unsigned kOfFastMath = 0x9FC0;
