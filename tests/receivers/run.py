@@ -4,6 +4,9 @@
 Usage: run.py WEIR. It starts redis-server and nginx, each on loopback and on a Unix socket.
 """
 
+# It needs no pytest, and only unittest's own assertions show the values that differ.
+# ruff: noqa: PT009
+
 import contextlib
 import os
 import shutil
@@ -53,7 +56,8 @@ def replay(url: str, lines: str, *options: str) -> subprocess.CompletedProcess:
 
 class Receiver(unittest.TestCase):
     def setUp(self) -> None:
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.folder = Path(tempfile.mkdtemp())
+        self.addCleanup(shutil.rmtree, self.folder)
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.path = self.folder / "socket"
