@@ -15,12 +15,12 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
-# Two files, the second compressed, in which some rows are late and some have no key.
+# Two files, the second compressed. Some rows have no time, and some near the end are out of order.
 "$weir" generate --rows "$rows" --keys 5000 --zipf 0.8 |
   awk -F, -v OFS=, -v half=$((rows / 2)) '
     NR == 1 { print >"1.csv"; print >"2.csv"; next }
-    NR % 1009 == 0 { $1 -= 500 }
-    NR % 4999 == 0 { $2 = "" }
+    NR % 1009 == 0 && NR > 1.8 * half { $1 -= 500 }
+    NR % 4999 == 0 { $1 = "" }
     { print >(NR <= half ? "1.csv" : "2.csv") }'
 gzip -1 2.csv
 run=(run --key key --select 'mean = mean(value, 20)' --select 'spread = std(value, 20)'
@@ -32,7 +32,7 @@ patience=$(((${EPOCHREALTIME/./} - start) / 2000 + 1)) # Half a run, in millisec
 
 kills=0 resumed=0 rounds=0
 while ((kills < wanted)); do
-  rm -f state.db* out.csv rejects.csv
+  rm -f state.db* out.csv* rejects.csv*
   for ((tries = 0; ; ++tries)); do
     delay=$((RANDOM % (patience + tries * tries) + 1))
     status=0

@@ -219,6 +219,10 @@ class Run final : PumpHost {
       tell(fmt::format("the state holds {} back for --lateness; --final runs all that wait",
                        counted(rows, "row")));
     }
+    if (const std::uint64_t bars = runtime().open_bars(); bars > 0) {
+      tell(fmt::format("the state keeps {} for the next run; --final closes all bars",
+                       counted(bars, "open bar")));
+    }
   }
 
   void report(bool failed) {

@@ -72,15 +72,18 @@ std::string describe_one_key(const ShowOptions& options, const Snapshot& snapsho
   const std::uint64_t version = snapshot.version;
   const StoredDiary diary(options.catalog, snapshot);
   std::vector<std::string> key = parse_columns("--key", *options.key);
+  for (const Diary whole = diary.read(); const MigratedKeys& migrated : whole.migrated) {
+    for (std::string& column : key) {
+      const auto alias = std::ranges::find(migrated.aliases, column, &KeyAlias::written);
+      if (alias != migrated.aliases.end()) column = alias->stored;
+    }
+  }
   std::string text = describe_key(options.catalog, version, key);
   if (!text.empty()) return text;
-  for (std::string& column : key) {  // 7.0 is stored as 7, and so is 1.50 as 1.5 by format 1.
+  for (std::string& column : key) {  // 7.0 is stored as 7, and by format 1 so is 1.50 as 1.5.
     std::array<char, kNumberBytes> scratch{};
-    const std::string_view by_value = canonical(column, scratch.data());
-    const bool is_alias = std::ranges::any_of(diary.read().migrated, [&](const MigratedKeys& keys) {
-      return std::ranges::count(keys.aliases, column, &KeyAlias::written) > 0;
-    });
-    column = std::string(is_alias || diary.is_format_1() ? by_value : key_text(column));
+    column =
+        std::string(diary.is_format_1() ? canonical(column, scratch.data()) : key_text(column));
   }
   text = describe_key(options.catalog, version, key);
   if (!text.empty()) return text;

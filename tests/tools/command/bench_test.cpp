@@ -24,6 +24,10 @@ TEST_CASE_FIXTURE(Workspace, "bench processes every row of every pass") {
   }
   write("in.csv", "time,key,value\n5,a,1\n4,a,1\n6,b,1\n7,b,\n");
   CHECK(weir("bench sum.json in.csv --duration 1ms --stats -").out ==
+        Containing{R"("rows_in":4,"rows_out":3,"rows_skipped":0,)"});
+  CHECK(weir("bench sum.json - --duration 1ms", read("in.csv")).err ==
+        Containing{"standard input, line 3: this row is late"});
+  CHECK(weir("bench sum.json - --duration 1ms --late skip --stats -", read("in.csv")).out ==
         Containing{R"("rows_in":4,"rows_out":2,"rows_skipped":1,)"});
 }
 

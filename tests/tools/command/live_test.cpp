@@ -75,7 +75,8 @@ TEST_CASE_FIXTURE(Workspace, "Ctrl-C drains, and takes no half of a row") {
 }
 
 TEST_CASE_FIXTURE(Workspace, "a closed output pipe ends a command quietly") {
-  for (const char* command : {"run sum.json", "generate --rows 1000000000000 --keys 3"}) {
+  for (const char* command :
+       {"run sum.json --late skip", "generate --rows 1000000000000 --keys 3"}) {
     Process process(*this, command);
     process.close_output();
     process.send("2,a,1\n1,a,1\n");

@@ -32,8 +32,8 @@ struct Market : Workspace {
   const std::string join = "run join.json --input i1=trades.csv --input i2=quotes.csv";
 };
 
-TEST_CASE_FIXTURE(Market, "files are merged by time, and ties go to the one named first") {
-  CHECK(weir(join).out == header + "1,a,10,\n2,a,11,\n5,b,20,19\n");
+TEST_CASE_FIXTURE(Market, "files are merged by time, and a trade sees a quote of its own time") {
+  CHECK(weir(join).out == header + "1,a,10,\n2,a,11,9\n5,b,20,19\n");
   CHECK(weir("run join.json --input 2=quotes.csv --input 1=trades.csv").out ==
         "ts,symbol,price,bid\n1,a,10,\n2,a,11,9\n5,b,20,19\n");
 }
@@ -54,27 +54,50 @@ TEST_CASE_FIXTURE(Market, "each file has its own format, time and columns") {
 TEST_CASE_FIXTURE(Market, "several files may go to one port") {
   write("more.csv", "price,time,symbol\n12,3,a\n");
   CHECK(weir(join + " --input i1=more.csv").out ==
-        header + "1,a,10,\n2,a,11,\n3,a,12,9\n5,b,20,19\n");
+        header + "1,a,10,\n2,a,11,9\n3,a,12,9\n5,b,20,19\n");
 }
 
-TEST_CASE_FIXTURE(Market, "late rows and errors name their own file and line") {
-  write("quotes.csv", "time,ticker,bid\n3,b,19\n2,b,18\n");
-  const Exit late = weir(join + " --rejects no.csv");
-  CHECK(late.out.ends_with("\n5,b,20,19\n"));
-  CHECK(late.err == Containing{"1 late row of 5 rows; the first is at quotes.csv, line 3"});
-  CHECK(read("no.csv") == "time,symbol,price\n");
-  CHECK(read("no.csv.2") == "time,ticker,bid\n2,b,18\n");
+TEST_CASE_FIXTURE(Market, "a quote on a pipe that comes after the trade it was for is late") {
+  const std::string piped = "run join.json --input i1=trades.csv --input i2=-";
+  const std::string quotes = "time,ticker,bid\n3,b,19\n1,a,18\n";
+  const Exit stopped = weir(piped, quotes);
+  CHECK(stopped.status == 1);
+  CHECK(stopped.err == Containing{"standard input, line 3: this row is late"});
+  CHECK(weir(piped + " --lateness 3", quotes).out == header + "1,a,10,18\n2,a,11,18\n5,b,20,19\n");
 
+  const Exit late = weir(piped + " --rejects no.csv", quotes);
+  CHECK(late.out.ends_with("\n5,b,20,19\n"));
+  CHECK(late.err == Containing{"1 late row of 5 rows; the first is at standard input, line 3"});
+  CHECK(read("no.csv") == "time,symbol,price\n");
+  CHECK(read("no.csv.2") == "time,ticker,bid\n1,a,18\n");
+}
+
+TEST_CASE_FIXTURE(Market, "a file that is merged with a pipe is put in order") {
+  write("quotes.csv", "time,ticker,bid\n3,b,19\n1,a,9\n");
+  CHECK(weir("run join.json --input 1=- --input 2=quotes.csv", read("trades.csv")).out ==
+        header + "1,a,10,9\n2,a,11,9\n5,b,20,19\n");
+}
+
+TEST_CASE_FIXTURE(Market, "a trade never sees a quote that an earlier run had from its future") {
+  write("quotes.csv", "time,ticker,bid\n0,b,19\n10,b,50\n");
+  CHECK(weir(join + " --state s.db").status == 0);
+  write("trades.csv", read("trades.csv") + "7,b,21\n");
+  const Exit next = weir(join + " --state s.db");
+  CHECK(next.out == header);
+  CHECK(next.err == Containing{"trades.csv, line 5: this row is late"});
+}
+
+TEST_CASE_FIXTURE(Market, "errors name their own file and line") {
   const Exit limit = weir(join + " --limit keys=1");
   CHECK(limit.status == 1);
-  CHECK(limit.out == header + "1,a,10,\n2,a,11,\n");
-  CHECK(limit.err == Containing{"quotes.csv, line 2: "});
+  CHECK(limit.out == header + "1,a,10,\n2,a,11,9\n");
+  CHECK(limit.err == Containing{"quotes.csv, line 3: "});
 
-  write("quotes.csv", "time,ticker,bid\n3,b,19\nsoon,b,18\n");
+  write("quotes.csv", "time,ticker,bid\n2,a,9\n3,b,19\n4x,b,18\n");
   const Exit bad = weir(join);
   CHECK(bad.status == 1);
   CHECK(bad.out == limit.out);
-  CHECK(bad.err == Containing{"quotes.csv, line 3, column 1"});
+  CHECK(bad.err == Containing{"quotes.csv, line 4, column 1"});
 }
 
 TEST_CASE_FIXTURE(Market, "a merge gives all that it can before it waits for a pipe") {

@@ -267,10 +267,10 @@ TEST_CASE_FIXTURE(PipeWorkspace, "weir run --pipe goes by columns that the progr
       1);
   write("in.csv", "time,id,x,tier\n5,a,1,2\n6,a,10,1.0\n7,b,5,1.0\n1,b,7,1.0\n");
   for (const char* workers : {"0", "2"}) {
-    const Exit exit =
-        weir(fmt::format("{} in.csv --workers {} --rejects late.csv", kRunningTotals, workers));
+    const Exit exit = weir(
+        fmt::format("{} --workers {} --rejects late.csv", kRunningTotals, workers), read("in.csv"));
     CHECK(exit.out == "time,id,total\n7,b,5\n5,a,1\n6,a,11\n");
-    CHECK(exit.err == Containing{"in.csv, line 5"});
+    CHECK(exit.err == Containing{"standard input, line 5"});
     CHECK(read("late.csv") == "time,id,x,tier\n1,b,7,1.0\n");
   }
   const Exit unkeyed = weir("run --select total=sum(x) --pipe node.json in.csv");
@@ -299,6 +299,23 @@ TEST_CASE_FIXTURE(PipeWorkspace,
   write("in.csv", "time,id,x\n1,a,1\n2,b,2\n3,a,3\n4,a,4\n");
   CHECK(weir(fmt::format("{} in.csv --state s.db", kRunningTotals)).out ==
         "time,id,total\n1,a,1\n3,a,4\n4,a,8\n");
+}
+
+TEST_CASE_FIXTURE(PipeWorkspace, "a late row that was stored in the pipe reaches --rejects") {
+  node(fmt::format("'Ruleset':[{{'Name':'held','JMSPropertyGroup':[{{'id':'a'}}],{}}}]",
+                   kPausedAllDay));
+  const std::string run = fmt::format("{} --state s.db --rejects late.csv", kRunningTotals);
+  Process first(*this, run);
+  first.send("time,id,x\n3,a,1\n1,a,2.50\n4,b,2\n");
+  CHECK(first.receive_line() == "time,id,total");
+  CHECK(first.receive_line() == "4,b,2");
+  first.interrupt();
+  CHECK(first.wait().status == 0);
+  node("'Ruleset':[]");
+  const Exit second = weir(run, "time,id,x\n5,a,4\n");
+  CHECK(second.out == "time,id,total\n3,a,1\n5,a,5\n");
+  CHECK(second.err == Containing{"the first is at standard input, line 3"});
+  CHECK(read("late.csv") == "time,id,x\n1,a,2.50\n");
 }
 
 }  // namespace

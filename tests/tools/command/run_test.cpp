@@ -18,16 +18,15 @@ struct Trades {
     std::map<std::string, std::pair<int, long>> last_time_and_total;
     for (int i = 0; i < rows; ++i) {
       const unsigned id = random() % 300;
-      const std::string key = id == 0       ? ""
-                              : id % 2 == 0 ? std::to_string(id)
-                                            : fmt::format("\"long\nkey {}\"", id);
+      const std::string key =
+          id % 2 == 0 ? std::to_string(id) : fmt::format("\"long\nkey {}\"", id);
       const int time = i / 3 - (random() % 50 == 0 ? 200 : 0);
       const unsigned value = random() % 100;
       const std::string line =
           fmt::format("{},{},{}\n", time, key, value == 0 ? "NA" : std::to_string(value));
       input += line;
       auto& [last, total] = last_time_and_total.try_emplace(key, time, 0).first->second;
-      if (key.empty() || time < last) {
+      if (time < last) {
         rejects += line;
         continue;
       }
@@ -44,14 +43,14 @@ struct Trades {
 
 TEST_CASE_FIXTURE(Workspace, "output and rejects are the same for any workers and batch") {
   const Trades trades(40'000);
-  write("in.csv", trades.input);
-  const std::string summary = weir("run sum.json in.csv").err;
+  const std::string summary = weir("run sum.json --late skip", trades.input).err;
   for (const int workers : {0, 1, 2, 3, 8}) {
     for (const int batch : {1, 7, 1024}) {
       CAPTURE(workers);
       CAPTURE(batch);
-      const Exit run = weir(fmt::format(
-          "run sum.json in.csv --workers {} --batch {} --rejects rejects.csv", workers, batch));
+      const Exit run = weir(
+          fmt::format("run sum.json --workers {} --batch {} --rejects rejects.csv", workers, batch),
+          trades.input);
       CHECK(run.status == 0);
       CHECK((run.out == trades.output));
       CHECK((read("rejects.csv") == trades.rejects));
@@ -62,7 +61,7 @@ TEST_CASE_FIXTURE(Workspace, "output and rejects are the same for any workers an
 
 TEST_CASE_FIXTURE(Workspace, "output is the same however a pipe cuts the input") {
   const Trades trades(40'000);
-  Process run(*this, "run sum.json");
+  Process run(*this, "run sum.json --late skip");
   std::mt19937 random(2);
   for (std::size_t at = 0, count = 0; at < trades.input.size(); at += count) {
     count = 1 + random() % (random() % 100 == 0 ? 100'000 : 50);
@@ -120,35 +119,37 @@ TEST_CASE_FIXTURE(Workspace, "messages of all four types") {
 }
 
 TEST_CASE_FIXTURE(Workspace, "what was skipped or missing is reported and counted") {
-  write("in.csv", "time,key,value\n5,a,1\n4,a,1\n1,b,\n6,,1\n,a,1\n7,a,x\n8,a,2\n");
-  const Exit run =
-      weir("run sum.json in.csv --skip-bad-rows --rejects rejects.csv --stats stats.json");
+  const Exit run = weir("run sum.json --skip-bad-rows --rejects rejects.csv --stats stats.json",
+                        "time,key,value\n5,a,1\n4,a,1\n1,b,\n6,a,1\n,a,1\n7,a,x\n8,a,2\n");
   CHECK(run.status == 0);
-  CHECK(run.out == "time,key,sum\n5,a,1\n8,a,3\n");
-  CHECK(run.err == Containing{"skipped 1 late row of 7 rows; the first is at in.csv, line 3\n"});
-  CHECK(run.err == Containing{"without a key of 7 rows; the first is at in.csv, line 5\n"});
-  CHECK(run.err == Containing{"without a time of 7 rows; the first is at in.csv, line 6\n"});
-  CHECK(run.err == Containing{"in.csv, line 7, column 3 ('value'): 'x' is not a number"});
-  CHECK(run.err == Containing{"1 missing cell in 'value'; the first is at in.csv, line 4\n"});
-  CHECK(read("rejects.csv") == "time,key,value\n4,a,1\n6,,1\n,a,1\n7,a,x\n");
+  CHECK(run.out == "time,key,sum\n5,a,1\n6,a,2\n8,a,4\n");
+  CHECK(run.err ==
+        Containing{"skipped 1 late row of 7 rows; the first is at standard input, line 3\n"});
+  CHECK(run.err ==
+        Containing{"without a time of 7 rows; the first is at standard input, line 6\n"});
+  CHECK(run.err == Containing{"standard input, line 7, column 3 ('value'): 'x' is not a number"});
+  CHECK(run.err ==
+        Containing{"1 missing cell in 'value'; the first is at standard input, line 4\n"});
+  CHECK(read("rejects.csv") == "time,key,value\n4,a,1\n,a,1\n7,a,x\n");
   CHECK(
       read("stats.json") ==
       Containing{
-          R"("rows_in":7,"rows_out":2,"rows_skipped":4,"skipped":{"late":1,"missing_key":1,)"
+          R"("rows_in":7,"rows_out":3,"rows_skipped":3,"skipped":{"late":1,"missing_key":0,)"
           R"("missing_time":1,"malformed":1,"overlap":0},"missing_cells":1,"keys":2,"ns_per_row":)"});
 }
 
 TEST_CASE_FIXTURE(Workspace, "rejects stay readable when the inputs differ") {
   write("a.csv", "time,key,value\n5,a,1\n4,a,1\n");
   write("b.csv", "key;value;time\na;1;3\n");
-  CHECK(weir("run sum.json a.csv b.csv --rejects late").err == Containing{"go to late.2"});
+  CHECK(weir("run sum.json a.csv b.csv --order strict --rejects late").err ==
+        Containing{"go to late.2"});
   CHECK(weir("run sum.json late late.2 --order arrival").out == "time,key,sum\n4,a,1\n3,a,2\n");
 }
 
 TEST_CASE_FIXTURE(Workspace, "--order") {
   const std::string rows = "2,a,1\n2,b,1\n1,c,1\n1,a,1\n";
   const auto results = [&](const std::string& order) {
-    const std::string out = weir("run sum.json --order " + order, rows).out;
+    const std::string out = weir("run sum.json --late skip --order " + order, rows).out;
     return std::ranges::count(out, '\n') - 1;
   };
   CHECK(results("strict") == 1);
@@ -158,13 +159,13 @@ TEST_CASE_FIXTURE(Workspace, "--order") {
 
 TEST_CASE_FIXTURE(Workspace, "a bad row stops the run after all earlier results") {
   const Trades trades(40'000);
-  write("in.csv", trades.input + "99999,a,1O\n" + trades.input);
   const auto line = std::ranges::count(trades.input, '\n') + 1;
   for (const char* workers : {"0", "3"}) {
-    const Exit run = weir(fmt::format("run sum.json in.csv --workers {}", workers));
+    const Exit run = weir(fmt::format("run sum.json --late skip --workers {}", workers),
+                          trades.input + "99999,a,1O\n");
     CHECK(run.status == 1);
     CHECK((run.out == trades.output));
-    CHECK(run.err == Containing{fmt::format("in.csv, line {}, column 3 ('value'): '1O'", line)});
+    CHECK(run.err == Containing{fmt::format("input, line {}, column 3 ('value'): '1O'", line)});
   }
 }
 

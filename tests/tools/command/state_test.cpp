@@ -28,7 +28,7 @@ class Week : public Workspace {
   const std::string both = std::string(kMonday) + "3,a,8\n5,b,7\n";
 };
 
-/// Enough rows for several blocks, some of them late.
+/// Enough rows for several blocks, some of them late under --order strict.
 std::string long_day(int first, int count, int step = 1) {
   std::string rows = "time,key,value\r\n";
   for (int i = 0, time = first; i < count; ++i, time += step) {
@@ -41,7 +41,8 @@ std::string long_day(int first, int count, int step = 1) {
 TEST_CASE_FIXTURE(Week, "Monday's file and then Tuesday's give what both together give") {
   write("1.csv", long_day(1, 30'000));
   write("2.csv", long_day(30'001, 30'000));
-  const std::string run = "run --key key --select m=mean(value,20) --select s=std(value,9) ";
+  const std::string run =
+      "run --key key --select m=mean(value,20) --select s=std(value,9) --order strict ";
   CHECK(weir(run + "1.csv 2.csv --output whole.csv --rejects whole.bad").status == 0);
   const std::string kept = run + "--state s.db --output out.csv --rejects out.bad ";
   CHECK(weir(kept + "1.csv --workers 3 --snapshot-every 1ms").status == 0);
@@ -84,7 +85,8 @@ TEST_CASE_FIXTURE(Week, "a file that has grown is read from where it left off") 
     write("log.csv", start + end[0]);
     CHECK(weir(state).out == "time,key,sum\n");
     write("log.csv", fmt::format("{0}{1}1,a,9{1}3,a,3{1}", start, end));
-    const Exit grown = weir(state);
+    CHECK(weir(state).err == Containing{"log.csv, line 4: this row is late"});
+    const Exit grown = weir(state + " --late skip");
     CHECK(grown.out == "time,key,sum\n3,a,6\n");
     CHECK(grown.err == Containing{"1 late row of 2 rows; the first is at log.csv, line 4"});
   }
@@ -109,7 +111,7 @@ TEST_CASE_FIXTURE(Week, "a corrected file stops the run, and the ways out work")
   write("corrected.csv", "time,key,value\n6,a,20\n7,a,10\n8,a,1\n");
   const Exit stopped = day("corrected.csv --skip-bad-rows");
   CHECK(stopped.status == 1);
-  CHECK(stopped.err == Containing{"corrected.csv, line 2: this row is from before"});
+  CHECK(stopped.err == Containing{"corrected.csv, line 2: this row is from a time"});
   CHECK(stopped.err == Containing{"--from-version 0 goes back to the state before wednesday.csv"});
   CHECK(stopped.err == Containing{"--overlap skip"});
 
@@ -123,27 +125,27 @@ TEST_CASE_FIXTURE(Week, "two days in one file are not taken for the first having
   CHECK(day("monday.csv").status == 0);
   CHECK(day("tuesday.csv").status == 0);
   write("week.csv", read("monday.csv") + "3,a,4\n4,b,5\n5,b,5\n6,b,1\n");
-  CHECK(day("week.csv").err == Containing{"week.csv, line 5: this row is from before"});
+  CHECK(day("week.csv").err == Containing{"week.csv, line 5: this row is from a time"});
   CHECK(day("week.csv --overlap skip").status == 0);
   CHECK(day("monday.csv").err == Containing{"has been read before"});
   CHECK(read("out.csv") == both + "6,b,8\n");
 }
 
-TEST_CASE_FIXTURE(Week, "only a row before its own key's or port's time reaches back") {
+TEST_CASE_FIXTURE(Week, "only a row that is not after its own key's or port's time reaches back") {
   CHECK(day("monday.csv").status == 0);
-  const Exit next = day("", "time,key,value\n2,c,1\n1,c,1\n2,b,1\n9,a,1\n8,a,1\n");
+  const Exit next = day("", "time,key,value\n1,c,1\n3,b,1\n9,a,1\n");
   CHECK(next.status == 0);
-  CHECK(next.err == Containing{"skipped 2 late rows"});
+  CHECK(day("", "time,key,value\n3,b,5\n").err == Containing{"counted twice"});
 
   const std::string unkeyed = "run --select s=sum(value) --state port.db";
   CHECK(weir(unkeyed + " monday.csv").status == 0);
   CHECK(weir(unkeyed, "time,value\n2,1\n").status == 1);
-  CHECK(weir(unkeyed + " --overlap skip", "time,value\n3,1\n4,1\n").out == "time,s\n4,7\n");
+  CHECK(weir(unkeyed + " --overlap skip", "time,value\n3,3\n4,1\n").out == "time,s\n4,7\n");
 }
 
-TEST_CASE_FIXTURE(Week, "the output is cut back and continued, or else the run is refused") {
+TEST_CASE_FIXTURE(Week, "the output is continued, or else the run is refused") {
   CHECK(day("monday.csv").status == 0);
-  for (const auto& [contents, cause] : {std::pair{"time,key,sum\n", "shorter"},
+  for (const auto& [contents, cause] : {std::pair{"time,key,sum\n1,a,1\n", "shorter"},
                                         {"something else altogether, and longer", "changed"}}) {
     write("out.csv", contents);
     const Exit refused = day("tuesday.csv");
@@ -195,19 +197,18 @@ TEST_CASE_FIXTURE(Week, "an output is known again after it or its folder has mov
 }
 
 TEST_CASE_FIXTURE(Week, "a run that goes back and is refused has cut nothing") {
-  CHECK(day("monday.csv --rejects bad.csv").status == 0);
+  CHECK(day("monday.csv").status == 0);
   CHECK(day("tuesday.csv").status == 0);
   write("early.csv", "time,key,value\n1,a,5\n");
   write("other.csv", "written after version 0\n");
-  write("bad.csv", "");
   CHECK(day("early.csv --from-version 0").err == Containing{"counted twice"});
-  CHECK(day("tuesday.csv --from-version 0 --rejects bad.csv").err == Containing{"shorter"});
   CHECK(read("out.csv") == both);
   CHECK(weir("run sum.json early.csv --state s.db --output other.csv").status == 1);
   CHECK(read("other.csv") == "written after version 0\n");
 
   CHECK(day("monday.csv --from-version 0").status == 0);
   CHECK(read("out.csv") == kMonday);
+  CHECK(read("out.csv.cut-1") == "time,key,sum\n3,a,8\n5,b,7\n");
 }
 
 TEST_CASE_FIXTURE(Week, "the rows of keys that have expired are not counted twice") {
@@ -224,7 +225,7 @@ TEST_CASE_FIXTURE(Week, "the rows of keys that have expired are not counted twic
   const std::string run = "run --key key --select s=sum(value) --time-unit s --ttl 5s ";
   const std::string kept = run + "--state s.db --output out.csv ";
   CHECK(weir(kept + "1.csv").status == 0);
-  CHECK(weir(kept + "2.csv").err == Containing{"2.csv, line 2: this row is from before"});
+  CHECK(weir(kept + "2.csv").err == Containing{"2.csv, line 2: this row is from a time"});
   CHECK(weir(kept + "2.csv --overlap skip").err == Containing{"9,000 rows that the state already"});
   CHECK((read("out.csv") == weir(run + "2.csv").out));
 }
@@ -237,7 +238,7 @@ TEST_CASE_FIXTURE(Week, "a corrected file with one time for each key stops the r
   const std::string before = read("out.csv");
   write("corrected.csv", "time,key,value\n7,a,1\n7,b,2\n");
   const Exit stopped = day("corrected.csv");
-  CHECK(stopped.err == Containing{"line 2: this input begins at the time that 7.csv did"});
+  CHECK(stopped.err == Containing{"line 2: this row is from a time"});
   CHECK(stopped.err == Containing{"--from-version 0 goes back to the state before 6.csv"});
   CHECK(read("out.csv") == before);
   CHECK(day("corrected.csv --overlap allow").status == 0);
@@ -247,20 +248,42 @@ TEST_CASE_FIXTURE(Week, "a corrected file with one time for each key stops the r
   CHECK(day("", "time,key,value\n8,a,2\n9,b,1\n").err == Containing{"line 2: this row is from"});
 }
 
-TEST_CASE_FIXTURE(Week, "a feed may be cut within equal times") {
-  for (const char* rows : {"1,a,1\n", "1,b,1\n", "1,a,1\n2,a,1\n", "2,a,1\n"}) {
+TEST_CASE_FIXTURE(Week, "a feed may be cut within equal times, but no row is taken twice") {
+  for (const char* rows : {"1,a,1\n", "1,b,1\n", "1,a,2\n2,a,1\n", "2,a,4\n"}) {
     CHECK(day("", std::string("time,key,value\n") + rows).status == 0);
   }
-  CHECK(read("out.csv") == "time,key,sum\n1,a,1\n1,b,1\n1,a,2\n2,a,3\n2,a,4\n");
+  const std::string results = "time,key,sum\n1,a,1\n1,b,1\n1,a,3\n2,a,4\n2,a,8\n";
+  CHECK(read("out.csv") == results);
+  CHECK(day("", "time,key,value\n2,a,1.0\n").err == Containing{"--overlap"});
+  CHECK(day("--overlap skip", "time,key,value\n2,a,4\n2,a,1\n2,a,1\n").status == 0);
+  CHECK(read("out.csv") == results + "2,a,9\n");
 }
 
-TEST_CASE_FIXTURE(Week,
-                  "an input that may repeat the latest time is warned of, with the way back") {
-  CHECK(day("", "time,key,value\n1,a,1\n").status == 0);
-  write("both.csv", "time,key,value\n1,a,2\n2,a,1\n");
-  CHECK(day("both.csv").err == Containing{"run it again with --from-version 0 --overlap skip"});
-  CHECK(day("both.csv --from-version 0 --overlap skip").status == 0);
-  CHECK(read("out.csv") == "time,key,sum\n1,a,1\n2,a,2\n");
+TEST_CASE_FIXTURE(Week, "one wild time does not make the next file an overlap") {
+  const std::string run = "run --select value --state s.db";
+  CHECK(weir(run, "time,value\n1,1\n2,1\n9999,1\n3,1\n").status == 0);
+  CHECK(weir(run, "time,value\n4,1\n").out == "time,value\n4,1\n");
+  CHECK(weir(run, "time,value\n2,1\n").err == Containing{"--overlap"});
+}
+
+TEST_CASE_FIXTURE(Week, "--keep-runs bounds the versions, and every file stays known") {
+  for (int time = 0; time < 6; ++time) {
+    write(fmt::format("{}.csv", time), fmt::format("time,key,value\n{},a,1\n", time));
+    REQUIRE(day(fmt::format("{}.csv{}", time, time < 3 ? "" : " --keep-runs 2")).status == 0);
+  }
+  CHECK(Catalog(path("s.db")).versions().size() == 2);
+  CHECK(day("0.csv").err == Containing{"has been read before"});
+}
+
+TEST_CASE_FIXTURE(Week, "a command on more files than are remembered can be given twice") {
+  std::string files;
+  for (int time = 0; time < 4200; ++time) {
+    write(fmt::format("{}.csv", time), fmt::format("time,key,value\n{},a,1\n", time));
+    files += fmt::format(" {}.csv", time);
+  }
+  CHECK(day("--snapshot-every 1h" + files).status == 0);
+  CHECK(day("--snapshot-every 1h" + files).status == 0);
+  CHECK(read("out.csv").ends_with("\n4199,a,4200\n"));
 }
 
 TEST_CASE_FIXTURE(Week, "a version holds only what its run added to the diary") {
@@ -305,9 +328,25 @@ TEST_CASE_FIXTURE(Week, "the first release's diary still opens") {
   write_day(28, "1,5");
   CHECK(weir(run + "day.csv").err == Containing{"has been read before"});
   write_day(31, "2,5");
-  CHECK(weir(run + "day.csv").err == Containing{"begins at the time that 31.csv did"});
-  CHECK(weir(run, "date;key;value\n01/02/2024;a;1,250\n").err.empty());
+  CHECK(weir(run + "day.csv").err == Containing{"counted twice"});
+  CHECK(weir(run, "date;key;value\n01/02/2024;a;1,250\n").status == 0);
   CHECK(read("out.csv") == results + "2024-02-01T00:00:00Z,a,7.25\n");
+}
+
+// The fixture must never change. It has the sums 1, 2, 4, 8, 16 and 32 of the keys 1.50, 12E3, 007,
+// +14155550123, 2.5 and 42, which that release stored by their value.
+TEST_CASE_FIXTURE(Week, "the first release's keys go on under their spelling") {
+  std::filesystem::copy_file(WEIR_SOURCE_DIR "/tests/fixtures/command-1-keys.weir", path("s.db"));
+  const std::string run = "run --key k --select s=sum(v) --state s.db --raw-text";
+  CHECK(weir(run, "time,k,v\n1,1.50,1\n").err == Containing{"counted twice"});
+  CHECK(weir(run, "time,k,v\n7,1.50,100\n7,007,100\n7,2.50,100\n7,2.5,100\n7,7,100\n").out ==
+        "time,k,s\n7,1.50,101\n7,007,104\n7,2.50,100\n7,2.5,116\n7,7,100\n");
+  CHECK(weir(run, "time,k,v\n8,1.5,1\n8,1.50,1\n8,12E3,1\n8,+14155550123,1\n8,42,1\n").out ==
+        "time,k,s\n8,1.5,1\n8,1.50,102\n8,12E3,3\n8,+14155550123,9\n8,42,33\n");
+  CHECK(weir(run, "time,k,v\n9,12000,1\n9,12E3,1\n9,1.5,1\n").out ==
+        "time,k,s\n9,12000,1\n9,12E3,4\n9,1.5,2\n");
+  CHECK(weir("state show s.db --key 1.50").out == Containing{"102"});
+  CHECK(weir("state show s.db --key 1.5").out == Containing{"value: 2\n"});
 }
 
 TEST_CASE_FIXTURE(Week, "after a bad row is mended, no row is counted twice") {
@@ -337,7 +376,7 @@ TEST_CASE_FIXTURE(Week, "bars stay open until --final") {
   const std::string whole = weir("run bars.json --columns value monday.csv tuesday.csv").out;
   const std::string run = "run bars.json --columns value --state s.db --output out.csv ";
   CHECK(weir(run + "monday.csv").status == 0);
-  CHECK(weir(run + "tuesday.csv").status == 0);
+  CHECK(weir(run + "tuesday.csv").err == Containing{"keeps 1 open bar for the next run; --final"});
   CHECK(read("out.csv") != whole);
   CHECK(weir(run + "--final").status == 0);
   CHECK(read("out.csv") == whole);
@@ -377,7 +416,7 @@ TEST_CASE_FIXTURE(Week, "merged inputs go on from where each was") {
   const std::string odd = long_day(1, 40'000, 2);
   const std::string even = long_day(2, 40'000, 2);
   const std::string run =
-      "run --key key --select s=sum(value) --input 1=odd.csv --input 1=even.csv ";
+      "run --key key --select s=sum(value) --input 1=odd.csv --input 1=even.csv --order strict ";
   write("odd.csv", odd);
   write("even.csv", even);
   CHECK(weir(run + "--output whole.csv").status == 0);
