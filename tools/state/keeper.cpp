@@ -174,7 +174,7 @@ void Keeper::follow(Inputs& inputs) {
     overlap_ = std::make_shared<OverlapScreen>(
         OverlapScreen::Options{
             *options_.catalog, *base, restored_->version, options_.overlap == OnOverlap::kSkip,
-            workload_.lateness.has_value(),
+            history_.resumes(),
             [this](const io::Origin& input) { return history_.may_overlap(input); }, aliases()},
         inputs.layout, plan, diary_.deliveries,
         history_.resumes() ? diary_.unmatched : diary_.recent);
@@ -214,8 +214,7 @@ void Keeper::migrate(const Layout& layout, const PlanSummary& plan) {
 }
 
 void Keeper::start_following(Inputs& inputs) {
-  recent_.emplace(std::exchange(diary_.recent, {}),
-                  lateness_of(workload_, inputs.layout.time.tick).value_or(0));
+  recent_.emplace(std::exchange(diary_.recent, {}));
   inputs.rows = std::make_unique<Followed>(std::move(inputs.rows), *this);
 }
 

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "operators/state/key_word.hpp"
+#include "operators/stored/stored_rows.hpp"
 #include "runtime/snapshot/stored_snapshot.hpp"
 #include "tools/io/failure.hpp"
 
@@ -14,6 +15,24 @@ namespace {
 
 RowPrint print_of(const PortRows& rows, std::size_t port, std::size_t row) {
   return {rows.times[row], rows.hash_row(row) + port};
+}
+
+/// The same as that of the row when it was read, since a column that is not read has no cells.
+RowPrint print_of(const StoredRows::Row& row) {
+  PortRows rows{.times = {row.time}};
+  for (const Value& value : row.values) {
+    ColumnRows& column = rows.columns.emplace_back();
+    if (value.missing()) {
+      column.set_missing(0);
+    } else if (value.kind() == Kind::kText) {
+      column.texts = {value.text()};
+    } else if (value.kind() == Kind::kInt64) {
+      column.integers = {value.int64()};
+    } else {
+      column.numbers = {value.number()};
+    }
+  }
+  return print_of(rows, row.port, 0);
 }
 
 Time earlier_by(Time time, Time ticks) {
@@ -32,7 +51,7 @@ Time RecentRowTracker::add(const RowBlock& block) {
       borne_out = std::max(borne_out, std::min(time, std::exchange(previous_, time)));
     }
   }
-  recent_.since = std::max(recent_.since, earlier_by(borne_out, lateness_));
+  recent_.since = std::max(recent_.since, borne_out);
   for (const auto [port, first, count] : block.stretches) {
     const PortRows& rows = block.ports[port];
     for (std::size_t row = first; row < first + count; ++row) {
@@ -59,14 +78,12 @@ class OverlapScreen::StoredTimes {
   }
 
   /// Whether the state may have seen a row that is not among the recent ones.
-  [[nodiscard]] bool cover(const PortRows& rows, std::size_t port, std::size_t row, Time since,
-                           bool has_lateness) {
+  [[nodiscard]] bool cover(const PortRows& rows, std::size_t port, std::size_t row, Time since) {
     const Time time = rows.times[row];
     if (!plan_.keeps_state) return time < since;
     const auto is_covered = [&](Time last) { return time < last || (time == last && !is_ahead_); };
     for (const StoredInlet& inlet : stored_.manifest.inlets) {
       if (port < inlet.times.last.size() && is_covered(inlet.times.last[port])) return true;
-      if (has_lateness && time >= inlet.times.floor && time < since) return true;  // It may wait.
     }
     if (!is_loaded_) load();
     const std::optional<std::string> key = stored_key(rows, port, row);
@@ -82,9 +99,9 @@ class OverlapScreen::StoredTimes {
         is_known = true;
       }
     }
-    // A key that has expired had all its rows a ttl before the latest ones.
+    // A key that has expired had all its rows a ttl before the clock.
     const auto is_forgotten = [&](const StoredInlet& inlet) {
-      return time < since && time < earlier_by(inlet.times.highest, *plan_.shortest_ttl);
+      return time < earlier_by(inlet.times.expiry, *plan_.shortest_ttl);
     };
     return !is_known && plan_.shortest_ttl &&
            std::ranges::any_of(stored_.manifest.inlets, is_forgotten);
@@ -161,6 +178,12 @@ OverlapScreen::OverlapScreen(Options options, Layout layout, PlanSummary plan,
   const bool has_base = catalog.find(static_cast<VersionNumber>(options_.base)).has_value();
   auto stored = StoredSnapshot::find(catalog, has_base ? options_.base : options_.restored);
   if (!stored || stored->manifest.layout.tick_ns != layout.time.tick.count()) return;
+  for (const StoredInlet& inlet : stored->manifest.inlets) {
+    if (options_.resumes || inlet.times.waiting.empty()) continue;
+    for (const StoredRows::Row& row : StoredRows::read(inlet.times.waiting).rows) {
+      if (row.time < since_) ++recent_[print_of(row)];
+    }
+  }
   times_ = std::make_unique<StoredTimes>(std::move(*stored), std::move(plan), options_.aliases,
                                          !has_base);
 }
@@ -181,14 +204,12 @@ std::size_t OverlapScreen::admit(const RowBlock& block, const Stretch& rows) {
 
 bool OverlapScreen::overlaps(const PortRows& rows, std::size_t port, std::size_t row) {
   const Time time = rows.times[row];
-  if (time >= since_) {
-    if (const auto seen = recent_.find(print_of(rows, port, row)); seen != recent_.end()) {
-      if (--seen->second == 0) recent_.erase(seen);
-      return true;
-    }
-    if (time == latest_) return false;
+  if (const auto seen = recent_.find(print_of(rows, port, row)); seen != recent_.end()) {
+    if (--seen->second == 0) recent_.erase(seen);
+    return true;
   }
-  return times_->cover(rows, port, row, since_, options_.has_lateness);
+  if (time >= since_ && time == latest_) return false;
+  return times_->cover(rows, port, row, since_);
 }
 
 Reject OverlapScreen::refuse(const RowBlock& block, const Stretch& row) {

@@ -20,10 +20,9 @@ namespace weir::tools {
 /// Keeps RecentRows up to date as a run goes.
 class RecentRowTracker {
  public:
-  /// Rows may wait for so many ticks, and are then in the state though their keys have not had
-  /// them.
-  RecentRowTracker(RecentRows recent, Time lateness)
-      : recent_(std::move(recent)), lateness_(lateness) {}
+  explicit RecentRowTracker(RecentRows recent)
+      : recent_(std::move(recent)),
+        previous_(recent_.rows.empty() ? INT64_MIN : recent_.rows.back().time) {}
 
   /// Returns the highest time of the block's rows.
   Time add(const RowBlock& block);
@@ -31,13 +30,12 @@ class RecentRowTracker {
 
  private:
   RecentRows recent_;
-  Time lateness_;
-  Time previous_ = INT64_MIN;
+  Time previous_;
   std::size_t last_size_ = 0;  // Of the rows, when the old ones were last dropped.
 };
 
-/// A row overlaps if it repeats one of the recent rows, or is not after its key's last time; but at
-/// the latest time of all, a row that repeats none is new.
+/// A row overlaps if it repeats one that is recent or waits for a lateness, or is not after its
+/// key's last time; but at the latest time of all, a row that repeats none is new.
 class OverlapScreen final : public io::Screen {
  public:
   struct Options {
@@ -45,7 +43,7 @@ class OverlapScreen final : public io::Screen {
     std::uint64_t base;      ///< The version to judge by,
     std::uint64_t restored;  ///< or this one if that has been removed.
     bool skips;
-    bool has_lateness;
+    bool resumes;  ///< The recent rows are what unmatched() gave.
     std::function<bool(const io::Origin&)> applies_to;
     const KeyAliases* aliases;  ///< May be null.
   };
@@ -58,7 +56,7 @@ class OverlapScreen final : public io::Screen {
   std::size_t admit(const RowBlock& block, const Stretch& rows) override;
   Reject refuse(const RowBlock& block, const Stretch& row) override;
 
-  /// The base's recent rows, less those that have been skipped as repeats.
+  /// The base's recent and waiting rows, less those that have been skipped as repeats.
   [[nodiscard]] RecentRows unmatched() const;
 
  private:

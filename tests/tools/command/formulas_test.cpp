@@ -95,8 +95,10 @@ TEST_CASE_FIXTURE(Bars, "--lateness closes the bars of silent keys, and makes ro
     const Exit run = weir(command + " --lateness 10s", rows);
     CHECK(body(run) == "65,a,0,2,2,2,2,2,1\n65,c,0,4,4,4,4,4,1\n120,b,60,3,5,3,5,8,2\n");
     CHECK(run.err == Containing{"1 late row of 5 rows; the first is at standard input, line 6"});
+    // No row of another key bears out the times of b, so the clock stays at 59.
     for (const char* zero : {" --lateness 0", " --lateness 0s"}) {
-      CHECK(body(weir(command + zero, rows)) == "65,a,0,2,2,2,2,2,1\n120,b,60,3,5,3,5,8,2\n");
+      CHECK(body(weir(command + zero, rows)) ==
+            "120,a,0,2,2,2,2,2,1\n120,c,0,4,4,4,4,4,1\n120,b,60,3,5,3,5,8,2\n");
     }
   }
 }
