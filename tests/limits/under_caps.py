@@ -105,6 +105,9 @@ def cases():
     mean = "--key key --select 'mean(value, 20)'"
     yield on_stream("keys", 10**9, f"{mean} --limit keys=1M")
     yield on_stream("state_bytes", 10**9, f"{mean} --limit state_bytes=256MiB")
+    yield on_stream(
+        "waiting_bytes", 1000, f"{mean} --lateness 1000000000 --limit waiting_bytes=64MiB"
+    )
     yield "line_bytes", "yes x | tr -d '\\n' | $WEIR run --select x", {}
     yield "line_bytes", "(printf 'time,x\\n1,\"'; yes) | $WEIR run --select x", {}
     endless = "(echo id; yes a) | $WEIR catalog publish c.weir layer -"
