@@ -72,6 +72,8 @@ class InputStack {
       inputs_.rows = io::sorted(std::move(inputs_.rows), needs_.sort);
     } else if (const std::optional<io::OrderRule> rule = rule_for_files()) {
       inputs_.rows = io::in_time_order(std::move(inputs_.rows), *rule, needs_.sort);
+    } else if (needs_.sort.resume.records > 0) {
+      inputs_.rows = io::in_time_order(std::move(inputs_.rows), {}, needs_.sort);
     }
     const bool screens = (needs_.finds_late || !workload_.merged.empty()) && !workload_.lateness;
     if (std::optional<io::OrderRule> rule = rule_of_program(); rule && screens) {

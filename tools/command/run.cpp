@@ -31,6 +31,11 @@ struct Recovery {
   LogPreface preface;
 };
 
+/// With nothing to reopen or save, a terminal that hangs up ends the run as usual.
+bool watches_hangups(const RunOptions& options) {
+  return options.keep.catalog || options.output != "-" || options.rejects;
+}
+
 /// One run, from its open files to its report.
 class Run final : PumpHost {
  public:
@@ -114,7 +119,10 @@ class Run final : PumpHost {
     }
     RowBlame blame(
         [this](std::uint64_t behind) {
-          return explain_late(behind, options_.workload, inputs_.layout.time.tick);
+          const std::string cause =
+              explain_late(behind, options_.workload, inputs_.layout.time.tick);
+          if (!keeper_) return cause;
+          return cause + ". Rows that the state has saved stay run; --from-version goes back";
         },
         keeper_ ? keeper_->diary().highest() : INT64_MIN);
     PumpHost& host = *this;
@@ -137,9 +145,6 @@ class Run final : PumpHost {
       outputs().begin(*output_, header);
     }
     if (rejects_ && inputs_.first != nullptr) rejects_->begin(*inputs_.first);
-    // With nothing to reopen or save, a terminal that hangs up ends the run as usual.
-    watches_hangups_ = keeper_ || !outputs().files().empty();
-    if (watches_hangups_) note_hangups();
   }
 
   void pump_all(auto& pump) {
@@ -191,7 +196,7 @@ class Run final : PumpHost {
   }
 
   [[nodiscard]] io::Patience until_pause() const override {
-    if (!watches_hangups_) return io::kForever;
+    if (!watches_hangups(options_)) return io::kForever;
     if (has_hangup()) return io::kNoWait;
     if (!keeper_ || !keeper_->due()) return kHangupPatience;
     return std::clamp(std::chrono::ceil<io::Patience>(*keeper_->due() - Clock::now()), io::kNoWait,
@@ -270,7 +275,6 @@ class Run final : PumpHost {
   std::optional<OutputFile> output_;
   std::optional<RejectsFile> rejects_;
   std::optional<OutputFile> stats_;
-  bool watches_hangups_ = false;
 
   std::unique_ptr<Formatter> formatter_;
   Tape::Respell respell_;
@@ -316,6 +320,7 @@ void recover(RunOptions options, const Program& program, std::string& printed) {
 
 void run(const RunOptions& options) {
   drain_on_interrupt();
+  if (watches_hangups(options)) note_hangups();
   const Program program = load_program(options.workload);
   std::optional<CatalogLock> lock;
   std::string printed;

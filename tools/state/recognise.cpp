@@ -38,7 +38,7 @@ std::optional<std::size_t> skip_known_text(std::unique_ptr<Input>& input,
   for (const InputRead& read : known) {
     if (read.port == options.port.value_or(0)) candidates.push_back(&read);
   }
-  if (candidates.empty() || input->path() == "-" || !regular_size(input->path())) return {};
+  if (candidates.empty() || !regular_size(input->path())) return {};
   std::ranges::sort(candidates, {},
                     [](const InputRead* read) { return std::pair(read->end.bytes, read); });
 
