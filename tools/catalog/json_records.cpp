@@ -7,6 +7,7 @@
 #include <map>
 
 #include "tools/read/lines.hpp"
+#include "tools/text/json_strings.hpp"
 #include "tools/text/names.hpp"
 #include "tools/text/numbers.hpp"
 #include "tools/write/quoting.hpp"
@@ -17,6 +18,18 @@ namespace {
 namespace ondemand = simdjson::ondemand;
 
 constexpr int kDeepestValue = 100;
+
+/// simdjson refuses half of a surrogate pair, which `raw`, the text after the quote, may have.
+std::string text_of(simdjson::simdjson_result<std::string_view> unescaped, const char* raw) {
+  std::string text;
+  if (unescaped.error() == simdjson::STRING_ERROR && unescape_json(raw, text)) return text;
+  return std::string(unescaped.value());
+}
+
+std::string name_of_field(ondemand::field& field) {
+  const char* const raw = field.key().raw();
+  return text_of(field.unescaped_key(), raw);
+}
 
 /// JSON's grammar, and what Python writes for numbers that are not finite.
 bool is_number_token(std::string_view token) {
@@ -44,7 +57,7 @@ std::string array_text(ondemand::array array, int depth) {
 std::string object_text(ondemand::object object, int depth) {
   std::map<std::string, JsonValue> fields;
   for (ondemand::field field : object) {
-    JsonValue& value = fields[std::string(field.unescaped_key().value())];
+    JsonValue& value = fields[name_of_field(field)];
     read_json_value(field.value(), depth, value);
   }
   std::string text = "{";
@@ -60,7 +73,7 @@ void read_json_value(ondemand::value value, int depth, JsonValue& out) {
   const std::string_view token = trimmed(value.raw_json_token());
   if (token.starts_with('"')) {
     out.type = Cell::kString;
-    out.text = value.get_string().value();
+    out.text = text_of(value.get_string(), token.data() + 1);
   } else if (token.starts_with('[')) {
     out = {Cell::kNested, array_text(value.get_array(), depth + 1)};
   } else if (token.starts_with('{')) {
@@ -91,7 +104,7 @@ class FieldPicker::Parser {
     if (!line.ends_with('}')) throw simdjson::simdjson_error(simdjson::TAPE_ERROR);
     ondemand::document document = parser_.iterate(line, line.size() + Buffer::kPadding);
     for (ondemand::field field : document.get_object()) {
-      const std::string_view name = field.unescaped_key();
+      const std::string name = name_of_field(field);
       JsonValue* const place = place_for(name, values);
       if (place == nullptr) return "the field " + shown(name) + " is given twice";
       read_json_value(field.value(), 1, *place);

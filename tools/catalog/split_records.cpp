@@ -8,6 +8,7 @@
 
 #include "tools/catalog/json_records.hpp"
 #include "tools/io/failure.hpp"
+#include "tools/read/asides.hpp"
 #include "tools/read/fields.hpp"
 #include "tools/text/names.hpp"
 #include "tools/text/numbers.hpp"
@@ -81,6 +82,7 @@ class RecordSplitter {
     Buffer object;
     for (const auto rows = cursor(input_.syntax(), block_); const Record* row = rows->next();) {
       record_ = row->text;
+      if (repeats_header(input_.syntax(), *row)) continue;
       if (!row->fault.empty()) refuse(row->fault);
       if (row->cells.size() != labels_.size()) {
         refuse(fmt::format("the row has {}, but the header has {}",

@@ -7,6 +7,7 @@
 
 #include "scheduler/clock.hpp"
 #include "tools/io/failure.hpp"
+#include "tools/read/asides.hpp"
 #include "tools/read/fields.hpp"
 #include "tools/text/names.hpp"
 #include "tools/text/numbers.hpp"
@@ -25,18 +26,32 @@ bool is_frame_field(std::string_view name) {
 
 MessageReader::MessageReader(const std::string& path, const ReadOptions& options, Times times)
     : input_(path, options, Syntax::kObjects), options_(options), times_(times) {
-  std::vector<std::string> names = input_.syntax().names;
-  if (names.empty()) return;
-  if (options.time_column) {
-    const std::optional<std::size_t> field = find_field(input_, names, *options.time_column);
-    if (!field) throw no_such_column(ExitStatus::kUsage, input_, *options.time_column);
-    time_name_ = names[*field];
-  } else if (times != Times::kOptional) {
-    // Without a usual name the first is chosen, so put ours there.
-    if (times != Times::kRequired || !is_csv()) names.insert(names.begin(), "");
-    const std::size_t field = usual_time_field(input_, names);
-    if (field > 0 || (times == Times::kRequired && is_csv())) time_name_ = names[field];
+  const std::vector<std::string>& names = input_.syntax().names;
+  const std::optional<TimeColumn> time = names.empty() ? std::nullopt : find_time();
+  if (!time) return;
+  time_name_ = names[time->field];
+  if (time->day_field) day_name_ = names[*time->day_field];
+  holds_dates_ = time->holds_dates;
+}
+
+// A message's `time` is milliseconds by definition, so no date among its properties outranks it.
+std::optional<TimeColumn> MessageReader::find_time() const {
+  const std::vector<std::string>& names = input_.syntax().names;
+  if (options_.time_column) {
+    const std::optional<std::size_t> field = find_field(input_, names, *options_.time_column);
+    if (!field) throw no_such_column(ExitStatus::kUsage, input_, *options_.time_column);
+    return time_in(input_, options_, *field);
   }
+  if (times_ == Times::kOptional) {
+    const std::optional<std::size_t> field = find_field(input_, names, time_name_);
+    return field ? std::optional(time_in(input_, options_, *field)) : std::nullopt;
+  }
+  if (const std::optional<std::size_t> usual = usual_time_name(input_, names)) {
+    if (const TimeColumn time = time_in(input_, options_, *usual); !time.holds_dates) return time;
+  } else if (times_ != Times::kRequired) {
+    return std::nullopt;
+  }
+  return choose_time(input_, options_, [](std::size_t) { return Role::kUnnamed; });
 }
 
 std::string MessageReader::heading() const {
@@ -54,7 +69,7 @@ void MessageReader::refuse(std::string_view cause) const {
 const Record* MessageReader::next_record(bool may_read) {
   for (;;) {
     if (const Record* record = cursor_ ? cursor_->next() : nullptr) {
-      if (trimmed(record->text).empty()) continue;
+      if (trimmed(record->text).empty() || repeats_header(input_.syntax(), *record)) continue;
       const auto start = static_cast<std::size_t>(record->text.data() - block_.view().data());
       line_ += count_line_ends(block_.view().substr(counted_to_, start - counted_to_));
       counted_to_ = start;
@@ -89,7 +104,7 @@ std::optional<std::string_view> MessageReader::skip() {
 FiledMessage MessageReader::convert(const Record& record) {
   if (!record.fault.empty()) refuse(record.fault);
   FiledMessage filed{.line = line_, .text = record.text};
-  has_time_ = false;
+  time_text_ = day_text_ = {};
   if (is_json()) {
     read_object(record, filed);
   } else if (is_csv()) {
@@ -98,9 +113,15 @@ FiledMessage MessageReader::convert(const Record& record) {
     filed.message.body = record.text;
     filed.message.properties.emplace_back("body", record.text);
   }
-  if (!has_time_) {
-    if (times_ == Times::kRequired) refuse("the message has no " + shown(time_name_));
+  if (time_text_.empty()) {
+    if (times_ == Times::kRequired) {
+      refuse("the message has no " + shown(time_name_) + " (--time names its time)");
+    }
     filed.message.time = system_clock().wall_ms();
+  } else if (day_name_) {
+    filed.message.time = read_time(fmt::format("{} {}", day_text_, time_text_));
+  } else {
+    filed.message.time = read_time(time_text_);
   }
   return filed;
 }
@@ -147,8 +168,9 @@ void MessageReader::read_special(std::string_view name, std::string_view text,
   if (same_name(name, "body")) filed.message.body = text;
   if (text.empty()) return;
   if (same_name(name, time_name_)) {
-    filed.message.time = read_time(name, trimmed(text));
-    has_time_ = true;
+    time_text_ = trimmed(text);
+  } else if (name == day_name_) {
+    day_text_ = trimmed(text);
   } else if (times_ == Times::kRequired && same_name(name, "service_ms")) {
     double ms = 0;
     if (!parse_number(trimmed(text), ms) || !(ms >= 0 && ms <= kLongestServiceMs)) {
@@ -158,18 +180,21 @@ void MessageReader::read_special(std::string_view name, std::string_view text,
   }
 }
 
-std::int64_t MessageReader::read_time(std::string_view name, std::string_view text) {
+std::int64_t MessageReader::read_time(std::string_view text) {
   std::int64_t ms = 0;
-  if (parse_integer(text, ms)) return ms;
-  double number = 0;
-  if (parse_number(text, number) && std::abs(number) < kExactIntegers) return std::llround(number);
-  const std::optional<TimeForm> form = time_form(text);
+  Date date;
+  const bool is_date = holds_dates_ && scan_date(text, date);
+  if (double number = 0; !is_date) {
+    if (parse_integer(text, ms)) return ms;
+    if (parse_number(text, number) && std::abs(number) < kExactIntegers) return std::llround(number);
+  }
+  const std::optional<TimeForm> form = is_date ? TimeForm::kDate : time_form(text);
   const char* cause = "is neither milliseconds since 1970 nor a date";
   if (form == TimeForm::kDate || form == TimeForm::kClock) {
     const TimeStyle style{*form, std::chrono::milliseconds(1), options_.dates};
     cause = TimeParser(style, options_.zone).parse(text, ms);
   }
-  if (cause != nullptr) refuse(fmt::format("column {}: {} {}", shown(name), shown(text), cause));
+  if (cause != nullptr) refuse(fmt::format("column {}: {} {}", shown(time_name_), shown(text), cause));
   return ms;
 }
 

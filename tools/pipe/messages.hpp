@@ -11,6 +11,7 @@
 #include "tools/io/buffer.hpp"
 #include "tools/io/failure.hpp"
 #include "tools/read/input.hpp"
+#include "tools/read/time_column.hpp"
 #include "weir/pipe.hpp"
 
 namespace weir::tools {
@@ -37,7 +38,7 @@ class MessageReader {
   enum class Times : std::uint8_t {
     kOptional,  ///< Only a field called `time` counts, and without one it is now.
     kUsual,     ///< So does one with another usual name.
-    kRequired,  ///< The same, or else CSV's first column. `service_ms` is read too.
+    kRequired,  ///< The same, or else a table's time column. `service_ms` is read too.
   };
 
   /// Waits for the first message.
@@ -66,19 +67,23 @@ class MessageReader {
   [[nodiscard]] std::optional<std::string_view> skip();
 
  private:
+  [[nodiscard]] std::optional<TimeColumn> find_time() const;
   const Record* next_record(bool may_read);
   FiledMessage convert(const Record& record);
   void read_row(const Record& record, FiledMessage& filed);
   void read_object(const Record& record, FiledMessage& filed);
   void read_special(std::string_view name, std::string_view text, FiledMessage& filed);
-  [[nodiscard]] std::int64_t read_time(std::string_view name, std::string_view text);
+  [[nodiscard]] std::int64_t read_time(std::string_view text);
   [[noreturn]] void refuse(std::string_view cause) const;
 
   Input input_;
   ReadOptions options_;
   Times times_;
   std::string time_name_ = "time";
-  bool has_time_ = false;
+  std::optional<std::string> day_name_;  // If the time's own field has only times of day.
+  bool holds_dates_ = false;
+  std::string_view time_text_;  // These two are of the record in hand.
+  std::string_view day_text_;
 
   Buffer block_;
   std::unique_ptr<Cursor> cursor_;

@@ -21,16 +21,20 @@ bool begins_like(std::string_view cell, std::string_view model) {
   return !(parts && std::ranges::none_of(in.rest(), is_digit));
 }
 
-/// Whether a line whose time is empty has what only a row would. A total belongs to no one key, and
-/// JSON Lines have no totals among the rows' own fields.
+bool is_label(std::string_view cell) {
+  const std::string text = folded(cell);
+  return text.find("total") != std::string::npos || text.starts_with("sum") || text == "all";
+}
+
+/// Whether a line has what only a row would. A total belongs to no one key, and JSON Lines have no
+/// totals among the rows' own fields.
 bool is_like_a_row(const Binding& binding, const Record& record) {
   const auto& columns = binding.layout.ports[binding.options.port.value_or(0)].columns;
   for (std::size_t i = 0; i < columns.size(); ++i) {
     if (columns[i].form == Form::kUnread) continue;
-    const std::string text = folded(record.cells[binding.fields[i]].text);
+    const std::string_view text = record.cells[binding.fields[i]].text;
     if (text.empty()) continue;
-    const bool is_label = text.find("total") != std::string::npos || text == "sum" || text == "all";
-    if (binding.syntax.kind == Syntax::kObjects || (columns[i].use.key && !is_label)) return true;
+    if (binding.syntax.kind == Syntax::kObjects || (columns[i].use.key && !is_label(text))) return true;
   }
   return false;
 }
@@ -66,8 +70,11 @@ AsidePlaces aside_places(const Binding& binding, const Record& record) {
     has_number = has_number || is_written_number(text);
   }
   const bool lacks_time = is_whole && is_missing(text_of(start));
-  const bool is_row = lacks_time && (!text_of(start).empty() || is_like_a_row(binding, record));
-  return {.above = !(lacks_time && has_number), .below = !is_row && !binding.options.growing};
+  if (is_whole && !is_label(text_of(start)) && is_like_a_row(binding, record)) {
+    return {.above = !has_number, .below = !has_number && !lacks_time && !binding.options.growing};
+  }
+  if (lacks_time && has_number && !text_of(start).empty()) return {};  // No total is called NA.
+  return {.above = !(lacks_time && has_number), .below = !binding.options.growing};
 }
 
 }  // namespace weir::tools

@@ -6,10 +6,8 @@
 #include <optional>
 #include <utility>
 
-#include "tools/io/output_file.hpp"
 #include "tools/read/fields.hpp"
 #include "tools/text/names.hpp"
-#include "tools/text/numbers.hpp"
 
 namespace weir::tools {
 namespace {
@@ -58,26 +56,6 @@ void settle_date_order(Input& input, Binding& binding, TimeCell cell) {
   }
 }
 
-/// The days from 1982 to 2064. Seconds since midnight look the same, so only a column that is
-/// called a date is refused.
-void question_serial_dates(const Input& input, const Binding& binding) {
-  TimeCell cell(binding.syntax, binding.time_field, binding.day_field);
-  std::string first;
-  const bool is_other = any_sampled(input, binding, [&](const Record& row) {
-    double days = 0;
-    if (!parse_number(cell.plain(row), days)) return false;
-    if (first.empty()) first = row.cells[binding.time_field].text;
-    return days < 30'000 || days > 60'000;
-  });
-  if (is_other || first.empty()) return;
-  const std::string doubt = fmt::format(
-      "{}, line {}: {} may be a spreadsheet's count of days; give --dates serial if it is, or "
-      "--time-unit if it is not",
-      input.name(), input.first_row_line(), shown(first));
-  if (folded(binding.layout.time_name).find("date") != std::string::npos) throw run_failure(doubt);
-  if (binding.layout.time.form == TimeForm::kSeconds && binding.options.remarks) tell(doubt);
-}
-
 }  // namespace
 
 void settle_dates(Input& input, Binding& binding) {
@@ -88,8 +66,6 @@ void settle_dates(Input& input, Binding& binding) {
   }
   if (style.form == TimeForm::kDate) {
     settle_date_order(input, binding, {binding.syntax, binding.time_field, binding.day_field});
-  } else if (binding.layout.has_time() && binding.options.tick.count() == 0) {
-    question_serial_dates(input, binding);
   }
   const auto& columns = binding.layout.ports[binding.options.port.value_or(0)].columns;
   for (std::size_t i = 0; i < columns.size() && binding.syntax.kind != Syntax::kMessages; ++i) {

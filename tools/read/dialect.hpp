@@ -9,7 +9,7 @@
 namespace weir::tools {
 
 /// Sets the order of day and month in the binding's layout, reading on until a
-/// date shows it. Throws if none does, or if the times look like a spreadsheet's count of days.
+/// date shows it. Throws if none does.
 void settle_dates(Input& input, Binding& binding);
 
 }  // namespace weir::tools

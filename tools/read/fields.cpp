@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "tools/read/time_column.hpp"
 #include "tools/text/names.hpp"
 
 namespace weir::tools {
@@ -31,10 +30,6 @@ Failure no_such_column(ExitStatus status, const Input& input, std::string_view n
   const std::vector<std::string>& names = input.syntax().names;
   return {status, fmt::format("{} has no column {}{} (it has {})", input.name(), shown(name),
                               suggestion(name, names), listed(names))};
-}
-
-std::size_t usual_time_field(const Input& input, const std::vector<std::string>& names) {
-  return usual_time_name(input, names).value_or(0);
 }
 
 ColumnType stated_type(const ReadOptions& options, const std::vector<std::string>& names,

@@ -22,10 +22,6 @@ namespace weir::tools {
 
 [[nodiscard]] Failure no_such_column(ExitStatus status, const Input& input, std::string_view name);
 
-/// The field with the most usual name for a time, or else the first.
-[[nodiscard]] std::size_t usual_time_field(const Input& input,
-                                           const std::vector<std::string>& names);
-
 /// What --types says of a field.
 [[nodiscard]] ColumnType stated_type(const ReadOptions& options,
                                      const std::vector<std::string>& names, std::size_t field);

@@ -62,6 +62,11 @@ Input::Input(const std::string& path, const ReadOptions& options, Syntax::Kind b
   for (;;) {
     gather(std::max(options.sample_bytes, 2 * pending_.size()));
     opening = recognise(options, bare_value);
+    // What comes before the damage may be only titles, and would give a misleading error.
+    if (damaged() && (!opening.fault.empty() || opening.may_be_all_heading)) {
+      line_ += count_line_ends(pending_.view());
+      refuse(source_.fault());
+    }
     if (!opening.fault.empty()) {
       line_ +=
           count_line_ends(pending_.view().substr(0, pending_.view().find_first_not_of(kBlank)));

@@ -41,7 +41,7 @@ class ObjectCursor : public Cursor {
     if (read_object() != simdjson::SUCCESS) {
       const bool comma = trimmed(record_.text).ends_with("},");
       record_.fault = shown(record_.text) + " is not one whole JSON object" +
-                      (comma ? ", as a comma follows it" : "");
+                      (comma ? ", as a comma follows it; remove the comma" : "");
     }
     end_object();
     record_.cells = cells;

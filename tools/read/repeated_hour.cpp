@@ -10,19 +10,28 @@ std::optional<std::size_t> RepeatedHour::settle(Block& block) {
   // A step back of up to this is disorder, and not the turn.
   constexpr auto kJitter = std::chrono::minutes(2);
 
+  const Binding& binding = *block.binding;
+  const std::chrono::nanoseconds tick = binding.layout.time.tick;
+  if (block.stretches.empty()) return std::nullopt;
+  const Stretch& tail = block.stretches.back();
+  const Time last = block.ports[tail.port].times[tail.first + tail.count - 1];
+  const bool is_near = !block.repeated.empty() ||
+                       binding.options.zone.changes_near(last / (std::chrono::seconds(1) / tick));
+
   std::vector<Row> rows;
   for (const Stretch& stretch : block.stretches) {
-    const std::vector<ColumnLayout>& columns = block.binding->layout.ports[stretch.port].columns;
+    const std::vector<ColumnLayout>& columns = binding.layout.ports[stretch.port].columns;
     std::vector<std::size_t> key;
     for (std::size_t i = 0; i < columns.size(); ++i) {
       if (columns[i].use.key) key.push_back(i);
     }
     PortRows& port = block.ports[stretch.port];
     for (std::size_t row = stretch.first; row < stretch.first + stretch.count; ++row) {
-      // Keys matter only at the time just before a repeated one.
-      const bool may_count = !block.repeated.empty() || port.times[row] == port.times.back();
-      rows.push_back({&port.times[row], 0, std::nullopt});
-      if (may_count) rows.back().key = port.hash_key(row, key) + stretch.port;
+      if (is_near) {
+        rows.push_back({&port.times[row], 0, port.hash_key(row, key) + stretch.port});
+      } else {
+        step_to(port.times[row]);
+      }
     }
   }
   for (const auto& [row, repeat] : block.repeated) rows[row].repeat = repeat;
@@ -31,22 +40,21 @@ std::optional<std::size_t> RepeatedHour::settle(Block& block) {
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (rows[i].repeat == 0) {
       if (must_turn_) return unproven;
-      pass(rows[i]);
+      step_to(*rows[i].time);
+      count_from(*rows[i].time);
+      ++counts_[rows[i].key];
       continue;
     }
     if (!must_turn_) unproven = i;
-    if (!place(std::span(rows).subspan(i), kJitter / block.binding->layout.time.tick))
+    if (!place(std::span(rows).subspan(i), kJitter / tick))
       return unproven;
   }
   return must_turn_ ? std::optional(unproven) : std::nullopt;
 }
 
-void RepeatedHour::pass(const Row& row) {
-  if (last_ && *last_ != *row.time) trend_ += *last_ < *row.time ? 1 : -1;
-  last_ = *row.time;
-  if (!row.key) return;
-  count_from(*row.time);
-  ++counts_[*row.key];
+void RepeatedHour::step_to(Time time) {
+  if (last_ && *last_ != time) trend_ += *last_ < time ? 1 : -1;
+  last_ = time;
 }
 
 void RepeatedHour::count_from(Time time) {
@@ -74,8 +82,8 @@ bool RepeatedHour::place(std::span<const Row> rows, Time jitter) {
     is_hourly_ = *last_ % row.repeat == first % row.repeat && !is_behind(pass_of(false));
   }
 
-  const std::size_t usual = std::max<std::size_t>(counts_before_[*row.key], 1);
-  const std::size_t earlier = counts_[*row.key]++;
+  const std::size_t usual = std::max<std::size_t>(counts_before_[row.key], 1);
+  const std::size_t earlier = counts_[row.key]++;
   if (is_hourly_ && earlier >= 2 * usual) return false;
   const bool is_far = is_hourly_ ? earlier >= usual : is_behind(pass_of(false));
   must_turn_ = must_turn_ && !is_far;

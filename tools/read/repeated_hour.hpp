@@ -25,11 +25,11 @@ class RepeatedHour {
   struct Row {
     Time* time;
     Time repeat;                       ///< 0 unless the local time happened twice.
-    std::optional<std::uint64_t> key;  ///< Its hash, if it may matter.
+    std::uint64_t key;  ///< Its hash.
   };
   using Counts = std::map<std::uint64_t, std::size_t>;  // Of rows, by key.
 
-  void pass(const Row& row);
+  void step_to(Time time);
   /// Of these rows the first is repeated. False if it can be in neither pass.
   bool place(std::span<const Row> rows, Time jitter);
   void begin_within(std::span<const Row> rows);

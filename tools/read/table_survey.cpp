@@ -7,6 +7,7 @@
 #include <tuple>
 #include <utility>
 
+#include "tools/io/output_file.hpp"
 #include "tools/read/fields.hpp"
 #include "tools/text/names.hpp"
 #include "weir/error.hpp"
@@ -35,6 +36,7 @@ class TableSurveyor {
     find_time();
     choose_fields();
     read_first_rows();
+    if (table_.time) question_serial_dates();
     table_.names = std::move(syntax_.names);
     return std::move(table_);
   }
@@ -193,6 +195,31 @@ class TableSurveyor {
         table_.evidence[field].add(row->cells[field], syntax_.kind, may_choose_text);
       }
     }
+  }
+
+  /// The days from 1982 to 2064. Seconds since midnight look the same, so only a column that is
+  /// called a date is refused.
+  void question_serial_dates() const {
+    const std::size_t field = table_.time->field;
+    if (options_.dates != DateOrder::kUnknown || options_.tick.count() != 0 ||
+        stated_type(options_, syntax_.names, field) == ColumnType::kInteger) {
+      return;
+    }
+    TimeCell cell(syntax_, field, table_.time->day_field);
+    std::string first;
+    for (const auto rows = cursor(syntax_, input_.sample()); const Record* row = rows->next();) {
+      double days = 0;
+      if (row->cells.size() != syntax_.names.size() || !parse_number(cell.plain(*row), days)) continue;
+      if (days < 30'000 || days > 60'000) return;
+      if (first.empty()) first = row->cells[field].text;
+    }
+    if (first.empty()) return;
+    const std::string doubt = fmt::format(
+        "{}, line {}: {} may be a spreadsheet's count of days; give --dates serial if it is, or "
+        "--time-unit if it is not",
+        input_.name(), input_.first_row_line(), shown(first));
+    if (folded(syntax_.names[field]).find("date") != std::string::npos) throw run_failure(doubt);
+    if (table_.times.style({}, {}).form == TimeForm::kSeconds && options_.remarks) tell(doubt);
   }
 
   Input& input_;

@@ -15,6 +15,11 @@ Zone::Zone(const std::string& name) {
   end_ = begin_;
 }
 
+bool Zone::changes_near(std::int64_t utc_seconds) const {
+  constexpr std::int64_t kDay = 86'400;
+  return zone_ && zone_->offset_at(utc_seconds - kDay) != zone_->offset_at(utc_seconds + kDay);
+}
+
 const char* Zone::look_up(std::int64_t& seconds, std::int64_t& repeat) {
   if (!zone_) return nullptr;
   const NamedZone::Instants instants = zone_->instants_of(seconds);

@@ -26,6 +26,8 @@ class Zone {
     return nullptr;
   }
 
+  /// Whether the clocks change within a day of that time.
+  [[nodiscard]] bool changes_near(std::int64_t utc_seconds) const;
   [[nodiscard]] bool is_utc() const noexcept { return !zone_; }
 
  private:

@@ -51,7 +51,7 @@ TEST_CASE_FIXTURE(Workspace, "CSV is published by tile, as strings, however it w
   for (const char* saved :
        {"id,lat,lon,name,phone\n007,52.52,13.405,\"Café \"\"A\"\",\nB\",+49 030\n"
         "q,52.5146484375,13.359375,NA,",
-        "Our places\r\n\r\nid;lat;lon;name;phone\r\n007;52.52;13.405;\"Caf\xE9 \"\"A\"\",\nB\";"
+        "Our places\r\n\r\nid;lat;lon;name;phone\r\n007;52.52;13.405;\"Café \"\"A\"\",\nB\";"
         "+49 030\r\n;;;;\r\nq;52.5146484375;13.359375;NA;\r\n"}) {
     CHECK(weir("catalog publish c pois - --tile-level 14", saved).status == 0);
     CHECK(weir("catalog get c pois").out == wanted);

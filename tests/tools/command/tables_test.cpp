@@ -51,6 +51,20 @@ TEST_CASE_FIXTURE(Workspace, "a column that --types calls a time counts ticks") 
   CHECK(weir("run --select v --types v=float").err == Containing{"KIND is text, number"});
 }
 
+TEST_CASE_FIXTURE(Workspace, "the pipe and the catalog read joined files, dates and cut emoji") {
+  write("node.json", R"({"Name": "n", "Ruleset": []})");
+  const std::string jobs = "id,day,at\n907,1970-01-02,00:01\n";
+  const Exit simulated = weir("pipe simulate node.json -", jobs + jobs);
+  CHECK(simulated.status == 0);
+  CHECK(simulated.out == Containing{"86460000"});
+
+  CHECK(weir("catalog publish c joined -", "id,name\n1,a\nid,name\n2,b\n").status == 0);
+  CHECK(weir("catalog get c joined").out == R"({"id":"1","name":"a"})" "\n" R"({"id":"2","name":"b"})" "\n");
+  const std::string cut = R"({"id":"a","text":"\ud83d"})" "\n";
+  CHECK(weir("catalog publish c cut - --partition-by id", cut).status == 0);
+  CHECK(weir("catalog get c cut").out == cut);
+}
+
 TEST_CASE_FIXTURE(Workspace, "an option that is given an empty value is refused") {
   write("in.csv", "time,v\n1,1\n");
   for (const char* arguments :
