@@ -44,7 +44,8 @@ ReadOptions read_options(Choices& choices) {
                       .growing = (flags & 8) != 0,
                       .remarks = false};
   if ((flags & 4) != 0) options.time_column = "none";
-  if ((flags & 32) != 0) options.types = {{"x0", ColumnType::kInteger}, {"x1", ColumnType::kPercent}};
+  if ((flags & 32) != 0)
+    options.types = {{"x0", ColumnType::kInteger}, {"x1", ColumnType::kPercent}};
   if ((flags & 16) != 0) options.line_bytes = 100;
   if ((flags & 64) != 0) options.zone = zone_with_summer_time();
   if ((flags & 128) != 0) options.decimal = DecimalMark::kComma;

@@ -186,7 +186,8 @@ std::int64_t MessageReader::read_time(std::string_view text) {
   const bool is_date = holds_dates_ && scan_date(text, date);
   if (double number = 0; !is_date) {
     if (parse_integer(text, ms)) return ms;
-    if (parse_number(text, number) && std::abs(number) < kExactIntegers) return std::llround(number);
+    if (parse_number(text, number) && std::abs(number) < kExactIntegers)
+      return std::llround(number);
   }
   const std::optional<TimeForm> form = is_date ? TimeForm::kDate : time_form(text);
   const char* cause = "is neither milliseconds since 1970 nor a date";
@@ -194,7 +195,8 @@ std::int64_t MessageReader::read_time(std::string_view text) {
     const TimeStyle style{*form, std::chrono::milliseconds(1), options_.dates};
     cause = TimeParser(style, options_.zone).parse(text, ms);
   }
-  if (cause != nullptr) refuse(fmt::format("column {}: {} {}", shown(time_name_), shown(text), cause));
+  if (cause != nullptr)
+    refuse(fmt::format("column {}: {} {}", shown(time_name_), shown(text), cause));
   return ms;
 }
 

@@ -34,7 +34,8 @@ bool is_like_a_row(const Binding& binding, const Record& record) {
     if (columns[i].form == Form::kUnread) continue;
     const std::string_view text = record.cells[binding.fields[i]].text;
     if (text.empty()) continue;
-    if (binding.syntax.kind == Syntax::kObjects || (columns[i].use.key && !is_label(text))) return true;
+    if (binding.syntax.kind == Syntax::kObjects || (columns[i].use.key && !is_label(text)))
+      return true;
   }
   return false;
 }

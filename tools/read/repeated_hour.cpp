@@ -46,8 +46,7 @@ std::optional<std::size_t> RepeatedHour::settle(Block& block) {
       continue;
     }
     if (!must_turn_) unproven = i;
-    if (!place(std::span(rows).subspan(i), kJitter / tick))
-      return unproven;
+    if (!place(std::span(rows).subspan(i), kJitter / tick)) return unproven;
   }
   return must_turn_ ? std::optional(unproven) : std::nullopt;
 }

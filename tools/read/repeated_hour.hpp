@@ -24,7 +24,7 @@ class RepeatedHour {
  private:
   struct Row {
     Time* time;
-    Time repeat;                       ///< 0 unless the local time happened twice.
+    Time repeat;        ///< 0 unless the local time happened twice.
     std::uint64_t key;  ///< Its hash.
   };
   using Counts = std::map<std::uint64_t, std::size_t>;  // Of rows, by key.

@@ -209,7 +209,8 @@ class TableSurveyor {
     std::string first;
     for (const auto rows = cursor(syntax_, input_.sample()); const Record* row = rows->next();) {
       double days = 0;
-      if (row->cells.size() != syntax_.names.size() || !parse_number(cell.plain(*row), days)) continue;
+      if (row->cells.size() != syntax_.names.size() || !parse_number(cell.plain(*row), days))
+        continue;
       if (days < 30'000 || days > 60'000) return;
       if (first.empty()) first = row->cells[field].text;
     }

@@ -59,8 +59,12 @@ TEST_CASE_FIXTURE(Workspace, "the pipe and the catalog read joined files, dates 
   CHECK(simulated.out == Containing{"86460000"});
 
   CHECK(weir("catalog publish c joined -", "id,name\n1,a\nid,name\n2,b\n").status == 0);
-  CHECK(weir("catalog get c joined").out == R"({"id":"1","name":"a"})" "\n" R"({"id":"2","name":"b"})" "\n");
-  const std::string cut = R"({"id":"a","text":"\ud83d"})" "\n";
+  CHECK(weir("catalog get c joined").out == R"({"id":"1","name":"a"})"
+                                            "\n"
+                                            R"({"id":"2","name":"b"})"
+                                            "\n");
+  const std::string cut = R"({"id":"a","text":"\ud83d"})"
+                          "\n";
   CHECK(weir("catalog publish c cut - --partition-by id", cut).status == 0);
   CHECK(weir("catalog get c cut").out == cut);
 }

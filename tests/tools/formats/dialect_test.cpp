@@ -71,7 +71,8 @@ TEST_CASE("text that does not decode is read up to the damage") {
   CHECK(read(bytes_of(u"\uFEFFtime,k,v\n1,a,1\n2,b,2"sv, false) + '5',
              {.options = {.encoding = "utf-16"}}) ==
         Containing{"1 'a' 1;!1, line 3: the text ends in the middle"});
-  CHECK(read("Sales,\nNorth,\ntime,k,Gr\xF6sse\n1,a,1\n") == Containing{"line 3: the text is not UTF-8"});
+  CHECK(read("Sales,\nNorth,\ntime,k,Gr\xF6sse\n1,a,1\n") ==
+        Containing{"line 3: the text is not UTF-8"});
   CHECK(read("time,k,v\n", {.options = {.encoding = "klingon"}}) == Containing{"no encoding"});
 }
 

@@ -97,8 +97,8 @@ TEST_CASE("units above the rows, a total below them and the header again are no 
 TEST_CASE("any other line without a time stops the run") {
   const std::string top = "at,k,v\n1970-01-02,a,1\n";
   for (const std::string below :
-       {"Total,,1\n1970-01-03,b,2\n", ",b,2\n", "NA,,2\n", "never,b,2\n", "1970-01-0x,b,2\n", "19", "k,at,v\n",
-        "a\nb\nc\nd\ne\nf\ng\nh\ni\n"}) {
+       {"Total,,1\n1970-01-03,b,2\n", ",b,2\n", "NA,,2\n", "never,b,2\n", "1970-01-0x,b,2\n", "19",
+        "k,at,v\n", "a\nb\nc\nd\ne\nf\ng\nh\ni\n"}) {
     CAPTURE(below);
     CHECK(read(top + below, by_name()) == Containing{"86400 'a' 1;!1, line 3"});
   }
