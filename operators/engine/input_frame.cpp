@@ -43,6 +43,7 @@ InputFrame::InputFrame(const CompiledProgram& program, Frame& first, bool whole_
       if (!use.key) continue;
       port.key.push_back({column.cells, column.kind});
       port.key_present.push_back(column.present);
+      port.key_salt = hash_pair(port.key_salt, static_cast<std::uint64_t>(column.kind) + 1);
     }
     if (stream.time != kNone) time = stream.time;
   }

@@ -37,7 +37,7 @@ class InputFrame {
     }
     /// Equal for rows with equal keys.
     [[nodiscard]] std::uint64_t key_of(std::size_t row) const noexcept {
-      return key.empty() ? 0 : row_word(key, row);
+      return key_salt + (key.empty() ? 0 : row_word(key, row));
     }
 
     Mask* mask;
@@ -46,6 +46,7 @@ class InputFrame {
     std::vector<Column> columns{};
     std::vector<KeyColumn> key{};  ///< The columns that any KeyedPipeline has in its key.
     std::vector<const Mask*> key_present{};
+    std::uint64_t key_salt = 0;  ///< Tells 0 from an empty text, and both from no key at all.
   };
 
   /// With `whole_columns`, each column that is read has both its values and its mask.

@@ -2,6 +2,7 @@
 
 #include "operators/exec/runner.hpp"
 #include "operators/keyed/key_records.hpp"
+#include "support/float_mode.hpp"
 
 namespace weir {
 
@@ -58,6 +59,7 @@ bool StageState::copy_some() {
 }
 
 void StageState::load_values(const Manifest& manifest) {
+  const StandardFloatMode mode;
   SlotPool& pool = runner_.root_slots();
   for (std::size_t i = 0; i < pool.part_count(); ++i) {
     const Part* source = pool.part(i).source;
@@ -66,6 +68,7 @@ void StageState::load_values(const Manifest& manifest) {
 }
 
 void StageState::load_keys(const KeyChunk& chunk, KeyShare share, bool as_changed) {
+  const StandardFloatMode mode;
   for (KeyRecords* keys : keyed_) {
     const Part* source = keys->part().source;
     if (source != nullptr && source->index == chunk.part)

@@ -230,6 +230,18 @@ std::vector<std::size_t> ranks_of(const weir::Program& program, const weir::Sche
   return ranks;
 }
 
+std::vector<std::vector<std::size_t>> keys_of(const weir::Program& program,
+                                              const weir::Schema& schema) {
+  const weir::Engine engine(program, schema);
+  std::vector<std::vector<std::size_t>> keys(schema.ports.size());
+  for (std::uint32_t port = 0; port < keys.size(); ++port) {
+    for (std::size_t column = 0; column < schema.ports[port].size(); ++column) {
+      if (engine.is_key(column, weir::Port{port})) keys[port].push_back(column);
+    }
+  }
+  return keys;
+}
+
 Trace run_library(const weir::Program& program, const weir::Schema& schema, Order order,
                   std::span<const InputRow> rows, const Driver& driver,
                   std::optional<Time> lateness) {

@@ -29,6 +29,10 @@ struct Driver {
 /// Engine::rank() of each port.
 std::vector<std::size_t> ranks_of(const weir::Program& program, const weir::Schema& schema);
 
+/// The columns of each port for which Engine::is_key() holds.
+std::vector<std::vector<std::size_t>> keys_of(const weir::Program& program,
+                                              const weir::Schema& schema);
+
 /// Rows that still wait for the lateness at the end are not run.
 /// Throws what the library throws, and if its counters do not account for every row.
 Trace run_library(const weir::Program& program, const weir::Schema& schema, Order order,

@@ -50,7 +50,7 @@ Verdict compare(const Scenario& scenario) {
   run_library(program, scenario.schema, Order::kPerKey, {}, {});
 
   Interpreter interpreter(scenario.program, scenario.order, scenario.lateness,
-                          ranks_of(program, scenario.schema));
+                          ranks_of(program, scenario.schema), keys_of(program, scenario.schema));
   if (scenario.order == Order::kArrival && interpreter.needs_ordered_time()) {
     if (is_refused(program, scenario)) return {};
     return {"arrival order is accepted", "the program needs ordered time"};

@@ -105,11 +105,12 @@ Time reach_without_lateness(const Graph& graph) {
 }  // namespace
 
 Interpreter::Interpreter(const Json& program, Order order, std::optional<Time> lateness,
-                         std::vector<std::size_t> ranks)
+                         std::vector<std::size_t> ranks, std::vector<std::vector<std::size_t>> keys)
     : graph_(load_graph(program, &expiry_now_, order)),
       order_(order),
       lateness_(lateness),
       ranks_(std::move(ranks)),
+      witness_keys_(std::move(keys)),
       clock_(lateness.value_or(reach_without_lateness(graph_))),
       instance_(graph_),
       rules_(port_rules(graph_)),
@@ -161,9 +162,8 @@ void Interpreter::take_row(const InputRow& row) {
 
 void Interpreter::read_time(const InputRow& row) {
   Cells key;
-  for (std::size_t column = 0; column < row.cells.size(); ++column) {
-    if (becomes_key(graph_, {graph_.entry.node, row.port}, column))
-      key.push_back(row.cells[column]);
+  if (row.port < witness_keys_.size()) {
+    for (const std::size_t column : witness_keys_[row.port]) key.push_back(row.cells[column]);
   }
   highest_ = std::max(highest_, row.time);
   clock_.see(row.time, canonical(key));

@@ -20,8 +20,10 @@ namespace reference {
 class Interpreter {
  public:
   /// `ranks` orders the ports' waiting rows of equal time. Without it, they go as they came.
+  /// `keys` are each port's columns by which the stream's clock tells one witness from another.
   explicit Interpreter(const Json& program, Order order = Order::kPerKey,
-                       std::optional<Time> lateness = {}, std::vector<std::size_t> ranks = {});
+                       std::optional<Time> lateness = {}, std::vector<std::size_t> ranks = {},
+                       std::vector<std::vector<std::size_t>> keys = {});
   Interpreter(const Interpreter&) = delete;
   Interpreter& operator=(const Interpreter&) = delete;
 
@@ -64,6 +66,7 @@ class Interpreter {
   Order order_;
   std::optional<Time> lateness_;
   std::vector<std::size_t> ranks_;
+  std::vector<std::vector<std::size_t>> witness_keys_;
   StreamClock clock_;
   std::vector<WaitingRow> waiting_;
   Instance instance_;
