@@ -8,6 +8,7 @@
 #include "operators/plan/key_order.hpp"
 #include "operators/plan/lower_graph.hpp"
 #include "operators/plan/schedule.hpp"
+#include "support/float_mode.hpp"
 
 namespace weir {
 namespace {
@@ -216,6 +217,7 @@ std::shared_ptr<const CompiledProgram> try_compile(const Program& program, const
 
 std::shared_ptr<const CompiledProgram> compile(const Program& program, const Schema& schema,
                                                const CompileOptions& options) {
+  const StandardFloatMode mode;
   const Graph& graph = graph_of(program);
   const std::size_t ports = graph.inputs().size();
   if (schema.ports.size() > ports) {

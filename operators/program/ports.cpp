@@ -122,16 +122,17 @@ class PortTracer {
     std::vector<PortSet> reached;
     flow_.as_of.resize(flow_.ports.size());
     for (std::size_t port = 0; port < flow_.ports.size(); ++port) {
-      const PortSet& inputs = reached.emplace_back(inputs_after({Graph::kOutside, port}, emits));
+      PortSet& inputs = reached.emplace_back(inputs_after({Graph::kOutside, port}, emits));
       flow_.as_of[port].emits = std::ranges::any_of(inputs, [&](const auto& input) {
         return emits({input.first, input.second}) &&
                std::ranges::count(graph_.outputs, input.first, &Endpoint::op) != 0;
       });
+      std::erase_if(
+          inputs, [&](const auto& input) { return !graph_.operators[input.first].holds_latest(); });
     }
     for (std::size_t port = 0; port < reached.size(); ++port) {
       std::vector<std::pair<std::size_t, std::size_t>> values;
       for (const auto& [op, input] : reached[port]) {
-        if (!graph_.operators[op].holds_latest()) continue;
         for (const std::size_t leader : graph_.operators[op].as_of[input].leaders)
           values.emplace_back(op, leader);
       }

@@ -7,6 +7,7 @@
 
 #include "operators/program/graph.hpp"
 #include "operators/program/loader.hpp"
+#include "support/float_mode.hpp"
 #include "support/read_file.hpp"
 #include "weir/error.hpp"
 
@@ -29,6 +30,7 @@ std::optional<PortType> port_type_named(std::string_view name) noexcept {
 Program::Program(std::shared_ptr<const Graph> graph) noexcept : graph_(std::move(graph)) {}
 
 Program Program::parse(std::string_view json, const Limits& limits) {
+  const StandardFloatMode mode;
   return Program(Loader::load(json, limits));
 }
 

@@ -265,6 +265,9 @@ class Trigger final : public SubplanActor {
     }
   }
 
+  /// No advance reaches the bars inside, so they must not keep a key from expiring.
+  [[nodiscard]] OpenBars open_bars(std::byte* /*state*/) const noexcept override { return {}; }
+
  private:
   void result(std::size_t port, const Cell* message) override {
     if (!std::exchange(fired_, true)) emit(port, message);

@@ -167,7 +167,8 @@ void define_routing(TypeList& types) {
         .at_least(least);
   };
   types.group("Routing");
-  types.add("Input", "iK → oK", "Passes each port on. As the program's entry, it checks the order of rows.",
+  types.add("Input", "iK → oK",
+            "Passes each port on. As the program's entry, it checks the order of rows.",
             {port_types(1)}, passing_through);
   types.add("Output", "iK → oK", "Passes each port on.", {port_types(1)}, passing_through);
   types.add("Identity", "number → number", "Passes its input on.", {},

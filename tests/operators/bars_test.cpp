@@ -88,6 +88,22 @@ TEST_CASE("a key with an open bar does not expire") {
         "50:[a,0,1,2,1,2,3,2]");
 }
 
+TEST_CASE("a bar inside a TriggerSet does not keep its key") {
+  const std::string inner = prototype(
+      "{'id':'a','type':'VectorExtract','index':1},{'id':'b','type':'Bars','interval':1},"
+      "{'id':'x','type':'VectorExtract','index':5},{'id':'t','type':'TriggerSet',"
+      "'input_port_type':'number','output_port_type':'vector_number','entryOperator':'c',"
+      "'outputOperator':'c','operators':[{'id':'c','type':'Bars','interval':5}]}",
+      "a>b b>x x>t", "t");
+  const auto with_ttl = [&](const std::string& ttl) {
+    return run(
+        single("'type':'KeyedPipeline','key':'a','ttl':" + ttl + ",'prototype':" + inner, kVector),
+        "1:[k,1] @2 30:[k,2] @31");
+  };
+  CHECK(with_ttl("99") == "31:[k,0,1,1,1,1,1,1]");
+  CHECK(with_ttl("8").empty());
+}
+
 TEST_CASE("a duration in units needs a tick that divides it") {
   const Program program = Program::parse(single("'type':'Bars','interval':'1500ms'"));
   CHECK(error_of(ErrorCode::kSchema, [&] { Engine(program, {}); }) ==
