@@ -9,7 +9,7 @@ namespace weir::test {
 namespace {
 
 TEST_CASE_FIXTURE(Workspace, "--metrics is renewed while a run waits for input") {
-  Process run(*this, "run sum.json --workers 2 --metrics m.prom");
+  Process run(*this, "run sum.json --workers 2 --late skip --metrics m.prom");
   run.send("time,key,value\n1,a,1\n");
   CHECK(run.receive_line() == "time,key,sum");
   CHECK(run.receive_line() == "1,a,1");
@@ -43,11 +43,11 @@ TEST_CASE_FIXTURE(Workspace, "metrics count the rows that the reader skips, and 
   write("in.csv", rows);
   for (const std::string command : {"run", "replay --rate 1e9 --program"}) {
     CAPTURE(command);
-    weir(command + " sum.json in.csv --metrics m.prom");
+    weir(command + " sum.json in.csv --skip-bad-rows --metrics m.prom");
     CHECK(read("m.prom") == Containing{"\nweir_rows_skipped_total{reason=\"missing_time\"} 1\n"});
     CHECK(read("m.prom") == Containing{"\nweir_rows_offered_total 3001\n"});
     CHECK(read("m.prom").find("secret") == std::string::npos);
-    weir(command + " sum.json in.csv --metrics m.prom --metrics-keys");
+    weir(command + " sum.json in.csv --skip-bad-rows --metrics m.prom --metrics-keys");
     CHECK(read("m.prom") == Containing{R"(key="secret")"});
   }
 

@@ -116,7 +116,7 @@ TEST_CASE_FIXTURE(Recorded, "a program gets every lap with rising times, and eac
   for (const std::string workers : {"0", "2"}) {
     const Exit exit = weir(
         "replay in.csv --program sum.json --rate 1e5 --laps 2 --output - --stats s.json "
-        "--workers " +
+        "--skip-bad-rows --workers " +
         workers);
     CHECK(exit.out == "time,key,sum\n5,a,1\n10,a,2\n15,b,2\n20,a,3\n25,a,4\n30,b,4\n");
     CHECK(exit.err == Containing{"2 rows without a time"});
@@ -124,8 +124,9 @@ TEST_CASE_FIXTURE(Recorded, "a program gets every lap with rising times, and eac
     CHECK(read("s.json") == Containing{R"("rows_answered":6,"rows_unanswered":0,)"});
     CHECK(read("s.json") == Containing{R"("latency_ns":{"p50":)"});
 
-    const Exit failed =
-        weir("replay in.csv --program sum.json --rate 1e5 --limit keys=1 --workers " + workers);
+    const Exit failed = weir(
+        "replay in.csv --program sum.json --rate 1e5 --skip-bad-rows --limit keys=1 --workers " +
+        workers);
     CHECK(failed.status == 1);
     CHECK(failed.err == Containing{"limit"});
   }

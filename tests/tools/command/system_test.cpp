@@ -46,8 +46,8 @@ TEST_CASE_FIXTURE(Surroundings, "a job's status is known though the parent ignor
 }
 
 TEST_CASE_FIXTURE(Surroundings, "no file takes the place of a closed standard descriptor") {
-  write("gap.csv", "time,key,value\n1,a,1\n2,,1\n");
-  const std::string run = "$weir run sum.json --output out.csv --stats s.json ";
+  write("gap.csv", "time,key,value\n1,a,1\n,b,1\n");
+  const std::string run = "$weir run sum.json --skip-bad-rows --output out.csv --stats s.json ";
   for (const char* closed : {"2>&-", ">&- 2>&-", "<&- >&- 2>&-"}) {
     CAPTURE(closed);
     CHECK(bash(fmt::format("{} gap.csv {}; echo $?", run, closed)) == "0\n");
