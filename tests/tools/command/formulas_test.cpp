@@ -76,7 +76,7 @@ TEST_CASE_FIXTURE(Bars, "the end of input closes bars, whose starts are spelt as
         "2024-01-31T09:31:00Z,a,2024-01-31T09:30:00Z,2,3,2,3,5,2\n");
   CHECK(weir("run bars.json --output-format jsonl", rows).out ==
         Containing{R"("value":["a","2024-01-31T09:30:00Z",2,3,2,3,5,2]})"});
-  CHECK(body(weir("run bars.json", rows + "never,a,1\n")).empty());
+  CHECK(body(weir("run bars.json", rows + "2024-01-31 09:3x,a,1\n")).empty());
 }
 
 TEST_CASE_FIXTURE(Bars, "Ctrl-C leaves open bars open") {

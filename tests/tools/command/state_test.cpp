@@ -163,7 +163,7 @@ TEST_CASE_FIXTURE(Week, "the output is continued, or else the run is refused") {
   CHECK(read("other.csv") == "time,key,sum\n6,a,8\n");
   CHECK(day("monday.csv").status == 0);
   CHECK(read("out.csv") == both);
-  CHECK(weir("run sum.json monday.csv --state s.db --output s.db").err ==
+  CHECK(weir("run sum.json monday.csv --state s.weir --output s.weir").err ==
         Containing{"the catalog"});
 }
 
