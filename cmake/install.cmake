@@ -2,7 +2,7 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 install(DIRECTORY include/ TYPE INCLUDE)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
 
 # For find_package().

@@ -60,10 +60,11 @@ std::string describe_positions(const std::string& catalog, const Snapshot& snaps
   if (diary.deliveries.empty() || diary.layouts.empty()) return text;
   text += "Runs\n";
   for (const auto& [first_input, base, highest] : diary.deliveries) {
-    text +=
-        fmt::format("  {}, from {}{}\n", printable(first_input),
-                    base ? fmt::format("version {}", *base) : "nothing",
-                    highest != INT64_MIN ? ", up to " + spelt(diary.layouts[0].time, highest) : "");
+    text += fmt::format("  {}, from {}{}\n", printable(first_input),
+                        base ? fmt::format("version {}", *base) : "nothing",
+                        highest != INT64_MIN && diary.layouts[0].has_time()
+                            ? ", up to " + spelt(diary.layouts[0].time, highest)
+                            : "");
   }
   return text;
 }
