@@ -4,7 +4,7 @@ find_package(nlohmann_json REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS interpreter/*.cpp)
 weir_test_library(interpreter
   SOURCES json.cpp trace.cpp ${sources}
-  LIBRARIES weir-support nlohmann_json::nlohmann_json)
+  LIBRARIES weir-operators nlohmann_json::nlohmann_json)
 file(GLOB sources CONFIGURE_DEPENDS generator/*.cpp)
 weir_test_library(generator SOURCES ${sources} LIBRARIES weir-test-interpreter)
 

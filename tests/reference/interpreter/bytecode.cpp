@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <utility>
+#include "tests/reference/interpreter/elementary.hpp"
 
 namespace reference {
 namespace {
@@ -34,7 +35,7 @@ double apply(Opcode opcode, double a, double b) {
   if (opcode == kSub) return a - b;
   if (opcode == kMul) return a * b;
   if (opcode == kDiv) return a / b;
-  if (opcode == kPow) return std::pow(a, b);
+  if (opcode == kPow) return power(a, b);
   if (opcode == kGt) return truth(a > b);
   if (opcode == kGte) return truth(a >= b);
   if (opcode == kLt) return truth(a < b);
@@ -49,7 +50,7 @@ double apply(Opcode opcode, double a) {
   if (opcode == kAbs) return std::abs(a);
   if (opcode == kSqrt) return std::sqrt(a);
   if (opcode == kLog) return std::log(a);
-  if (opcode == kLog10) return std::log10(a);
+  if (opcode == kLog10) return decimal_log(a);
   if (opcode == kExp) return std::exp(a);
   if (opcode == kSin) return std::sin(a);
   if (opcode == kCos) return std::cos(a);

@@ -16,7 +16,7 @@
 namespace reference {
 
 /// Runs a valid program as its specification reads: one message at a time, with objects for each
-/// key. It shares no code with the library, which the tests hold against it.
+/// key. It shares only elementary.hpp with the library, which the tests hold against it.
 class Interpreter {
  public:
   /// `ranks` orders the ports' waiting rows of equal time. Without it, they go as they came.

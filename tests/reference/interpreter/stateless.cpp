@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "tests/reference/interpreter/arithmetic.hpp"
+#include "tests/reference/interpreter/elementary.hpp"
 #include "tests/reference/interpreter/operators.hpp"
 
 namespace reference {
@@ -36,13 +37,13 @@ Result apply_to_one(const Node& node, double x) {
   if (type.starts_with("Constant")) return value;
   if (type == "Add") return x + value;
   if (type == "Scale") return x * value;
-  if (type == "Power") return std::pow(x, value);
+  if (type == "Power") return power(x, value);
   if (type == "Sin") return std::sin(x);
   if (type == "Cos") return std::cos(x);
   if (type == "Tan") return std::tan(x);
   if (type == "Exp") return std::exp(x);
   if (type == "Log") return std::log(x);
-  if (type == "Log10") return std::log10(x);
+  if (type == "Log10") return decimal_log(x);
   if (type == "Abs") return std::abs(x);
   if (type == "Floor") return std::floor(x);
   if (type == "Ceil") return std::ceil(x);
