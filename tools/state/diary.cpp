@@ -262,8 +262,8 @@ std::string StoredDiary::next(const Diary& diary, bool whole) const {
   if (lists == lists_ && rest == rest_ && (is_whole_ || !whole)) return attachment_;
   DiaryWriter writer;
   writer.out.bytes(kDiaryMagic);
-  const std::optional<std::uint64_t> base = whole ? std::nullopt : base_;
-  writer(kDiaryFormat, base);
+  writer.version();
+  whole ? writer.put(0) : writer.put(base_);
   for (std::size_t i = 0; i < lists.size(); ++i)
     write_changes(whole ? std::vector<std::string>() : base_lists_[i], lists[i], writer.out);
   writer.out.bytes(rest);
