@@ -12,6 +12,16 @@ bool is_beyond(Time later, Time earlier, Time span) noexcept {
   return __int128{later} - earlier > span;
 }
 
+/// It may say no where they are equal.
+bool has_key_of_previous(const PortRows& rows, std::size_t row,
+                         std::span<const std::size_t> key) noexcept {
+  return std::ranges::all_of(key, [&](std::size_t index) {
+    const ColumnRows& column = rows.columns[index];
+    return !column.texts.empty() && column.present.empty() &&
+           column.texts[row] == column.texts[row - 1];
+  });
+}
+
 }  // namespace
 
 OrderCheck::OrderCheck(OrderRule rule) : rule_(std::move(rule)), entries_(1024) {}
@@ -28,6 +38,10 @@ bool OrderCheck::admit(const RowBlock& block) {
 
 std::size_t OrderCheck::admit(const RowBlock& block, const Stretch& rows) {
   const PortRows& port = block.ports[rows.port];
+  const auto key = rule_.keys.empty() ? std::span<const std::size_t>() : rule_.keys[rows.port];
+  const bool is_merged = block.passages.size() > 1;
+  const std::size_t rank = block.passages.front().start.origin->rank;
+  Entry* last = nullptr;
   for (std::size_t i = 0; i < rows.count; ++i) {
     const std::size_t row = rows.first + i;
     const Time time = port.times[row];
@@ -36,8 +50,10 @@ std::size_t OrderCheck::admit(const RowBlock& block, const Stretch& rows) {
       highest_ = std::max(highest_, time);
       continue;
     }
-    Entry& last = find(rule_.keys.empty() ? 1 : port.hash_key(row, rule_.keys[rows.port]) | 1);
-    if (!admit(last, time, block.origin_of(port.records[row]).rank)) return i;
+    // Files that are grouped by key have long runs of one.
+    if (last == nullptr || !has_key_of_previous(port, row, key))
+      last = &find(port.hash_key(row, key) | 1);
+    if (!admit(*last, time, is_merged ? block.origin_of(port.records[row]).rank : rank)) return i;
   }
   return rows.count;
 }

@@ -51,6 +51,8 @@ class BlockParser {
     for (std::size_t port = 0; port < ports.size(); ++port) {
       block_.ports[port].columns.resize(ports[port].columns.size());
       truncate(block_.ports[port], 0);
+      if (ports.size() == 1 || port == binding_.options.port)
+        reserve(block_.ports[port], ports[port]);
       for (std::size_t i = 0; i < std::min(ports[port].columns.size(), binding_.fields.size());
            ++i) {
         if (ports[port].columns[i].form != Form::kUnread)
@@ -84,6 +86,20 @@ class BlockParser {
       block_.fault = block_.place(extent_of(record)) + cause_ + (fatal_ ? "" : kSkipAdvice);
     }
     return block_.fault.empty();
+  }
+
+  /// Many blocks are held at once, so they must not leave a trail of outgrown arrays.
+  void reserve(PortRows& rows, const PortLayout& port) const {
+    if (rows.times.capacity() > 0) return;
+    const std::size_t lines = count_line_ends(block_.text.view());
+    const std::size_t size =
+        std::min(lines + lines / 16, block_.text.size() / (port.columns.size() + 1));
+    rows.times.reserve(size);
+    rows.records.reserve(size);
+    for (std::size_t i = 0; i < port.columns.size(); ++i) {
+      if (port.columns[i].holds_text()) rows.columns[i].texts.reserve(size);
+      if (port.columns[i].form == Form::kNumber) rows.columns[i].numbers.reserve(size);
+    }
   }
 
   static void truncate(PortRows& rows, std::size_t size) {

@@ -28,17 +28,21 @@ class ColumnParser {
       return nullptr;
     }
     if (takes_plain_keys_ && cell.type == Cell::kPlain) {
-      add_text(key_text(cell.text));
+      // Only a cell that ends in 0 after a point, a sign or another 0 may be spelt otherwise.
+      const std::string_view text = cell.text;
+      const bool is_plain = text.size() < 2 || std::max(text.back(), text.end()[-2]) > '0';
+      is_plain ? add_text(text) : add_text(key_text(text));
       return nullptr;
     }
     return add_any(cell, row);
   }
 
  private:
-  void add_text(std::string_view text) {
+  [[gnu::always_inline]] void add_text(std::string_view text) {
     const bool lasts =
         !std::less()(text.data(), text_.data()) && std::less()(text.data(), &text_.back());
-    rows_.texts.push_back(lasts ? text : block_.keep(text));
+    if (!lasts) text = block_.keep(text);
+    rows_.texts.emplace_back(text.data(), text.size());
   }
 
   const char* add_any(const Cell& cell, std::size_t row);

@@ -46,8 +46,12 @@ class CsvCursor final : public Cursor {
       at_ += kByteOrderMark.size();
     }
     const char* const begin = at_;
-    cells_.clear();
     record_.fault.clear();
+    if (are_plain_ && split_plain_record()) [[likely]] {
+      return end_record(begin);
+    }
+    are_plain_ = cells_.empty();  // A table with one quote is likely to have more.
+    cells_.clear();
     if (!unescaped_.empty()) unescaped_.clear();
     for (;; ++at_) {
       cells_.emplace_back(cell(), Cell::kPlain);
@@ -60,6 +64,28 @@ class CsvCursor final : public Cursor {
     if (cells_.size() != width_) [[unlikely]] {
       fit_width();
     }
+    end_record(begin);
+  }
+
+  /// For a record as wide as the last, whose cells have no quotes or spaces around them. It works
+  /// on copies, which stay in registers, and changes no member but the cells unless it succeeds.
+  bool split_plain_record() {
+    CellEnds ends = ends_;
+    const char* at = at_;
+    for (std::size_t left = cells_.size(); Cell & cell : cells_) {
+      const char* const end = ends.next(at);
+      const bool is_last = end == end_ || *end != delimiter_;
+      if (is_last != (--left == 0) || (at != end && (*at <= '"' || end[-1] <= ' '))) return false;
+      cell.text = {at, end};
+      at = end + (is_last ? 0 : 1);
+    }
+    if (at == at_ || cells_.size() != width_) return false;
+    at_ = at;
+    ends_ = ends;
+    return true;
+  }
+
+  void end_record(const char* begin) {
     record_.text = {begin, at_};
     record_.cells = cells_;
     while (at_ != end_ && is_line_end(*at_)) ++at_;
@@ -128,6 +154,7 @@ class CsvCursor final : public Cursor {
   CellEnds ends_;
   std::size_t width_;  // Zero if it is not known.
   std::size_t named_width_;
+  bool are_plain_ = true;
 
   std::vector<Cell> cells_;
   std::deque<std::string> unescaped_;

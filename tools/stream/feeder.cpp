@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "support/pages.hpp"
 #include "tools/io/failure.hpp"
 
 namespace weir::tools {
@@ -20,6 +21,15 @@ Time highest_time(const RowBlock& block, std::size_t rows) noexcept {
     rows -= count;
   }
   return highest;
+}
+
+/// A block that has waited in the look-ahead has left the cache, and cells of text refer to it.
+void prefetch_text(const RowBlock& block, const Stretch& rows) noexcept {
+  const PortRows& port = block.ports[rows.port];
+  const std::size_t end = port.records[rows.first + rows.count - 1].offset;
+  for (std::size_t at = port.records[rows.first].offset; at < end; at += kCacheLineBytes) {
+    __builtin_prefetch(block.text.view().data() + at, 0, 2);
+  }
 }
 
 }  // namespace
@@ -66,6 +76,8 @@ Feeder::Outcome Feeder::feed(RowBlock& block) {
     for (const Stretch& stretch : block.stretches) {
       const Batch all = block.batch(stretch);
       for (std::size_t first = 0; first < all.size(); first += batch_) {
+        prefetch_text(block,
+                      {stretch.port, stretch.first + first, std::min(batch_, all.size() - first)});
         inlet_.push(all.slice(first, batch_));
       }
     }
