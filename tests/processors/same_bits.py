@@ -25,9 +25,9 @@ MODELS = {
 ROWS = 10_000
 EDGES = [0.0, -0.0, 0.5, -0.5, 1, -1, 2.5, 10, 1000, 709.7, -745, 1e22, 2**52 + 1, 1e308, 5e-324]
 
-FUNCTIONS = "abs sqrt exp log log10 sin cos tan floor ceil round sign".split()
+FUNCTIONS = "abs sqrt exp log log10 sin cos tan floor ceil round sign"
 FORMULAS = [
-    *(f"{name}({column})" for name in FUNCTIONS for column in "xz"),
+    *(f"{name}({column})" for name in FUNCTIONS.split() for column in "xz"),
     *(f"{a} {sign} {b}" for sign in "+-*/%^" for a, b in ("xy", "zy", "yz")),
     "x * y + x",
     *(f"{name}(x, {size})" for name in ("sum", "mean", "std") for size in ("20", "500ms")),
@@ -65,7 +65,9 @@ def lines_of(command):
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     lines = done.stdout.splitlines()
     if done.returncode != 0 or len(lines) < ROWS // 2:
-        sys.exit(f"{command[:3]} wrote {len(lines)} lines, and ended {done.returncode}\n{done.stderr}")
+        sys.exit(
+            f"{command[:3]} wrote {len(lines)} lines, and ended {done.returncode}\n{done.stderr}"
+        )
     return lines
 
 
@@ -73,7 +75,7 @@ def differences(expected, actual, names):
     if len(expected) != len(actual):
         return [f"{len(actual)} lines, not {len(expected)}"]
     counts = dict.fromkeys(names, 0)
-    for one, other in zip(expected, actual):
+    for one, other in zip(expected, actual, strict=True):
         for name, a, b in zip(names, one.split(","), other.split(","), strict=True):
             counts[name] += a != b
     return [f"{name} in {count} rows" for name, count in counts.items() if count]

@@ -8,20 +8,20 @@
 namespace weir::test {
 namespace {
 
-constexpr std::string_view kJittered = "time,key,value\n10,a,1\n13,a,4\n12,a,2\n20,a,8\n";
+constexpr std::string_view kOutOfOrder = "time,key,value\n10,a,1\n13,a,4\n12,a,2\n20,a,8\n";
 
 TEST_CASE_FIXTURE(Workspace, "a late row on a pipe stops the run, with a lateness that takes it") {
   for (const int workers : {0, 2}) {
     const Exit run =
-        weir(fmt::format("run sum.json --time-unit s --workers {}", workers), kJittered);
+        weir(fmt::format("run sum.json --time-unit s --workers {}", workers), kOutOfOrder);
     CHECK(run.status == 1);
     CHECK(run.out == "time,key,sum\n10,a,1\n13,a,5\n");
     CHECK(run.err == Containing{"standard input, line 4: this row is late"});
     CHECK(run.err == Containing{"--lateness 1s "});
   }
   const std::string in_order = "time,key,sum\n10,a,1\n12,a,3\n13,a,7\n20,a,15\n";
-  CHECK(weir("run sum.json --time-unit s --lateness 1s", kJittered).out == in_order);
-  CHECK(weir("run sum.json --sort", kJittered).out == in_order);
+  CHECK(weir("run sum.json --time-unit s --lateness 1s", kOutOfOrder).out == in_order);
+  CHECK(weir("run sum.json --sort", kOutOfOrder).out == in_order);
 }
 
 TEST_CASE_FIXTURE(Workspace, "a late row is skipped only if that was asked for") {
@@ -38,12 +38,12 @@ TEST_CASE_FIXTURE(Workspace, "a late row is skipped only if that was asked for")
 }
 
 TEST_CASE_FIXTURE(Workspace, "rows that wait for the lateness are run at Ctrl-C and at a bad row") {
-  const Exit bad = weir("run sum.json --lateness 50", std::string(kJittered) + "21,a,x\n");
+  const Exit bad = weir("run sum.json --lateness 50", std::string(kOutOfOrder) + "21,a,x\n");
   CHECK(bad.status == 1);
   CHECK(bad.out.ends_with("\n20,a,15\n"));
 
   Process run(*this, "run sum.json --lateness 5");
-  run.send(std::string(kJittered) + "21,a,1\n");
+  run.send(std::string(kOutOfOrder) + "21,a,1\n");
   while (run.receive_line() != "13,a,7") {
   }
   run.interrupt();
