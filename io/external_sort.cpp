@@ -24,7 +24,7 @@ void ExternalSort::write_run() {
   constexpr std::size_t kWriteBytes = std::size_t{256} << 10;
   if (!file_) file_ = PrivateFile::temporary();
   const std::uint64_t begin = file_->size();
-  std::sort(slots_.begin(), slots_.end());
+  std::ranges::sort(slots_);
   Buffer bytes;
   for (std::size_t i = 0; i < slots_.size(); ++i) {
     put_word(bytes, slots_[i].time);
@@ -41,7 +41,10 @@ void ExternalSort::write_run() {
 
 void ExternalSort::start_reading() {
   is_reading_ = true;
-  if (runs_.empty()) return std::sort(slots_.begin(), slots_.end());
+  if (runs_.empty()) {
+    std::ranges::sort(slots_);
+    return;
+  }
   write_run();
   items_ = {};
   slots_ = std::vector<Slot>();
@@ -50,7 +53,7 @@ void ExternalSort::start_reading() {
   }
 }
 
-std::optional<std::string_view> ExternalSort::next() {
+std::optional<ExternalSort::Item> ExternalSort::next() {
   // Of equal keys, that of the earlier run comes first.
   const auto comes_after = [](const Run* a, const Run* b) {
     return std::tie(a->key, a) > std::tie(b->key, b);
@@ -66,8 +69,9 @@ std::optional<std::string_view> ExternalSort::next() {
       heap_.pop_back();
     }
   }
-  if (!heap_.empty()) return heap_.front()->item;
-  return given_ < slots_.size() ? std::optional(item_at(given_++)) : std::nullopt;
+  if (!heap_.empty()) return Item{heap_.front()->key, heap_.front()->item};
+  if (given_ == slots_.size()) return std::nullopt;
+  return Item{{slots_[given_].time, slots_[given_].rank}, item_at(given_++)};
 }
 
 bool ExternalSort::advance(Run& run) {

@@ -23,12 +23,17 @@ class ExternalSort {
     auto operator<=>(const Key&) const = default;
   };
 
+  struct Item {
+    Key key;
+    std::string_view bytes;
+  };
+
   /// It takes about so much memory, and at least kLeastReadBytes for each run.
   explicit ExternalSort(std::size_t memory_bytes) : memory_bytes_(memory_bytes) {}
 
   void add(Key key, std::string_view item);
   /// The items in order, each valid until the next call; nothing at the end. No add() may follow.
-  [[nodiscard]] std::optional<std::string_view> next();
+  [[nodiscard]] std::optional<Item> next();
 
  private:
   static constexpr std::size_t kLeastReadBytes = std::size_t{16} << 10;

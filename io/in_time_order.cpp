@@ -40,7 +40,8 @@ class InTimeOrder final : public Source {
  private:
   /// Returns false if it was interrupted.
   bool read_ahead() {
-    while (sort_ || window_.empty() || window_bytes_ - window_.front().text.size() < ahead_bytes_) {
+    while (sort_ || premature_ || window_.empty() ||
+           window_bytes_ - window_.front().text.size() < ahead_bytes_) {
       if (spare_.empty()) spare_.emplace_back();
       RowBlock& block = spare_.front();
       const Status status = read(block);
@@ -51,11 +52,16 @@ class InTimeOrder final : public Source {
         sort_->add(block);
         continue;
       }
+      if (block.is_premature || premature_) {
+        check_premature(block);
+        continue;
+      }
       window_bytes_ += block.text.size();
       window_.splice(window_.end(), spare_, spare_.begin());
       if (!is_reading_) break;
       if (!is_in_order(block)) start_sort();
     }
+    premature_.reset();
     return true;
   }
 
@@ -70,10 +76,27 @@ class InTimeOrder final : public Source {
     }
   }
 
+  /// They cannot be held in the window, so they go to a sort that may prove needless.
+  void check_premature(const RowBlock& block) {
+    if (!premature_) {
+      premature_.emplace(options_);
+      for (const RowBlock& held : window_) premature_->add(held);
+      if (!check_) std::ignore = start_check();
+    }
+    premature_->add(block);
+    if (check_->admit(block)) return;
+    sort_ = std::exchange(premature_, std::nullopt);
+    window_.clear();
+    window_bytes_ = 0;
+  }
+
   /// For the last block of the window. Keys are not looked at while no time has gone back.
   bool is_in_order(const RowBlock& block) {
     if (check_) return check_->admit(block);
-    if (rises(block)) return true;
+    return rises(block) || start_check();
+  }
+
+  bool start_check() {
     check_.emplace(rule_);
     return std::ranges::all_of(window_, [&](const RowBlock& held) { return check_->admit(held); });
   }
@@ -109,6 +132,7 @@ class InTimeOrder final : public Source {
   Time last_ = INT64_MIN;
   std::optional<OrderCheck> check_;
   std::optional<RowSort> sort_;
+  std::optional<RowSort> premature_;
 };
 
 }  // namespace

@@ -14,7 +14,8 @@ inline constexpr std::size_t kLookAheadBytes = std::size_t{16} << 20;
 /// text ahead; once it sees a row break the rule, it sorts all that it has not given. A row that
 /// belongs before one that has been given is left for the program to find late.
 ///
-/// Live rows cannot wait, so from the first of them on it passes all through.
+/// Premature rows are only checked, unless they show the need of a sort. Live rows cannot wait, so
+/// from the first of them on it passes all through.
 [[nodiscard]] SourcePtr in_time_order(SourcePtr source, OrderRule rule, SortOptions options,
                                       std::size_t ahead_bytes = kLookAheadBytes);
 

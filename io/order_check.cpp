@@ -24,7 +24,10 @@ bool has_key_of_previous(const PortRows& rows, std::size_t row,
 
 }  // namespace
 
-OrderCheck::OrderCheck(OrderRule rule) : rule_(std::move(rule)), entries_(1024) {}
+OrderCheck::OrderCheck(OrderRule rule)
+    : rule_(std::move(rule)),
+      clock_(static_cast<std::uint64_t>(rule_.ttl.value_or(0))),
+      entries_(1024) {}
 
 bool OrderCheck::admit(const RowBlock& block) {
   bool in_order = true;
@@ -61,13 +64,15 @@ std::size_t OrderCheck::admit(const RowBlock& block, const Stretch& rows) {
 bool OrderCheck::admit(Entry& last, Time time, std::size_t rank) noexcept {
   if (std::pair(time, rank) < std::pair(last.time, last.rank)) return false;
   highest_ = std::max(highest_, time);
-  const bool forgotten_too_soon = has_expired(last) && !is_beyond(time, last.time, *rule_.ttl);
-  last = {last.key, time, rank, highest_};
-  return !forgotten_too_soon || rule_.ttl_only_forgets;
+  if (rule_.ttl) clock_.see(time, last.key);
+  const Time clock = std::max(clock_.now(), time);
+  if (has_expired(last, clock) && !is_beyond(time, last.time, *rule_.ttl)) return false;
+  last = {last.key, time, rank, clock};
+  return true;
 }
 
-bool OrderCheck::has_expired(const Entry& last) const noexcept {
-  return rule_.ttl && is_beyond(highest_, last.highest, *rule_.ttl);
+bool OrderCheck::has_expired(const Entry& last, Time clock) const noexcept {
+  return rule_.ttl && is_beyond(clock, last.clock, *rule_.ttl);
 }
 
 OrderCheck::Entry& OrderCheck::find(std::uint64_t key) {
@@ -89,7 +94,7 @@ void OrderCheck::grow() {
   constexpr std::size_t kKeysAlwaysKept = std::size_t{1} << 17;
   std::vector<Entry> kept = std::exchange(entries_, {});
   std::erase_if(kept, [&](const Entry& entry) {
-    return entry.key == 0 || (used_ >= kKeysAlwaysKept && has_expired(entry));
+    return entry.key == 0 || (used_ >= kKeysAlwaysKept && has_expired(entry, clock_.now()));
   });
   entries_.resize(std::bit_ceil(std::max<std::size_t>(3 * kept.size(), 1024)));
   used_ = 0;

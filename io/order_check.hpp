@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "io/row_block.hpp"
+#include "support/stream_clock.hpp"
 
 namespace weir::io {
 
@@ -16,10 +17,9 @@ struct OrderRule {
   std::vector<std::vector<std::size_t>> keys;
   /// A row may be so far behind the highest time. There are then no keys.
   Time lateness = 0;
-  /// A key is forgotten when the highest time has risen by more than this since its last row, so
+  /// A key starts afresh when the stream's clock has risen by more than this since its last row, so
   /// other keys' rows must not run that far ahead of it.
   std::optional<Time> ttl;
-  bool ttl_only_forgets = false;  ///< They may; the ttl only lets the check forget keys too.
 };
 
 /// Finds the rows that break an OrderRule. Keys are told apart by a hash of 64 bits.
@@ -41,16 +41,17 @@ class OrderCheck {
     std::uint64_t key = 0;  // 0 if the entry is free.
     Time time = INT64_MIN;
     std::size_t rank = 0;
-    Time highest = INT64_MIN;  // When it came.
+    Time clock = INT64_MIN;  // When it came, or its own time if that was later.
   };
 
   [[nodiscard]] bool admit(Entry& last, Time time, std::size_t rank) noexcept;
-  [[nodiscard]] bool has_expired(const Entry& last) const noexcept;
+  [[nodiscard]] bool has_expired(const Entry& last, Time clock) const noexcept;
   [[nodiscard]] Entry& find(std::uint64_t key);
   void grow();
 
   OrderRule rule_;
   Time highest_ = INT64_MIN;
+  StreamClock clock_;           // Only with a ttl.
   std::vector<Entry> entries_;  // Open addressing; the size is a power of two.
   std::size_t used_ = 0;
 };

@@ -83,7 +83,7 @@ void RowBlock::clear() noexcept {
   passages.clear();
   respelt.clear();
   stored_bytes = 0;
-  is_live = false;
+  is_premature = is_live = false;
   positions.clear();
   sorted = {};
   hasher.reset();

@@ -118,6 +118,7 @@ struct RowBlock {
   std::vector<Passage> passages;
   std::deque<std::string> respelt;  ///< The text of cells that are not as `text` has them.
   std::uint64_t stored_bytes = 0;   ///< About how much of the inputs it took, compressed or not.
+  bool is_premature = false;        ///< An input that will grow may yet have rows before these.
   bool is_live = false;             ///< Its rows cannot be read again, as a pipe's cannot.
 
   // These three are set only for a run that keeps state.

@@ -91,7 +91,8 @@ bool decode_record(ByteReader& in, std::span<const Origin* const> origins, RowBl
   const std::size_t kind = in.index(kRejectKinds + kMostPortsOrInputs);
   if (kind < kRejectKinds) {
     block.rejected.push_back({record, static_cast<Reject>(kind)});
-    const std::string_view cause = kind == std::size_t(Reject::kMalformed) ? in.text() : "";
+    const std::string_view cause =
+        kind == static_cast<std::size_t>(Reject::kMalformed) ? in.text() : "";
     if (block.first_malformed.empty()) block.first_malformed = cause;
     return false;
   }

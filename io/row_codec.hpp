@@ -54,7 +54,8 @@ class ByteReader {
   template <class Word>
   Word word() {
     Word value;
-    std::memcpy(&value, bytes(sizeof value).data(), sizeof value);
+    const std::string_view stored = bytes(sizeof value);
+    std::memcpy(&value, stored.data(), stored.size());
     return value;
   }
 

@@ -33,10 +33,15 @@ class Sorted final : public Source {
 void RowSort::add(const RowBlock& block) {
   for (BlockEncoder records(block, options_.keeps_text);; ++records_) {
     item_.clear();
-    const auto [origin, time] = records.next(item_);
+    auto [origin, time] = records.next(item_);
     if (origin == nullptr) break;
     if (origin->number >= origins_.size()) origins_.resize(origin->number + 1);
     origins_[origin->number] = origin;
+    if (!latest_.empty()) {
+      Time& latest = latest_[origin->rank];
+      latest = std::max(latest, time);
+      if (time == INT64_MIN) time = latest;  // What is added later must come later.
+    }
     items_.add({time, static_cast<std::uint32_t>(origin->rank)}, item_.view());
   }
   for (const InputPosition& at : block.positions) positions_[at.origin->number] = at;
@@ -46,25 +51,28 @@ void RowSort::add(const RowBlock& block) {
 
 Source::Status RowSort::next(RowBlock& block) {
   if (has_ended_) return Source::Status::kEnded;
+  for (std::uint32_t rank = 0; rank < latest_.size(); ++rank) {
+    last_ = std::min(last_, {latest_[rank], rank});
+  }
   if (const SortPosition resume = std::exchange(options_.resume, {}); resume.records > 0) {
-    while (given_.records < std::min(resume.records, records_)) fill(block, resume.records);
+    while (!has_ended_ && given_.records < resume.records) fill(block, resume.records);
     if (given_.records != resume.records || given_.digest != resume.digest) {
-      throw Error(ErrorCode::kConflict,
-                  "the last run was stopped while it gave its rows in time order, and these inputs "
-                  "do not begin with those rows; give it the same inputs again, or go back with "
-                  "--from-version");
+      throw Error(
+          ErrorCode::kConflict,
+          "the last run ended while it gave its rows in time order, and these inputs do not "
+          "begin with those rows; give it the same inputs again, with no new row before "
+          "those, or go back with --from-version");
     }
   }
   if (!is_live_ && options_.is_interrupted()) return Source::Status::kStopped;
 
   const std::uint64_t before = given_.records;
-  fill(block, records_);
+  fill(block, UINT64_MAX);
   block.is_live = is_live_;
   const double share = static_cast<double>(given_.records - before) /
                        static_cast<double>(std::max<std::uint64_t>(records_, 1));
   block.stored_bytes = static_cast<std::uint64_t>(share * static_cast<double>(stored_bytes_));
-  has_ended_ = given_.records == records_;
-  if (has_ended_) {
+  if (given_.records == records_) {
     for (const auto& [number, position] : positions_) block.positions.push_back(position);
   } else if (!is_live_) {
     block.sorted = given_;
@@ -75,15 +83,19 @@ Source::Status RowSort::next(RowBlock& block) {
 void RowSort::fill(RowBlock& block, std::uint64_t most_records) {
   constexpr std::size_t kBlockBytes = std::size_t{128} << 10;
   block.clear();
-  for (std::size_t bytes = 0;
-       bytes < kBlockBytes && given_.records < std::min(most_records, records_); ++given_.records) {
-    ByteReader item(*items_.next());
+  for (std::size_t bytes = 0; bytes < kBlockBytes && given_.records < most_records;
+       ++given_.records) {
+    const std::optional<ExternalSort::Item> next = items_.next();
+    has_ended_ = !next || next->key > last_;
+    if (has_ended_) break;
+    ByteReader item(next->bytes);
     bytes += item.rest().size();
     // Only a run that keeps state, and so has positions, needs the digest.
     if (!decode_record(item, origins_, block) || positions_.empty()) continue;
     const PortRows& rows = block.ports[block.stretches.back().port];
     given_.digest += rows.hash_row(rows.times.size() - 1);
   }
+  has_ended_ = has_ended_ || given_.records == records_;
   block.make_views();
 }
 

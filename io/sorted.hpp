@@ -12,6 +12,9 @@ namespace weir::io {
 struct SortOptions {
   std::size_t memory_bytes = std::size_t{48} << 20;
   bool keeps_text = true;  ///< If not, a row's record comes back empty, but for its place.
+  /// If not zero, so many inputs of a merge will grow. The rows then end at the earliest of those
+  /// inputs' latest rows, and the next run resumes the sort.
+  std::size_t growing_inputs = 0;
   /// How far an earlier sort of the same rows had come. Those are passed by; if they prove to be
   /// others, that is an Error (kConflict).
   SortPosition resume{};
@@ -20,11 +23,13 @@ struct SortOptions {
 };
 
 /// Takes blocks, and then gives their rows by time and rank, and otherwise in the order read.
-/// Rejected records come first.
+/// Rejected records come first, unless the inputs will grow.
 class RowSort {
  public:
   explicit RowSort(SortOptions options)
-      : options_(std::move(options)), items_(options_.memory_bytes) {}
+      : options_(std::move(options)),
+        items_(options_.memory_bytes),
+        latest_(options_.growing_inputs, INT64_MIN) {}
 
   void add(const RowBlock& block);
   [[nodiscard]] bool is_live() const noexcept { return is_live_; }
@@ -43,9 +48,11 @@ class RowSort {
   std::uint64_t records_ = 0;
   std::uint64_t stored_bytes_ = 0;
   bool is_live_ = false;
+  std::vector<Time> latest_;  // By rank, of the inputs that will grow.
 
   SortPosition given_;
   bool has_ended_ = false;
+  ExternalSort::Key last_{INT64_MAX, UINT32_MAX};  // No later row is given.
 };
 
 /// All the rows of `source`, as RowSort gives them.

@@ -12,6 +12,7 @@ source tools/setup.sh
 install_packages clang-tidy-22 git pybind11-dev python3-dev
 install_jdk
 cmake --preset lint >/dev/null
+sed -i 's/ -fno-allow-store-data-races//' build/lint/compile_commands.json # Only GCC knows it.
 
 declare -A batch_of
 while read -r batch; do

@@ -9,9 +9,9 @@
 
 #include "operators/engine/input_chunk.hpp"
 #include "operators/engine/input_frame.hpp"
-#include "operators/engine/stream_clock.hpp"
 #include "operators/engine/waiting_rows.hpp"
 #include "support/counter.hpp"
+#include "support/stream_clock.hpp"
 
 namespace weir {
 

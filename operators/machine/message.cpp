@@ -106,7 +106,7 @@ void MessageRing::trim(std::size_t stride, Store& store) {
   if (size >= capacity / 8) {
     calm_pushes = 0;
   } else if (!filling && ++calm_pushes == kCalmPushes) {
-    move(2 * (size + 1), stride, store);
+    move(2 * (std::size_t{size} + 1), stride, store);
   }
 }
 

@@ -9,6 +9,7 @@
 
 #include "operators/stored/part.hpp"
 #include "operators/stored/record.hpp"
+#include "support/stream_clock.hpp"
 #include "weir/snapshot.hpp"
 
 namespace weir {
@@ -19,14 +20,6 @@ inline constexpr std::uint64_t kSnapshotFormat = 2;
 struct Layout {
   std::int64_t tick_ns = 0;
   Parts parts;
-};
-
-/// The state of a StreamClock.
-struct ClockState {
-  Time now = kEarliest;
-  Time last_time = kEarliest;  ///< The time of the last row,
-  std::uint64_t last_key = 0;  ///< a hash of its key,
-  std::uint64_t run_rows = 0;  ///< and how many rows in succession had that key; 0 before any.
 };
 
 /// The times that one producer's later rows are judged by, and the rows that wait for a lateness.

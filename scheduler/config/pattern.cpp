@@ -8,6 +8,7 @@
 #include <array>
 #include <map>
 #include <new>
+#include <ranges>
 #include <utility>
 
 #include "scheduler/config/text.hpp"
@@ -183,8 +184,7 @@ std::string with_callouts(const Translation& pattern) {
                           note, &items);
 
   std::string text = pattern.text;
-  for (auto next = items.rbegin(); next != items.rend(); ++next) {
-    const auto [place, length] = *next;
+  for (const auto [place, length] : std::views::reverse(items)) {
     std::string_view item = std::string_view(pattern.text).substr(place, length);
     if (item.ends_with("\\Q")) item.remove_suffix(2);
     const auto is_quoted = [&] {

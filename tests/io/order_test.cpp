@@ -104,9 +104,9 @@ TEST_CASE("rows whose keys are each in order keep the input's order") {
 
 TEST_CASE("rows are sorted if another key's times would make one expire too soon") {
   const io::OrderRule rule{.keys = {{0}}, .ttl = 10};
-  const ListedRows ahead = numbered({{0, "a", 1}, {100, "b", 1}, {101, "b", 1}, {5, "a", 1}});
+  const ListedRows ahead = numbered({{0, "a", 1}, {100, "b", 1}, {101, "c", 1}, {5, "a", 1}});
   CHECK((drain(io::in_time_order(listed(ahead), rule, {})) == by_time(ahead)));
-  const ListedRows expired = numbered({{0, "a", 1}, {100, "b", 1}, {101, "b", 1}, {50, "a", 1}});
+  const ListedRows expired = numbered({{0, "a", 1}, {100, "b", 1}, {101, "c", 1}, {50, "a", 1}});
   CHECK((drain(io::in_time_order(listed(expired), rule, {})) == expired));
 }
 
@@ -136,16 +136,30 @@ TEST_CASE("live rows are not held, and the rows before an error come out") {
 }
 
 TEST_CASE("a merge takes the earliest row, and of equals that of the first source") {
-  const auto merge = [](io::MergeUntil until) {
+  using AtEnd = io::MergeOptions::AtEnd;
+  const auto merge = [](AtEnd at_end) {
     std::vector<io::SourcePtr> sources;
     sources.push_back(listed({{1, "a", 1}, {2, "b", 1}, {9, "c", 1}}, {2}));
     sources.push_back(listed({{0, "d", 1}, {2, "e", 1}}, {1}));
     std::string keys;
-    for (const ListedRow& row : drain(io::merged(std::move(sources), until))) keys += row.key;
+    for (const ListedRow& row : drain(io::merged(std::move(sources), {at_end}))) keys += row.key;
     return keys;
   };
-  CHECK(merge(io::MergeUntil::kAllEnd) == "dabec");
-  CHECK(merge(io::MergeUntil::kOneEnds) == "dabe");
+  CHECK(merge(AtEnd::kGoOn) == "dabec");
+  CHECK(merge(AtEnd::kEnd) == "dabe");
+}
+
+TEST_CASE("a live input's wild time holds none of its other rows back, wherever its block ends") {
+  for (const std::size_t block_rows : {1, 2, 3, 9}) {
+    std::vector<io::SourcePtr> sources;
+    sources.push_back(
+        listed({{10, "a", 1}, {9999, "z", 1}, {30, "c", 1}, {50, "e", 1}}, {block_rows, true}));
+    sources.push_back(listed({{20, "b", 1}, {40, "d", 1}, {60, "f", 1}}));
+    std::string keys;
+    for (const ListedRow& row : drain(io::merged(std::move(sources), {.wild_gap = 5})))
+      keys += row.key;
+    CHECK(keys == "abzcdef");
+  }
 }
 
 }  // namespace

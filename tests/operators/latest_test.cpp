@@ -84,7 +84,8 @@ TEST_CASE("Latest sees a bar of the same time, whichever operator closed its own
       std::string(kLatestOp);
   for (const std::string first : {"in>x in>y", "in>y in>x"}) {
     const auto joined = [&](const std::string& links) {
-      return run(graph(kVector, operators, first + " x>p y>q op>sums " + links, "sums"),
+      return run(graph(kVector, operators,
+                       std::string(first).append(" x>p y>q op>sums ").append(links), "sums"),
                  "1:[1,10] 11:[2,20] @20 21:[3,30] $");
     };
     CHECK(joined("p>op q>op.i2") == "11:[1,10] 20:[2,20] 30:[3,30]");

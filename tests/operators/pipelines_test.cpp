@@ -204,6 +204,7 @@ TEST_CASE("pipelines on one key are sharded together, with the same results on a
 TEST_CASE("the state that the first release stored for several pipelines goes on whole") {
   constexpr std::size_t kStored = 45;
   std::vector<Trade> trades;
+  trades.reserve(90);
   for (Time t = 0; t < 90; ++t)
     trades.push_back({t, "k" + std::to_string(t * 3 % 7), static_cast<double>(t % 11) + 0.5});
   Engine whole(several_pipelines(), trade_schema());

@@ -70,7 +70,7 @@ TEST_CASE("a slip for a field that is absent is refused, wherever in a program i
                                                {"connections", "", "conections"},
                                                {"connections", " ", "connection"}}) {
     std::string slipped = program;
-    slipped.replace(slipped.find('"' + field + '"' + after + ':') + 1, field.size(), slip);
+    slipped.replace(slipped.find(('"' + field + '"').append(after) + ':') + 1, field.size(), slip);
     CHECK(load_error(slipped) == Mentions{{"'" + slip + "'", "did you mean '" + field + "'"}});
   }
 }

@@ -14,6 +14,7 @@
 #include "tools/io/signals.hpp"
 #include "tools/read/history.hpp"
 #include "tools/read/reader.hpp"
+#include "tools/text/names.hpp"
 
 namespace weir::tools {
 namespace {
@@ -27,14 +28,14 @@ std::string spell_lateness(std::uint64_t ticks, std::chrono::nanoseconds tick) {
   const auto span = static_cast<unsigned __int128>(ticks) * tick.count();
   for (const auto& [length, name] : kUnits) {
     const auto unit = static_cast<std::uint64_t>(length.count());
-    if (span < unit || (span % unit != 0 && span < 10 * unit)) continue;
+    if (span < unit || (span % unit != 0 && span / 10 < unit)) continue;
     return fmt::format("{}{}", static_cast<std::uint64_t>((span + unit - 1) / unit), name);
   }
   return std::to_string(ticks);
 }
 
 /// Finds the rows that are late though the program would not see it: those that come after a later
-/// row of another port.
+/// row of another port, or after their key has expired.
 class LateScreen final : public io::Screen {
  public:
   LateScreen(io::OrderRule rule, Workload workload, std::chrono::nanoseconds tick)
@@ -75,9 +76,9 @@ class InputStack {
     } else if (needs_.sort.resume.records > 0) {
       inputs_.rows = io::in_time_order(std::move(inputs_.rows), {}, needs_.sort);
     }
-    const bool screens = (needs_.finds_late || !workload_.merged.empty()) && !workload_.lateness;
-    if (std::optional<io::OrderRule> rule = rule_of_program(); rule && screens) {
-      rule->ttl_only_forgets = true;
+    std::optional<io::OrderRule> rule = rule_of_program();
+    if (rule && !workload_.lateness &&
+        (needs_.finds_late || !workload_.merged.empty() || rule->ttl)) {
       inputs_.rows = io::screened(
           std::move(inputs_.rows),
           std::make_shared<LateScreen>(std::move(*rule), workload_, inputs_.layout.time.tick));
@@ -114,6 +115,12 @@ class InputStack {
       options.push_back(options_for(port));
     }
     inputs_.total_bytes = total_size(paths);
+    if (needs_.will_grow && !inputs_.total_bytes) {
+      throw usage_failure(
+          "with --growing a merge leaves rows for the next run, and a pipe's cannot wait; "
+          "leave it out, or give --final");
+    }
+    if (needs_.will_grow) needs_.sort.growing_inputs = count;
 
     std::vector<std::unique_ptr<Input>> files;
     std::vector<PortInput> sampled;
@@ -134,10 +141,12 @@ class InputStack {
 
     const std::vector<std::size_t> ranks = merge_ranks();
     std::vector<io::SourcePtr> sources(count);
+    std::vector<std::string> names(count);
     for (std::size_t i = 0; i < count; ++i) {
       Binding binding = bind(*files[i], layouts[i], options[i]);
       binding.number = i;
       binding.rank = ranks[i];
+      names[ranks[i]] = binding.name;
       layouts[i] = binding.layout;
       auto reader = std::make_unique<Reader>(std::move(files[i]), std::move(binding));
       reader->parse_ahead(blocks_ahead() / count);
@@ -145,8 +154,27 @@ class InputStack {
       sources[ranks[i]] = beside_a_pipe(std::move(reader));
     }
     if (history != nullptr && is_settled) history->settled(std::move(layouts));
-    inputs_.rows = io::merged(
-        std::move(sources), needs_.will_grow ? io::MergeUntil::kOneEnds : io::MergeUntil::kAllEnd);
+    inputs_.rows = io::merged(std::move(sources), merge_options(names));
+  }
+
+  [[nodiscard]] io::MergeOptions merge_options(const std::vector<std::string>& names) const {
+    using AtEnd = io::MergeOptions::AtEnd;
+    const bool may_sort = workload_.sort || rule_for_files() || needs_.sort.resume.records > 0;
+    return {
+        .at_end = !needs_.will_grow ? AtEnd::kGoOn
+                  : may_sort        ? AtEnd::kMark
+                                    : AtEnd::kEnd,
+        .wild_gap = lateness_of(workload_, inputs_.layout.time.tick),
+        .on_held =
+            [names](std::size_t input) {
+              tell(fmt::format("the merge goes only as far as {} has; --final runs the rest",
+                               names[input]));
+            },
+        .on_lost =
+            [names](std::size_t input, std::size_t rows) {
+              tell(fmt::format("{} of {} still waited for the other inputs, and must be sent again",
+                               counted(rows, "row"), names[input]));
+            }};
   }
 
   [[nodiscard]] ReadOptions options_for(std::size_t port) const {

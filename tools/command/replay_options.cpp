@@ -23,6 +23,8 @@ void check_replay(const ReplayOptions& options) {
             "--output, --workers and --metrics are for a --program");
   refuse_if(!options.has_program() && !workload.read.columns.empty(),
             "--columns is for a --program; lines go out as they were recorded");
+  refuse_if(!options.has_program() && (workload.lateness || workload.late),
+            "--lateness and --late are for a --program; --sort puts a pipe's lines in order");
   refuse_if(options.has_program() && (options.header || options.retime),
             "--header and --retime are for lines, which a program is not sent");
   refuse_if((options.to_standard_output() || options.output == "-") &&

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <atomic>
 #include <chrono>
 #include <exception>
 #include <filesystem>
@@ -119,8 +120,7 @@ class Run final : PumpHost {
     }
     RowBlame blame(
         [this](std::uint64_t behind) {
-          const std::string cause =
-              explain_late(behind, options_.workload, inputs_.layout.time.tick);
+          std::string cause = explain_late(behind, options_.workload, inputs_.layout.time.tick);
           if (!keeper_) return cause;
           return cause + ". Rows that the state has saved stay run; --from-version goes back";
         },
@@ -183,6 +183,11 @@ class Run final : PumpHost {
   void account(const RowBlock& block, const SkipCounts& by_program) override {
     ledger_.add(block, by_program);
     if (rejects_) rejects_->add(block, block.rejected);
+    for (OutputFile* const file : outputs().files()) {
+      // What it held before is kept until there are rows, in case reading fails.
+      if (file->position() == 0) file->write({});
+      if (file->take_emptied()) was_emptied_.store(true, std::memory_order_relaxed);
+    }
     for (std::size_t i = 0; metrics_ && i < kRejectKinds; ++i) {
       metrics_->set_skipped(kRejectNames[i], ledger_.withheld()[i]);
     }
@@ -198,12 +203,15 @@ class Run final : PumpHost {
   [[nodiscard]] io::Patience until_pause() const override {
     if (!watches_hangups(options_)) return io::kForever;
     if (has_hangup()) return io::kNoWait;
+    if (was_emptied_.load(std::memory_order_relaxed)) return io::kNoWait;
     if (!keeper_ || !keeper_->due()) return kHangupPatience;
     return std::clamp(std::chrono::ceil<io::Patience>(*keeper_->due() - Clock::now()), io::kNoWait,
                       kHangupPatience);
   }
 
   void pause() override {
+    if (was_emptied_.exchange(false, std::memory_order_relaxed) && keeper_)
+      keeper_->wait_for_snapshot();
     if (take_hangup()) {
       // The first snapshot covers what the old files hold, and the second knows the new ones.
       if (keeper_) keeper_->wait_for_snapshot();
@@ -282,6 +290,8 @@ class Run final : PumpHost {
   std::uint64_t rows_out_ = 0;
   std::uint64_t bytes_done_ = 0;
   bool program_failed_ = false;
+  // The last snapshot has lengths that no longer hold. Relaxed: it publishes nothing but itself.
+  std::atomic<bool> was_emptied_{false};
   std::optional<Progress> progress_;
 
   std::optional<Pump> pump_;  // One of these two.
@@ -292,7 +302,11 @@ class Run final : PumpHost {
 /// A --state that does not exist yet may be a mistyped one, whose outputs hold its history.
 void check_new_state(const RunOptions& options) {
   std::error_code ignored;
-  if (std::filesystem::exists(*options.keep.catalog, ignored) || ignored) return;
+  // A run that fails at once leaves an empty file.
+  if (std::filesystem::exists(*options.keep.catalog, ignored) &&
+      !std::filesystem::is_empty(*options.keep.catalog, ignored)) {
+    return;
+  }
   for (const std::string& path : {options.output, options.rejects.value_or("-")}) {
     if (options.keep.overwrite || path == "-" || !std::filesystem::is_regular_file(path) ||
         std::filesystem::is_empty(path)) {

@@ -70,7 +70,8 @@ void OutputFile::open_file(FilesInUse& files) {
 
 void OutputFile::begin(std::string header) {
   header_ = std::move(header);
-  regular_ ? write({}) : put(header_);
+  if (!regular_) return put(header_);
+  if (size() == 0) write({});
 }
 
 void OutputFile::go_on_after(std::uint64_t bytes, std::string header) {
@@ -113,7 +114,8 @@ void OutputFile::write(std::string_view bytes) {
 void OutputFile::prepare_to_write() {
   // A log's rotation may empty the file at any time.
   if (!std::exchange(has_begun_, true) || size() < position_) {
-    if (position_ > 0) position_ = size();
+    was_emptied_ = position_ > 0;
+    if (was_emptied_) position_ = size();
     cut_at_position();
   }
   if (position_ > 0 || header_.empty()) return;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace weir::tools {
@@ -40,7 +41,7 @@ class OutputFile {
 
   void write(std::string_view bytes);
 
-  /// Begins a file of rows: writes the header, and again whenever the file has been emptied.
+  /// Begins a file of rows: the header goes first, and again whenever the file has been emptied.
   void begin(std::string header);
   /// The same for a regular file whose first bytes stay. What follows them stays too, for as long
   /// as it is what would be written; the rest is moved to a file beside it.
@@ -61,6 +62,8 @@ class OutputFile {
   [[nodiscard]] std::uint64_t size() const;
   /// The length of what has been kept or written.
   [[nodiscard]] std::uint64_t position() const noexcept { return position_; }
+  /// Whether a write has found it emptied since the last call.
+  [[nodiscard]] bool take_emptied() noexcept { return std::exchange(was_emptied_, false); }
   /// Waits until what has been written is on the disk. Any thread may call it.
   void sync() const;
 
@@ -75,6 +78,7 @@ class OutputFile {
   bool standard_;
   bool regular_ = false;
   bool has_begun_ = false;
+  bool was_emptied_ = false;
   std::uint64_t position_ = 0;
   std::uint64_t old_size_ = 0;  // While there are old bytes to compare with: where they end.
   std::string header_;

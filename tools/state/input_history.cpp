@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "tools/io/failure.hpp"
 #include "tools/io/output_file.hpp"
 #include "tools/io/signals.hpp"
 #include "tools/state/recognise.hpp"
@@ -11,13 +12,13 @@
 namespace weir::tools {
 
 InputHistory::InputHistory(Diary& diary, std::optional<std::uint64_t> restored,
-                           bool inherits_layouts, bool may_resume)
-    : diary_(diary), may_resume_(may_resume), delivery_{.base = restored} {
+                           bool inherits_layouts, bool may_resume, OnOverlap overlap)
+    : diary_(diary), may_resume_(may_resume), overlap_(overlap), delivery_{.base = restored} {
   if (inherits_layouts) inherited_layouts_ = diary.layouts;
 }
 
 void InputHistory::enter(std::unique_ptr<Input>& input, const Binding& binding) {
-  const std::optional<std::size_t> known = skip_known_text(input, binding.options, diary_.inputs);
+  const std::optional<std::size_t> known = recognise(input, binding);
   // A search that Ctrl-C cut short proves nothing, so no row may be read on the strength of it.
   if (interrupted()) return input->abandon();
   if (!entered_) begin_delivery(input->name(), known.has_value());
@@ -36,6 +37,19 @@ void InputHistory::enter(std::unique_ptr<Input>& input, const Binding& binding) 
   named_.insert(entry);
   diary_.inputs[entry].name = input->name();
   diary_.inputs[entry].port = binding.port;
+}
+
+// Without times, equal text does not show that the rows are the same ones, but the name may.
+std::optional<std::size_t> InputHistory::recognise(std::unique_ptr<Input>& input,
+                                                   const Binding& binding) const {
+  const bool needs_name = !binding.layout.has_time() && overlap_ != OnOverlap::kSkip;
+  const std::optional<std::size_t> known = skip_known_text(
+      input, binding.options, diary_.inputs, needs_name && overlap_ == OnOverlap::kAllow);
+  if (!known || !needs_name || diary_.inputs[*known].name == input->name()) return known;
+  throw run_failure(fmt::format(
+      "{} begins with the text of {}, and has no times to show whether those are the same rows; "
+      "--overlap skip leaves them out, and --overlap allow takes them",
+      input->name(), diary_.inputs[*known].name));
 }
 
 // A run that was stopped and is started again must judge its rows as it would have.
@@ -90,7 +104,7 @@ void InputHistory::advance(const RowBlock& block, Time highest) {
 Diary InputHistory::save(bool inputs_ended) const {
   Diary diary = diary_;
   if (had_rows_) {
-    diary.finished = inputs_ended;
+    diary.finished = inputs_ended && diary.sorted.records == 0;
     diary.deliveries.push_back(delivery_);
     for (const auto& [number, entry] : entries_) diary.inputs[entry].delivery = delivery_.base;
   }

@@ -8,6 +8,7 @@
 
 #include "tools/read/history.hpp"
 #include "tools/state/diary.hpp"
+#include "tools/state/keep_options.hpp"
 
 namespace weir::tools {
 
@@ -18,7 +19,7 @@ class InputHistory final : public History {
   /// `restored` is the version that `diary` is of. A run that reads a pipe cannot be the same
   /// delivery again, so it `may_resume` only if all its inputs are files.
   InputHistory(Diary& diary, std::optional<std::uint64_t> restored, bool inherits_layouts,
-               bool may_resume);
+               bool may_resume, OnOverlap overlap);
 
   [[nodiscard]] std::span<const Layout> layouts() const override { return inherited_layouts_; }
   void settled(std::vector<Layout> layouts) override { diary_.layouts = std::move(layouts); }
@@ -39,6 +40,8 @@ class InputHistory final : public History {
   [[nodiscard]] Diary save(bool inputs_ended) const;
 
  private:
+  [[nodiscard]] std::optional<std::size_t> recognise(std::unique_ptr<Input>& input,
+                                                     const Binding& binding) const;
   void begin_delivery(const std::string& first_input, bool is_known);
   [[nodiscard]] std::size_t entry_for(std::optional<std::size_t> known);
   [[nodiscard]] bool is_of_last_delivery(const InputRead& read) const;
@@ -46,6 +49,7 @@ class InputHistory final : public History {
   Diary& diary_;
   std::vector<Layout> inherited_layouts_;
   bool may_resume_;
+  OnOverlap overlap_;
 
   bool entered_ = false;
   bool resumes_ = false;

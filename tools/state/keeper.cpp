@@ -131,7 +131,7 @@ Keeper::Keeper(KeepOptions options, const Workload& workload, const Program& pro
       diary_(seen_from(*options_.catalog, stored_diary_.read())),
       outputs_(diary_.outputs, options_.overwrite),
       history_(diary_, version_of(restored_), adopt_layouts(diary_, workload, program),
-               reads_only_files(workload)) {
+               reads_only_files(workload), options_.overlap) {
   if (stored_diary_.is_format_1()) {
     diary_.migrated =
         migrate_keys(*StoredSnapshot::find(*options_.catalog, restored_->version), diary_.layouts);
@@ -174,7 +174,7 @@ void Keeper::follow(Inputs& inputs) {
     overlap_ = std::make_shared<OverlapScreen>(
         OverlapScreen::Options{
             *options_.catalog, *base, restored_->version, options_.overlap == OnOverlap::kSkip,
-            history_.resumes(),
+            history_.resumes(), workload_.on_late(),
             [this](const io::Origin& input) { return history_.may_overlap(input); }, aliases()},
         inputs.layout, plan, diary_.deliveries,
         history_.resumes() ? diary_.unmatched : diary_.recent);

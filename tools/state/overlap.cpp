@@ -107,6 +107,27 @@ class OverlapScreen::StoredTimes {
            std::ranges::any_of(stored_.manifest.inlets, is_forgotten);
   }
 
+  /// Whether the state has had a row of its key, at its time or later, on a port that looks it up.
+  [[nodiscard]] bool have_passed(const PortRows& rows, std::size_t port, std::size_t row) {
+    const auto looks_up = [&](std::size_t other) {
+      return other < plan_.rank.size() && plan_.rank[other] > plan_.rank[port];
+    };
+    if (plan_.rank[port] == std::ranges::max(plan_.rank)) return false;
+    const auto is_passed = [&](Time last) { return rows.times[row] <= last; };
+    for (const StoredInlet& inlet : stored_.manifest.inlets) {
+      for (std::size_t other = 0; other < inlet.times.last.size(); ++other) {
+        if (looks_up(other) && is_passed(inlet.times.last[other])) return true;
+      }
+    }
+    if (!is_loaded_) load();
+    const std::optional<std::string> key = stored_key(rows, port, row);
+    return key && std::ranges::any_of(keys_, [&](const auto& entry) {
+             const auto found = entry.second.by_key.find(*key);
+             return looks_up(entry.first.second) && found != entry.second.by_key.end() &&
+                    is_passed(found->second);
+           });
+  }
+
  private:
   /// The last times that one KeyedPipeline's keys had on one port.
   struct KeyTimes {
@@ -165,8 +186,8 @@ class OverlapScreen::StoredTimes {
   std::map<std::pair<std::size_t, std::size_t>, KeyTimes> keys_;  // By part and port.
 };
 
-OverlapScreen::OverlapScreen(Options options, Layout layout, PlanSummary plan,
-                             std::vector<Delivery> deliveries, RecentRows recent)
+OverlapScreen::OverlapScreen(Options options, const Layout& layout, PlanSummary plan,
+                             std::vector<Delivery> deliveries, const RecentRows& recent)
     : options_(std::move(options)),
       deliveries_(std::move(deliveries)),
       // With no deliveries, another program wrote the state.
@@ -194,10 +215,12 @@ std::size_t OverlapScreen::admit(const RowBlock& block, const Stretch& rows) {
   const PortRows& port = block.ports[rows.port];
   for (std::size_t i = 0; i < rows.count && times_; ++i) {
     const std::size_t row = rows.first + i;
-    if (port.times[row] <= latest_ && options_.applies_to(block.origin_of(port.records[row])) &&
-        overlaps(port, rows.port, row)) {
+    if (port.times[row] > latest_) continue;
+    is_late_ = false;
+    if (options_.applies_to(block.origin_of(port.records[row])) && overlaps(port, rows.port, row))
       return i;
-    }
+    is_late_ = times_->have_passed(port, rows.port, row);
+    if (is_late_) return i;
   }
   return rows.count;
 }
@@ -213,6 +236,14 @@ bool OverlapScreen::overlaps(const PortRows& rows, std::size_t port, std::size_t
 }
 
 Reject OverlapScreen::refuse(const RowBlock& block, const Stretch& row) {
+  if (is_late_ && options_.on_late == OnLate::kSkip) return Reject::kLate;
+  if (is_late_) {
+    throw run_failure(block.place(block.record_of(row)) +
+                      ": this row is late: an earlier run has joined a row that should have seen "
+                      "it. With --growing "
+                      "a merge waits for all its files; --from-version goes back, and --late skip "
+                      "leaves late rows out");
+  }
   if (options_.skips) return Reject::kOverlap;
   const Time time = block.ports[row.port].times[row.first];
   const auto first = std::ranges::find_if(
@@ -227,7 +258,8 @@ Reject OverlapScreen::refuse(const RowBlock& block, const Stretch& row) {
   }
   throw run_failure(fmt::format(
       "{}: this row is from a time that the stored state already covers, so rows would be counted "
-      "twice. To replace them, {}; to keep them, --overlap skip reads only what is new; if these "
+      "twice. To replace them, {}; to keep them, --overlap skip reads only what follows them; if "
+      "these "
       "are other rows, --overlap allow takes them",
       block.place(block.record_of(row)), way_back));
 }

@@ -35,7 +35,8 @@ class RecentRowTracker {
 };
 
 /// A row overlaps if it repeats one that is recent or waits for a lateness, or is not after its
-/// key's last time; but at the latest time of all, a row that repeats none is new.
+/// key's last time; but at the latest time of all, a row that repeats none is new. It is late if a
+/// row that looks it up has already been run.
 class OverlapScreen final : public io::Screen {
  public:
   struct Options {
@@ -44,13 +45,14 @@ class OverlapScreen final : public io::Screen {
     std::uint64_t restored;  ///< or this one if that has been removed.
     bool skips;
     bool resumes;  ///< The recent rows are what unmatched() gave.
+    OnLate on_late;
     std::function<bool(const io::Origin&)> applies_to;
     const KeyAliases* aliases;  ///< May be null.
   };
 
   /// `deliveries` and `recent` are the base's.
-  OverlapScreen(Options options, Layout layout, PlanSummary plan, std::vector<Delivery> deliveries,
-                RecentRows recent);
+  OverlapScreen(Options options, const Layout& layout, PlanSummary plan,
+                std::vector<Delivery> deliveries, const RecentRows& recent);
   ~OverlapScreen() override;
 
   std::size_t admit(const RowBlock& block, const Stretch& rows) override;
@@ -68,6 +70,7 @@ class OverlapScreen final : public io::Screen {
   std::vector<Delivery> deliveries_;
   Time latest_;
   Time since_;
+  bool is_late_ = false;                    // Why the last row was not admitted.
   std::map<RowPrint, std::size_t> recent_;  // How often each has yet to be met.
   std::unique_ptr<StoredTimes> times_;      // Null if they are in another unit.
 };

@@ -33,10 +33,11 @@ const InputRead* longest_match(Input& probe, std::span<const InputRead* const> c
 
 std::optional<std::size_t> skip_known_text(std::unique_ptr<Input>& input,
                                            const ReadOptions& options,
-                                           std::span<const InputRead> known) {
+                                           std::span<const InputRead> known, bool needs_name) {
   std::vector<const InputRead*> candidates;
   for (const InputRead& read : known) {
-    if (read.port == options.port.value_or(0)) candidates.push_back(&read);
+    if (read.port == options.port.value_or(0) && (!needs_name || read.name == input->name()))
+      candidates.push_back(&read);
   }
   if (candidates.empty() || !regular_size(input->path())) return {};
   std::ranges::sort(candidates, {},

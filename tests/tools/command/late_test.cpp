@@ -50,6 +50,19 @@ TEST_CASE_FIXTURE(Workspace, "rows that wait for the lateness are run at Ctrl-C 
   CHECK(run.wait().out == "20,a,15\n21,a,16\n");
 }
 
+TEST_CASE_FIXTURE(Workspace,
+                  "a key that has expired only because others ran ahead does not start afresh") {
+  const std::string run = "run --key k --ttl 10 --select n=count()";
+  for (const char* time : {"3", "6"}) {
+    const std::string rows = fmt::format("time,k\n1,a\n5,a\n100,b\n101,c\n{},a\n", time);
+    CHECK(weir(run, rows).err == Containing{"line 6: this row is late"});
+    write("in.csv", rows);
+    CHECK(weir(run + " in.csv").out == Containing{",a,3\n"});
+  }
+  CHECK(weir(run, "time,k\n1,a\n9999,z\n2,a\n50,a\n").out ==
+        "time,k,n\n1,a,1\n9999,z,1\n2,a,2\n50,a,1\n");
+}
+
 TEST_CASE_FIXTURE(Workspace, "a replay at the recorded pace sends a file's lines in time order") {
   write("in.csv", "time,key\n3,a\n1,b\n2,a\n");
   CHECK(weir("replay in.csv --time-unit ms").out == "1,b\n2,a\n3,a\n");

@@ -87,6 +87,28 @@ TEST_CASE_FIXTURE(Market, "a trade never sees a quote that an earlier run had fr
   CHECK(next.err == Containing{"trades.csv, line 5: this row is late"});
 }
 
+TEST_CASE_FIXTURE(Market, "a quote that an earlier run's trade should have seen is late") {
+  CHECK(weir(join + " --state s.db").status == 0);
+  write("quotes.csv", read("quotes.csv") + "20;b;4\n");
+  CHECK(weir(join + " --state s.db").err == Containing{"quotes.csv, line 4: this row is late"});
+}
+
+TEST_CASE_FIXTURE(Market, "files that grow are joined rightly though they are out of order") {
+  const std::string growing = join + " --state s.db --output out.csv --growing";
+  write("trades.csv", "time,symbol,price\n20,a,11\n20,b,21\n");
+  write("quotes.csv", "time,ticker,bid\n10,a,1\n90,a,2\n10,b,3\n90,b,4\n");
+  CHECK(weir(growing).err == Containing{"only as far as trades.csv has; --final"});
+  const std::string first = header + "20,a,11,1\n20,b,21,3\n";
+  CHECK(read("out.csv") == first);
+  write("trades.csv", read("trades.csv") + "95,b,22\n30,a,12\n");
+  CHECK(weir(growing).status == 0);
+  CHECK(read("out.csv") == first + "30,a,12,1\n");
+  CHECK(weir(growing + " --final").status == 0);
+  CHECK(read("out.csv") == first + "30,a,12,1\n95,b,22,4\n");
+  CHECK(weir("run join.json --input 1=- --input 2=quotes.csv --state t.db --growing").err ==
+        Containing{"a pipe's cannot wait"});
+}
+
 TEST_CASE_FIXTURE(Market, "errors name their own file and line") {
   const Exit limit = weir(join + " --limit keys=1");
   CHECK(limit.status == 1);
@@ -107,6 +129,18 @@ TEST_CASE_FIXTURE(Market, "a merge gives all that it can before it waits for a p
   CHECK(run.receive_line() == "3,a,10,9");
   run.send("4,b,20\n");
   CHECK(run.receive_line() == "4,b,20,19");
+}
+
+TEST_CASE_FIXTURE(Market, "a merge of a thousand files takes each row in its turn") {
+  std::string files;
+  for (int file = 0; file < 1000; ++file) {
+    write(fmt::format("{}.csv", file),
+          fmt::format("time,key,value\n{},a,1\n{},a,1\n", 1000 - file, 2000 - file));
+    files += fmt::format(" --input 1={}.csv", file);
+  }
+  std::string expected = "time,key,sum\n";
+  for (int time = 1; time <= 2000; ++time) expected += fmt::format("{0},a,{0}\n", time);
+  CHECK((weir("run sum.json" + files).out == expected));
 }
 
 TEST_CASE_FIXTURE(Market, "a merge of many blocks is the same for any workers") {

@@ -86,11 +86,19 @@ TEST_CASE_FIXTURE(Service, "a new state replaces no results unasked, and an old 
   CHECK(refused.status == 2);
   CHECK(refused.err == Containing{"--overwrite"});
   CHECK(!std::filesystem::exists(path("s.db")));
+  CHECK(weir("run sum.json --state s.db absent.csv").status == 2);
+  CHECK(weir(kRun, in + "1,a,1\n").err == Containing{"--overwrite"});
 
   CHECK(weir("run sum.json --state s.db", in + "1,a,1\n").status == 0);
   CHECK(weir(kRun, in + "2,a,1\n").err == Containing{"are now in out.csv.cut-1"});
   CHECK(read("out.csv.cut-1") == "earlier results\n");
   CHECK(read("out.csv") == out + "2,a,2\n");
+}
+
+TEST_CASE_FIXTURE(Service, "a sort that fails leaves the output as it was") {
+  write("out.csv", "earlier results\n");
+  CHECK(weir("run sum.json --sort --output out.csv", in + "2,a,1\n1,a,x\n").status == 1);
+  CHECK(read("out.csv") == "earlier results\n");
 }
 
 TEST_CASE_FIXTURE(Service, "SIGHUP takes a snapshot, and a rotated output begins again") {
@@ -108,8 +116,11 @@ TEST_CASE_FIXTURE(Service, "SIGHUP takes a snapshot, and a rotated output begins
   write("out.csv", "");
   run.send("3,a,1\n");
   REQUIRE(becomes("out.csv", out + "3,a,3\n"));
-  run.close_input();
-  CHECK(run.wait().status == 0);
+  while (weir("state show s.db --key a").out.find("value: 3\n") == std::string::npos) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  run.signal(SIGKILL);
+  CHECK(run.wait().status == -SIGKILL);
   CHECK(read("out.csv.1") == out + "1,a,1\n");
   CHECK(weir(kRun, in + "4,a,1\n").status == 0);
   CHECK(read("out.csv") == out + "3,a,3\n4,a,4\n");

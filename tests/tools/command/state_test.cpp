@@ -266,6 +266,17 @@ TEST_CASE_FIXTURE(Week, "one wild time does not make the next file an overlap") 
   CHECK(weir(run, "time,value\n2,1\n").err == Containing{"--overlap"});
 }
 
+TEST_CASE_FIXTURE(Week, "without times, a file that begins as another did is in doubt") {
+  const std::string run = "run --key k --select n=count() --state s.db ";
+  write("1.csv", "k,v\na,1\n");
+  write("2.csv", "k,v\na,1\nb,1\n");
+  CHECK(weir(run + "1.csv").out == "k,n\na,1\n");
+  CHECK(weir(run + "1.csv").out == "k,n\n");
+  CHECK(weir(run + "2.csv").err == Containing{"2.csv begins with the text of 1.csv"});
+  CHECK(weir(run + "2.csv --overlap allow").out == "k,n\na,2\nb,1\n");
+  CHECK(weir(run + "2.csv --overlap allow").out == "k,n\n");
+}
+
 TEST_CASE_FIXTURE(Week, "--keep-runs bounds the versions, and every file stays known") {
   for (int time = 0; time < 6; ++time) {
     write(fmt::format("{}.csv", time), fmt::format("time,key,value\n{},a,1\n", time));

@@ -22,7 +22,7 @@ class Surroundings : public Workspace {
   /// it started has ended.
   [[nodiscard]] std::string bash(const std::string& line) const {
     write("script", fmt::format("cd '{}'; weir='{}'\n{}\n", folder(), WEIR_COMMAND, line));
-    // NOLINTNEXTLINE(cert-env33-c): the shell is what sets the surroundings up.
+    // NOLINTNEXTLINE(bugprone-command-processor): the shell is what sets the surroundings up.
     std::FILE* const shell = popen(("bash '" + path("script") + "' 2>&1").c_str(), "re");
     REQUIRE(shell != nullptr);
     std::string output;

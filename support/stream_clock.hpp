@@ -3,10 +3,17 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "operators/exec/cell.hpp"
-#include "operators/stored/manifest.hpp"
+#include "weir/schema.hpp"
 
 namespace weir {
+
+/// The state of a StreamClock.
+struct ClockState {
+  Time now = INT64_MIN;
+  Time last_time = INT64_MIN;  ///< The time of the last row,
+  std::uint64_t last_key = 0;  ///< a hash of its key,
+  std::uint64_t run_rows = 0;  ///< and how many rows in succession had that key; 0 before any.
+};
 
 /// How far a stream has come, by times that can be believed. It never goes back.
 ///
@@ -25,7 +32,9 @@ class StreamClock {
 
   /// Whether a row at that time would be believed at once.
   [[nodiscard]] bool is_near(Time time) const noexcept {
-    return state_.now != kEarliest && ticks_between(state_.now, time) <= reach_;
+    return state_.now != INT64_MIN &&
+           (time <= state_.now ||
+            static_cast<std::uint64_t>(time) - static_cast<std::uint64_t>(state_.now) <= reach_);
   }
 
   /// `key` is equal for equal keys.
