@@ -185,7 +185,7 @@ class Run final : PumpHost {
     if (rejects_) rejects_->add(block, block.rejected);
     for (OutputFile* const file : outputs().files()) {
       // What it held before is kept until there are rows, in case reading fails.
-      if (file->position() == 0) file->write({});
+      if (block.size() > 0 && file->position() == 0) file->write({});
       if (file->take_emptied()) was_emptied_.store(true, std::memory_order_relaxed);
     }
     for (std::size_t i = 0; metrics_ && i < kRejectKinds; ++i) {

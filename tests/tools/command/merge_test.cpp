@@ -59,15 +59,15 @@ TEST_CASE_FIXTURE(Market, "several files may go to one port") {
 
 TEST_CASE_FIXTURE(Market, "a quote on a pipe that comes after the trade it was for is late") {
   const std::string piped = "run join.json --input i1=trades.csv --input i2=-";
-  const std::string quotes = "time,ticker,bid\n3,b,19\n1,a,18\n";
+  const std::string quotes = "time,ticker,bid\n3,b,17\n4,b,19\n1,a,18\n";
   const Exit stopped = weir(piped, quotes);
   CHECK(stopped.status == 1);
-  CHECK(stopped.err == Containing{"standard input, line 3: this row is late"});
-  CHECK(weir(piped + " --lateness 3", quotes).out == header + "1,a,10,18\n2,a,11,18\n5,b,20,19\n");
+  CHECK(stopped.err == Containing{"standard input, line 4: this row is late"});
+  CHECK(weir(piped + " --lateness 4", quotes).out == header + "1,a,10,18\n2,a,11,18\n5,b,20,19\n");
 
   const Exit late = weir(piped + " --rejects no.csv", quotes);
   CHECK(late.out.ends_with("\n5,b,20,19\n"));
-  CHECK(late.err == Containing{"1 late row of 5 rows; the first is at standard input, line 3"});
+  CHECK(late.err == Containing{"1 late row of 6 rows; the first is at standard input, line 4"});
   CHECK(read("no.csv") == "time,symbol,price\n");
   CHECK(read("no.csv.2") == "time,ticker,bid\n1,a,18\n");
 }

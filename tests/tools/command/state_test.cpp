@@ -360,6 +360,28 @@ TEST_CASE_FIXTURE(Week, "the first release's keys go on under their spelling") {
   CHECK(weir("state show s.db --key 1.5").out == Containing{"value: 2\n"});
 }
 
+// The fixtures must never change. `run` read 28.csv, then a pipe that left three rows waiting, and
+// then a pipe whose one row is only in the log, as a kill left it.
+TEST_CASE_FIXTURE(Week, "a state of format 2 still opens, with its waiting rows and its log") {
+  for (const std::string part : {"", "-rows-0"}) {
+    std::filesystem::copy_file(WEIR_SOURCE_DIR "/tests/fixtures/command-2.weir" + part,
+                               path("s.db" + part));
+  }
+  const std::string run =
+      "run --key key --select s=sum(value) --state s.db --output out.csv --lateness 10m ";
+  const std::string header = "day;clock;key;value\n";
+  const std::string shown =
+      "clock,key,s\n2024-01-28T09:00:00Z,1.1,2\n2024-01-28T10:00:00Z,1.10,1.5\n"
+      "2024-01-29T10:00:00Z,1.10,5.5\n";
+  write("out.csv", shown);
+  write("28.csv", header + "28/01/2024;10:00;1.10;1,5\n28/01/2024;09:00;1.1;2\n");
+  CHECK(weir(run + "--final", header + "01/02/2024;10:00;1.1;0,250\n").status == 0);
+  CHECK(weir(run + "28.csv").err == Containing{"has been read before"});
+  CHECK(read("out.csv") == shown +
+                               "2024-01-29T10:15:00Z,1.1,18\n2024-01-29T10:20:00Z,1.1,26\n"
+                               "2024-01-29T10:28:00Z,1.10,37.5\n2024-02-01T10:00:00Z,1.1,26.25\n");
+}
+
 TEST_CASE_FIXTURE(Week, "after a bad row is mended, no row is counted twice") {
   CHECK(day("monday.csv").status == 0);
   write("broken.csv", "time,key,value\n3,a,4\n5,b,five\n");

@@ -52,7 +52,7 @@ TEST_CASE_FIXTURE(Workspace, "a column that --types calls a time counts ticks") 
 }
 
 TEST_CASE_FIXTURE(Workspace, "the pipe and the catalog read joined files, dates and cut emoji") {
-  write("node.json", R"({"Name": "n", "Ruleset": []})");
+  write("node.json", R"({"Name": "n", "OutLink": ["out"]})");
   const std::string jobs = "id,day,at\n907,1970-01-02,00:01\n";
   const Exit simulated = weir("pipe simulate node.json -", jobs + jobs);
   CHECK(simulated.status == 0);
