@@ -114,6 +114,14 @@ class Redis(Receiver):
                         self.expect(replay(url, "INCR n\n" * 10_000), 0)
                     self.assertEqual(self.ask("INCRBY n 0"), ":10000")
 
+    def test_a_client_pause_loses_no_command(self) -> None:
+        for url in self.urls:
+            with self.subTest(url=url):
+                self.ask("DEL n")
+                self.assertEqual(self.ask("CLIENT PAUSE 1500"), "+OK")
+                self.expect(replay(url, "INCR n\n" * 10_000), 0)
+                self.assertEqual(self.ask("INCRBY n 0"), ":10000")
+
     def test_commands_behind_a_blocking_one_are_applied(self) -> None:
         for url in self.urls:
             with self.subTest(url=url):

@@ -119,7 +119,9 @@ FiledMessage MessageReader::convert(const Record& record) {
     }
     filed.message.time = system_clock().wall_ms();
   } else if (day_name_) {
-    filed.message.time = read_time(fmt::format("{} {}", day_text_, time_text_));
+    std::string joined;
+    join_day_and_clock(day_text_, time_text_, joined);
+    filed.message.time = read_time(joined);
   } else {
     filed.message.time = read_time(time_text_);
   }

@@ -4,6 +4,7 @@
 // again.
 
 #include <cstddef>
+#include <optional>
 
 #include "tools/read/syntax.hpp"
 
@@ -24,6 +25,13 @@ struct AsidePlaces {
 };
 
 [[nodiscard]] bool repeats_header(const Syntax& syntax, const Record& record);
+
+/// Whether one of its cells is exactly a word for a total.
+[[nodiscard]] bool is_called_total(const Record& record);
+
+/// For a table without a time: the line's first filled cell, if that makes it a total.
+[[nodiscard]] std::optional<std::size_t> label_of_total(const Binding& binding,
+                                                        const Record& record);
 
 /// For a record that could not be read as a row.
 [[nodiscard]] AsidePlaces aside_places(const Binding& binding, const Record& record);

@@ -14,15 +14,16 @@
 namespace weir::tools {
 namespace {
 
-std::string first_time_of(const Input& input, const Binding& binding) {
+void note_first_row(const Input& input, Binding& binding) {
   TimeCell cell(binding.syntax, binding.time_field, binding.day_field);
   for (const auto rows = cursor(binding.syntax, input.sample());
        const Record* row = rows->next();) {
     if (row->cells.size() == binding.syntax.names.size() && time_form(cell.plain(*row))) {
-      return std::string(trimmed(row->cells[binding.day_field.value_or(binding.time_field)].text));
+      for (const Cell& each : row->cells) binding.first_row.emplace_back(trimmed(each.text));
+      binding.first_time = binding.first_row[binding.day_field.value_or(binding.time_field)];
+      return;
     }
   }
-  return {};
 }
 
 /// For an input that lacks the name of the first one's time.
@@ -69,7 +70,7 @@ void bind_table(const Input& input, Binding& binding) {
     if (layout.time.form == TimeForm::kDate) {
       binding.day_field = time_in(input, binding.options, binding.time_field).day_field;
     }
-    binding.first_time = first_time_of(input, binding);
+    note_first_row(input, binding);
   }
 
   for (const ColumnLayout& column : columns) {

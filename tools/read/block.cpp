@@ -186,17 +186,24 @@ class BlockParser {
   }
 
   [[gnu::noinline]] bool read_time(const Record& record, Time& time, Time& repeat) {
-    if (!binding_.layout.has_time()) return !repeats_header(binding_.syntax, record);
+    if (!binding_.layout.has_time()) {
+      if (const std::optional<std::size_t> label = label_of_total(binding_, record)) {
+        return refuse(fmt::format(
+            "{} may be a total, but does not end the table; give --types {} if it is a row",
+            shown(record.cells[*label].text), shown(binding_.syntax.names[*label] + "=text")));
+      }
+      return !repeats_header(binding_.syntax, record);
+    }
     const std::size_t field = binding_.time_field;
     const std::string_view text = time_cell_.plain(record);
     const char* const cause = times_.parse(text, time);
     if (cause == kRepeatedHour) repeat = times_.repeat();
     if (cause == nullptr || cause == kRepeatedHour) return true;
-    lacks_time_ = is_missing(text);
+    lacks_time_ = is_missing_time(text);
     if (lacks_time_) return refuse("the row has no time");
-    const char* const advice = notation_advice(text, binding_.syntax.mark_of(field));
-    return refuse_cell(record, field, advice != nullptr ? advice : cause,
-                       binding_.day_field ? text : trimmed(record.cells[field].text));
+    const std::string_view written = binding_.day_field ? text : trimmed(record.cells[field].text);
+    const char* const advice = notation_advice(written, binding_.syntax.mark_of(field));
+    return refuse_cell(record, field, advice != nullptr ? advice : cause, written);
   }
 
   [[gnu::always_inline]] void note_row(const Record& record, std::size_t port, Time time) {

@@ -33,6 +33,7 @@ struct Binding : io::Origin {
   std::vector<std::size_t> fields;
   std::optional<std::size_t> day_field;  ///< If the time's own cell has only the time of day.
   std::string first_time{};  ///< As it is written, or its date; empty if the first rows have none.
+  std::vector<std::string> first_row{};  ///< The cells of the row that has it.
   bool marks_may_change = false;  ///< It is a pipe, whose first rows left some decimal marks open.
 };
 

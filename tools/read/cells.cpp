@@ -10,6 +10,9 @@
 namespace weir::tools {
 namespace {
 
+constexpr std::string_view kRounds =
+    "would lose digits, as it is beyond 2^53 and the program computes with it";
+
 /// Whether a double holds all the digits of an integer that `text` spells.
 bool keeps_digits(std::string_view text, double value) {
   std::int64_t id = 0;
@@ -19,7 +22,8 @@ bool keeps_digits(std::string_view text, double value) {
 
 /// Beside decimal points, digits with spaces between them are more likely a telephone number.
 bool has_marks_to_rewrite(std::string_view text, DecimalMark mark) {
-  if (mark == DecimalMark::kComma) return !std::ranges::all_of(text, is_digit);
+  if (mark == DecimalMark::kComma)
+    return !std::ranges::all_of(text, is_digit) && !may_be_address(text);
   return std::ranges::any_of(text, [](char c) { return c == ',' || c == '\'' || c == '\x99'; });
 }
 
@@ -109,6 +113,16 @@ void ColumnParser::add_copy(const Cell& cell, std::size_t row) {
   add_text(text);
 }
 
+// A message's values are doubles by definition, and for the time `number` would mean seconds.
+bool ColumnParser::would_round(std::string_view text) const {
+  const bool is_time = column_.type == ColumnType::kTime ||
+                       (binding_.layout.has_time() && field_ == binding_.time_field);
+  double ignored = 0;
+  return column_.use.computed && column_.type != ColumnType::kNumber && !is_time &&
+         binding_.syntax.kind != Syntax::kMessages &&
+         classify(text, ignored) == Spelling::kLongInteger;
+}
+
 const char* ColumnParser::strip_units(std::string_view& text) {
   if (column_.type == ColumnType::kPercent) {
     text = without_percent(text);
@@ -136,6 +150,15 @@ const char* ColumnParser::strip_units(std::string_view& text) {
 
 const char* ColumnParser::read_number(std::string_view text, double& value) {
   if (const char* cause = strip_units(text)) return cause;
+  if (mark_ == DecimalMark::kUnknown && !column_.currency.empty() &&
+      binding_.syntax.delimiter != ',') {
+    NotationEvidence amount;
+    amount.add(text);
+    if (amount.point_groups > 0) {
+      return "may have a decimal point or a separator of thousands; give --decimal point for the "
+             "one, or --thousands for the other";
+    }
+  }
   if (respell(text, mark_, plain_)) {
     // Moving the point is exact, where a division would round a second time.
     const bool moves =
@@ -146,7 +169,9 @@ const char* ColumnParser::read_number(std::string_view text, double& value) {
   } else if (!parse_number(text, value) || std::isfinite(value)) {
     return parse_boolean(text, value) ? nullptr : why_no_number(text);
   }
-  if ((column_.use.key || column_.use.copied) && !keeps_digits(text, value)) {
+  if (would_round(text)) return advise(kRounds, "number");
+  const bool may_round = column_.use.computed && column_.type == ColumnType::kNumber;
+  if ((column_.use.key || column_.use.copied) && !may_round && !keeps_digits(text, value)) {
     return advise("would lose digits, as it is beyond 2^53", "integer");
   }
   const bool is_only_copied = !column_.use.computed && column_.type == ColumnType::kUnstated;
@@ -158,7 +183,9 @@ const char* ColumnParser::read_number(std::string_view text, double& value) {
 
 const char* ColumnParser::read_integer(std::string_view text, std::int64_t& value) {
   if (const char* cause = strip_units(text)) return cause;
-  if (respell(text, mark_, plain_) && parse_integer(key_text(plain_), value)) return nullptr;
+  if (respell(text, mark_, plain_) && parse_integer(key_text(plain_), value)) {
+    return would_round(plain_) ? advise(kRounds, "number") : nullptr;
+  }
   if (const char* advice = notation_advice(text, mark_)) return advice;
   return column_.type == ColumnType::kInteger
              ? "is not a 64-bit integer, as --types says it is"

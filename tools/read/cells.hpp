@@ -49,6 +49,8 @@ class ColumnParser {
   const char* add_key(const Cell& cell);
   void add_copy(const Cell& cell, std::size_t row);
   [[nodiscard]] bool stands_for_nothing(std::string_view text) const;
+  /// Whether the program would compute with the double nearest to an integer, unasked.
+  [[nodiscard]] bool would_round(std::string_view text) const;
   const char* strip_units(std::string_view& text);
   const char* read_number(std::string_view text, double& value);
   const char* read_integer(std::string_view text, std::int64_t& value);

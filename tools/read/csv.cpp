@@ -30,9 +30,9 @@ class CsvCursor final : public Cursor {
   const Record* next() override {
     while (at_ != end_) {
       split_record();
-      if (!record_.fault.empty() || !std::ranges::all_of(cells_, is_empty)) {
-        return &record_;
-      }
+      if (!record_.fault.empty() || !std::ranges::all_of(cells_, is_empty)) return &record_;
+      // A table of one column has no other way to write an empty cell.
+      if (width_ == 1 && trimmed(record_.text) == R"("")") return &record_;
     }
     return nullptr;
   }

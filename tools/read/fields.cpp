@@ -10,6 +10,11 @@ namespace weir::tools {
 
 std::optional<std::size_t> find_field(const Input& input, const std::vector<std::string>& names,
                                       std::string_view name) {
+  return find_field(input.name(), names, name);
+}
+
+std::optional<std::size_t> find_field(std::string_view input, const std::vector<std::string>& names,
+                                      std::string_view name) {
   for (const bool exactly : {true, false}) {
     const auto matches = [&](std::string_view other) {
       return exactly ? other == name : same_name(other, name);
@@ -17,9 +22,8 @@ std::optional<std::size_t> find_field(const Input& input, const std::vector<std:
     const auto found = std::ranges::find_if(names, matches);
     if (found == names.end()) continue;
     if (std::any_of(found + 1, names.end(), matches)) {
-      throw run_failure(
-          fmt::format("{} has several columns named {}; rename all but one in its header",
-                      input.name(), shown(name)));
+      throw run_failure(fmt::format(
+          "{} has several columns named {}; rename all but one in its header", input, shown(name)));
     }
     return found - names.begin();
   }

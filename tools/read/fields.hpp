@@ -20,6 +20,11 @@ namespace weir::tools {
                                                     const std::vector<std::string>& names,
                                                     std::string_view name);
 
+/// `input` is only for the message if several have the name.
+[[nodiscard]] std::optional<std::size_t> find_field(std::string_view input,
+                                                    const std::vector<std::string>& names,
+                                                    std::string_view name);
+
 [[nodiscard]] Failure no_such_column(ExitStatus status, const Input& input, std::string_view name);
 
 /// What --types says of a field.

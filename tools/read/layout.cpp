@@ -44,6 +44,12 @@ bool is_missing(std::string_view text) noexcept {
          text == "N/A" || text == "#N/A" || is_nan(text);
 }
 
+bool is_missing_time(std::string_view text) noexcept {
+  // A spreadsheet fills a cell with # if its date does not fit.
+  return is_missing(text) || text == "NaT" || text == "None" || text == "\\N" ||
+         text.find_first_not_of('#') == std::string_view::npos;
+}
+
 void ColumnEvidence::add(const Cell& cell, Syntax::Kind syntax, bool may_choose_text) {
   is_csv_ = syntax == Syntax::kCsv;
   const std::string_view text = trimmed(cell.text);
@@ -54,11 +60,17 @@ void ColumnEvidence::add(const Cell& cell, Syntax::Kind syntax, bool may_choose_
   if (spelling == Spelling::kLongInteger) long_integers_ = true;
   if (spelling != Spelling::kText && !parse_integer(text, integer)) beyond_int64_ = true;
 
-  if (may_choose_text && !text_ && spelling == Spelling::kText && is_csv_) {
+  if (may_choose_text && !text_ && is_csv_) {
     std::string plain;
-    const bool is_number =
-        respell(text, DecimalMark::kPoint, plain) || respell(text, DecimalMark::kComma, plain);
-    text_ = !is_number || classify(plain, value) == Spelling::kText;
+    const auto fits = [&](DecimalMark mark) {
+      return respell(text, mark, plain) && classify(plain, value) != Spelling::kText;
+    };
+    // Infinity is a number under either mark.
+    if (spelling == Spelling::kText || std::ranges::any_of(text, is_digit)) {
+      fits_point_ = fits_point_ && fits(DecimalMark::kPoint);
+      fits_comma_ = fits_comma_ && fits(DecimalMark::kComma);
+    }
+    text_ = !(fits_point_ || fits_comma_) || may_be_address(text);
   }
   if (!first_.empty()) return;
   first_ = text;
@@ -117,8 +129,9 @@ std::string_view TimeCell::plain(const Record& record) {
   const std::string_view text = trimmed(record.cells[field_].text);
   if (!day_field_) return respell(text, mark_, plain_) ? plain_ : text;
   const std::string_view day = trimmed(record.cells[*day_field_].text);
-  if (is_missing(day) || is_missing(text)) return {};
-  return plain_.assign(day).append(" ").append(text);
+  if (is_missing_time(day) || is_missing_time(text)) return {};
+  join_day_and_clock(day, text, plain_);
+  return plain_;
 }
 
 }  // namespace weir::tools

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -81,6 +82,9 @@ struct PortLayout {
   bool width_guessed = false;
 };
 
+/// Is given a pipe's rows so far. Returns why a file of them would have another time, if it would.
+using TimeReview = std::function<std::string(std::string_view rows)>;
+
 struct Layout {
   std::string time_name = "time";
   std::size_t time_field = 0;  ///< As ColumnLayout::field.
@@ -91,6 +95,9 @@ struct Layout {
   DecimalMark mark = DecimalMark::kUnknown;
   /// The first column is the time only for as long as it does not go back. It is not stored.
   bool time_is_guess = false;
+  /// Set if the time was chosen from fewer rows than a file would have shown. It is not stored.
+  TimeReview review_time{};
+  std::string reviewed_input{};  ///< The name of the pipe that it is for.
 
   [[nodiscard]] bool has_time() const noexcept { return time.form != TimeForm::kNone; }
   /// Of a column of Form::kDate or Form::kClock.
@@ -109,6 +116,9 @@ struct Layout {
 /// Whether a cell among a table's numbers or times stands for no value.
 [[nodiscard]] bool is_missing(std::string_view text) noexcept;
 
+/// The same for a time, which has more such words.
+[[nodiscard]] bool is_missing_time(std::string_view text) noexcept;
+
 /// What the first cells of a column were like.
 class ColumnEvidence {
  public:
@@ -121,7 +131,9 @@ class ColumnEvidence {
   [[nodiscard]] Form form(const ColumnLayout& column) const;
 
   bool is_csv_ = false;
-  bool text_ = false;  // Of CSV, any cell; of JSON, the first.
+  bool text_ = false;       // Of CSV, any cell; of JSON, the first.
+  bool fits_point_ = true;  // All cells are numbers under that decimal mark.
+  bool fits_comma_ = true;
   bool long_integers_ = false;
   bool beyond_int64_ = false;  // A fraction, or too long.
   std::string first_;          // That was not missing.

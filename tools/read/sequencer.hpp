@@ -21,6 +21,8 @@ class Sequencer {
   void follow_marks(Block& block);
   void pass_asides(Block& block);
   void check_guess(Block& block);
+  void check_midnight(Block& block);
+  void review_time(Block& block);
 
   std::optional<LiveMarks> marks_;
 
@@ -28,6 +30,9 @@ class Sequencer {
   bool has_repeated_header_ = false;
   std::size_t asides_ = 0;            // Since the last row or header.
   std::string fault_if_rows_follow_;  // Of the first that was taken to be below the table.
+
+  Buffer first_rows_;  // Of a pipe, for as long as they could change which column is its time.
+  std::size_t first_row_count_ = 0;
 
   Time last_time_ = INT64_MIN;
   RepeatedHour repeated_hour_;

@@ -42,6 +42,8 @@ class Survey {
     layout_.time_name = "time";
     layout_.time_field = 0;
     layout_.time_is_guess = false;
+    layout_.review_time = nullptr;
+    layout_.reviewed_input = input.name();
     if (input.syntax().kind == Syntax::kMessages) {
       read_messages(input, paths);
     } else if (input.syntax().names.empty()) {
@@ -52,7 +54,9 @@ class Survey {
     return {.time_name = layout_.time_name,
             .time_field = layout_.time_field,
             .time = times_.style(options.tick, options.dates),
-            .time_is_guess = layout_.time_is_guess};
+            .time_is_guess = layout_.time_is_guess,
+            .review_time = layout_.review_time,
+            .reviewed_input = layout_.reviewed_input};
   }
 
   void take_names_from_options() {
@@ -110,6 +114,7 @@ class Survey {
       layout_.time_is_guess = table.time->is_guess;
     }
     times_ = table.times;
+    layout_.review_time = std::move(table.review_time);
     layout_.delimiter = input.syntax().delimiter;
     layout_.mark = input.syntax().mark;
     name_columns(port, names);

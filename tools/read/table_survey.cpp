@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <tuple>
 #include <utility>
 
@@ -110,8 +111,11 @@ class TableSurveyor {
     return false;
   }
 
-  [[nodiscard]] Role role_of(std::size_t field) const {
-    if (std::ranges::count(named_, field) == 0) return Role::kUnnamed;
+  /// Of the fields that are named.
+  [[nodiscard]] std::map<std::string, Role> roles() const {
+    std::map<std::string, Role> by_name;
+    for (const std::size_t field : named_) by_name[syntax_.names[field]] = Role::kValue;
+    if (by_name.empty()) return by_name;
     Schema schema;
     schema.tick = std::chrono::nanoseconds(1);
     for (const Consumer::InputPort& port : consumer_.ports) {
@@ -126,18 +130,27 @@ class TableSurveyor {
     try {
       const std::vector<Use> uses = consumer_.uses(schema)[port_];
       for (std::size_t i = 0; i < columns.size(); ++i) {
-        if (uses[i].key && same_name(columns[i].name, syntax_.names[field])) return Role::kKey;
+        if (!uses[i].key) continue;
+        for (auto& [name, role] : by_name) {
+          if (same_name(columns[i].name, name)) role = Role::kKey;
+        }
       }
     } catch (const Error&) {
-      return Role::kValue;  // The whole layout will meet it too.
+      return by_name;  // The whole layout will meet it too.
     }
-    return Role::kValue;
+    return by_name;
   }
 
   void find_time() {
     if (!options_.time_column) {
-      table_.time =
-          choose_time(input_, options_, [this](std::size_t field) { return role_of(field); });
+      const std::map<std::string, Role> named = roles();
+      table_.time = choose_time(input_, options_, [&](std::size_t field) {
+        return std::ranges::count(named_, field) == 0 ? Role::kUnnamed
+                                                      : named.at(syntax_.names[field]);
+      });
+      if (input_.is_live() && input_.has_rows()) {
+        table_.review_time = time_review(input_, options_, named, table_.time);
+      }
     } else if (!options_.has_no_time()) {
       table_.time = time_in(input_, options_, chosen_field(*options_.time_column));
     }
@@ -202,6 +215,7 @@ class TableSurveyor {
   void question_serial_dates() const {
     const std::size_t field = table_.time->field;
     if (options_.dates != DateOrder::kUnknown || options_.tick.count() != 0 ||
+        table_.times.style({}, {}).form == TimeForm::kDate ||
         stated_type(options_, syntax_.names, field) == ColumnType::kInteger) {
       return;
     }

@@ -18,6 +18,7 @@ struct TableSurvey {
   std::vector<std::size_t> fields;       ///< Those that are a row's values.
   std::vector<ColumnEvidence> evidence;  ///< By field.
   TimeEvidence times;
+  TimeReview review_time;
 };
 
 /// `paths` are as for settle().

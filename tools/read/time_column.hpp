@@ -5,13 +5,18 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "tools/read/input.hpp"
+#include "tools/read/layout.hpp"
 
 namespace weir::tools {
+
+/// So many of a table's first rows choose its time.
+inline constexpr std::size_t kRowsToJudgeBy = 200;
 
 struct TimeColumn {
   std::size_t field = 0;
@@ -28,6 +33,11 @@ using RoleOf = std::function<Role(std::size_t field)>;
 /// Chooses from the input's first rows; nothing if it has no time. Throws if that is in doubt.
 [[nodiscard]] std::optional<TimeColumn> choose_time(const Input& input, const ReadOptions& options,
                                                     const RoleOf& role_of);
+
+/// For a pipe whose first rows gave `chosen`. `roles` are by name, for the columns that are named.
+[[nodiscard]] TimeReview time_review(const Input& input, const ReadOptions& options,
+                                     std::map<std::string, Role> roles,
+                                     const std::optional<TimeColumn>& chosen);
 
 /// For a field that is known to be the time. It may be one that the first rows lack.
 [[nodiscard]] TimeColumn time_in(const Input& input, const ReadOptions& options, std::size_t field);

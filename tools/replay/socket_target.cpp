@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t kMostUnanswered = 50'000'000;
 /// Time enough, after Ctrl-C or the last row, to hear from a receiver that is well.
 constexpr Nanos kLastWord = std::chrono::milliseconds(250);
-/// The longest silence that is waited out after Ctrl-C, or for a receiver's first word.
+/// The longest silence that is waited out after Ctrl-C.
 constexpr Nanos kShortSilence = std::chrono::seconds(1);
 /// So that a receiver that never stops talking is told of the end.
 constexpr int kMostTimeoutsHeldOpen = 6;
@@ -153,21 +153,20 @@ void SocketTarget::await_delivery() {
 
 // A server that has had enough, as nginx has after 1,000 requests, closes its side and discards the
 // rest. That looks like a proper end once this side has closed too, so this side waits its turn.
+// A paused Redis does likewise when told of the end, and looks like a receiver that never speaks.
 void SocketTarget::hold_open() {
   const Nanos start = meter_.now();
   bool told = false;
   const auto long_enough = [&] {
     const Nanos held = meter_.now() - start;
     if (held > 2 * kShortSilence && !std::exchange(told, true)) {
-      tell(fmt::format("all is sent; waiting until {} has been silent for {}", options_.address.url,
-                       spelt_timeout()));
+      tell(fmt::format(
+          "all is sent; waiting until {} has been silent for {}; shorten that to end sooner",
+          options_.address.url, spelt_timeout()));
     }
     return held / kMostTimeoutsHeldOpen > options_.timeout;
   };
-  listen(long_enough, [&] {
-    if (answered_each_line()) return kLastWord;
-    return last_heard_ ? options_.timeout : std::min(options_.timeout, kShortSilence);
-  });
+  listen(long_enough, [&] { return answered_each_line() ? kLastWord : options_.timeout; });
 }
 
 // Closing altogether with answers unread would reset the connection, and lose the receiver's queue.

@@ -1,6 +1,9 @@
 #include "tools/text/dates.hpp"
 
+#include <fmt/core.h>
+
 #include <array>
+#include <cstdlib>
 #include <span>
 #include <utility>
 
@@ -267,6 +270,19 @@ bool scan_date(std::string_view text, Date& date) {
 bool scan_time_of_day(std::string_view text, Date& date) {
   Scanner in(text);
   return take_clock(in, date) && in.done();
+}
+
+void join_day_and_clock(std::string_view day, std::string_view clock, std::string& joined) {
+  Date date;
+  const std::size_t colon = day.find(':');
+  const bool has_midnight =
+      colon != day.npos && scan_date(day, date) && date.is_midnight() && !date.unknown_zone;
+  if (has_midnight) day = day.substr(0, day.find_last_not_of("0123456789", colon - 1));
+  joined.assign(day).append(" ").append(clock);
+  if (!has_midnight || !date.offset_minutes) return;
+  const int minutes = std::abs(*date.offset_minutes);
+  joined += fmt::format("{}{:02}:{:02}", *date.offset_minutes < 0 ? '-' : '+', minutes / 60,
+                        minutes % 60);
 }
 
 bool begins_with_date_word(std::string_view text) {

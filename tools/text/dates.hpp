@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace weir::tools {
@@ -30,6 +31,9 @@ struct Date {
   char separator = 0;
   bool short_year = false;
 
+  [[nodiscard]] bool is_midnight() const {
+    return hour + minute + second == 0 && fraction.find_first_not_of('0') == fraction.npos;
+  }
   /// The only order that makes sense of it, if there is just one.
   [[nodiscard]] DateOrder evident_order() const;
   void put_in_order(DateOrder order);
@@ -38,6 +42,9 @@ struct Date {
 /// Each reads the whole of `text`, or returns false.
 [[nodiscard]] bool scan_date(std::string_view text, Date& date);
 [[nodiscard]] bool scan_time_of_day(std::string_view text, Date& date);
+
+/// Makes one text of a date, which may be written with its midnight, and a time of day.
+void join_day_and_clock(std::string_view day, std::string_view clock, std::string& joined);
 
 /// Whether its first word is the name of a month or of a day of the week.
 [[nodiscard]] bool begins_with_date_word(std::string_view text);

@@ -107,6 +107,15 @@ bool is_written_number(std::string_view text) {
   return cell.numbers > 0;
 }
 
+bool may_be_address(std::string_view text) {
+  Scanner in(text);
+  for (int i = 0; i < 4; ++i) {
+    int group = 0;
+    if ((i > 0 && !in.take('.')) || !in.take_number(1, 3, group) || group > 255) return false;
+  }
+  return in.done();
+}
+
 bool respell(std::string_view text, DecimalMark mark, std::string& plain) {
   if (mark == DecimalMark::kUnknown && has(text, ',') && respell_with(text, ',', plain)) {
     return false;
@@ -116,6 +125,7 @@ bool respell(std::string_view text, DecimalMark mark, std::string& plain) {
 
 const char* notation_advice(std::string_view text, DecimalMark mark) {
   std::string plain;
+  if (respell(text, mark, plain)) return nullptr;
   const bool by_point = respell_with(text, '.', plain);
   const bool by_comma = respell_with(text, ',', plain);
   if (mark == DecimalMark::kComma) {

@@ -20,8 +20,8 @@ enum class DecimalMark : std::uint8_t {
 /// that mark, with all its groups of digits whole.
 [[nodiscard]] bool respell(std::string_view text, DecimalMark mark, std::string& plain);
 
-/// For a cell that respell() refuses: the end of a sentence that says which option would read it,
-/// or null if none would.
+/// The end of a sentence that says which option would read a cell that respell() refuses. Null if
+/// none would, or none is needed.
 [[nodiscard]] const char* notation_advice(std::string_view text, DecimalMark mark);
 
 /// Takes a currency sign, such as $, R$ or €, from either end of an amount, and returns the sign.
@@ -33,6 +33,9 @@ enum class DecimalMark : std::uint8_t {
 
 /// Whether it is a number under either mark, perhaps with a currency or percent sign.
 [[nodiscard]] bool is_written_number(std::string_view text);
+
+/// Whether it is four groups such as 192.168.100.200.
+[[nodiscard]] bool may_be_address(std::string_view text);
 
 /// How many of some cells were of each notation.
 struct NotationEvidence {

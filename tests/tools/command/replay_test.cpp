@@ -218,7 +218,7 @@ TEST_CASE_FIXTURE(Recorded, "a replay succeeds only if the receiver closes in it
     for (const bool closes : {true, false}) {
       Peer peer(protocol);
       Process replay(*this, fmt::format("replay in.csv --rate 1e5 --timeout {} --to {}",
-                                        closes ? "1m" : "50ms", peer.url()));
+                                        closes ? "2s" : "50ms", peer.url()));
       std::string lines;
       for (std::string line; !(line = peer.receive()).empty();) lines += line;
       CHECK(lines == kLines);

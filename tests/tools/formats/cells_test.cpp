@@ -57,6 +57,31 @@ TEST_CASE("a copied cell keeps its characters") {
             .ends_with("1 '7';2 '007';3 'x';"));
 }
 
+TEST_CASE("addresses and lists keep their marks") {
+  CHECK(read("time;ip;v\n1;192.168.100.200;1,5\n", {{kCopied, kComputed}}) ==
+        "1 '192.168.100.200' 1.5;");
+  CHECK(column_of({"101,205,300", "7,8"}, kCopied) == "'101,205,300' '7,8';");
+}
+
+TEST_CASE("a quoted empty cell is a row of a table with one column") {
+  CHECK(read("k\na\n\"\"\n\nb\n", {{kKey}}) == "0 'a';0 '';0 'b';");
+}
+
+TEST_CASE("an amount whose point may separate thousands is refused") {
+  CHECK(column_of({"900 €", "1.234 €"}, kComputed) == Containing{"--decimal point for the one"});
+  CHECK(read("time;a\n1;1.234 €\n", {{kComputed}, {.thousands = true}}) == "1 1234;");
+  CHECK(read("time,a\n1,$3.459\n", {{kComputed}}) == "1 3.459;");
+}
+
+TEST_CASE("an integer beyond 2^53 is computed with only if it is called a number") {
+  for (const Use use : {kComputed, kComputedKey}) {
+    for (const ColumnType type : {ColumnType::kUnstated, ColumnType::kInteger}) {
+      CHECK(column_of({"9007199254740993"}, use, type) == Containing{"--types 'a=number'"});
+    }
+    CHECK(column_of({"9007199254740993"}, use, ColumnType::kNumber) == "9007199254740992;");
+  }
+}
+
 TEST_CASE("NaN is missing in a table, and a value in a message") {
   CHECK(column_of({"NaN", "nan", "-nan", "n/a", "N/A", "#N/A", "NA", "2"}, kComputed) ==
         "? ? ? ? ? ? ? 2;");
@@ -86,7 +111,7 @@ TEST_CASE("a percentage must be called one") {
 TEST_CASE("--types settles a column") {
   CHECK(column_of({"1.50"}, kCopied, ColumnType::kNumber) == "1.5;");
   CHECK(column_of({"1,50"}, kCopied, ColumnType::kText) == "'1,50';");
-  CHECK(column_of({"1", "9007199254740993"}, kComputed, ColumnType::kInteger) ==
+  CHECK(column_of({"1", "9007199254740993"}, kCopied, ColumnType::kInteger) ==
         "#1 #9007199254740993;");
   CHECK(column_of({"1.5"}, kComputed, ColumnType::kInteger) == Containing{"not a 64-bit integer"});
   CHECK(column_of({"1"}, kComputed, ColumnType::kText) ==

@@ -66,6 +66,19 @@ TEST_CASE("where a pipe cannot wait, it is read as a file would be or is refused
   agrees({"id,v\n9,5\n", "3,6\n"}, "0 9 _;0 3 _;", "--time none");
 }
 
+TEST_CASE("a pipe stops when later rows show another time than its first did") {
+  const std::vector<std::string> pipes[] = {
+      {"date,time,v\n2024-01-01,,1\n", "2024-01-01,09:00,2\n"},
+      {"date,at,v\n2024-01-01,,1\n", "2024-01-01,09:00,2\n"},
+      {"when,v\nNA,1\n", "2024-01-01,2\n"},
+      {"{\"v\":1}\n", "{\"time\":5,\"v\":2}\n"},
+      {"date,at,v\n2024-01-01,2024-01-01,1\n", "2024-01-01,2024-01-01 09:00,2\n"}};
+  for (const std::vector<std::string>& pieces : pipes) {
+    CAPTURE(pieces[0]);
+    CHECK(read_slowly(pieces, {{kComputed}, {.columns = {"v"}}}) == Containing{"!"});
+  }
+}
+
 TEST_CASE("a pipe waits for the order of day and month") {
   CHECK(read_slowly({"time,v\n02/01/1970,1\n", "13/01/1970,2\n"}, {{kComputed}, {.tick = 1s}}) ==
         "86400 1;1036800 2;");

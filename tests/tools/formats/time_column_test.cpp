@@ -22,7 +22,7 @@ Setup by_name(ReadOptions options = {.tick = 1s}) {
 
 TEST_CASE("the time is the column of dates") {
   CHECK(read("id,created\n907,1970-01-02\n", in_seconds) == "86400 _;");
-  CHECK(read("time,seen\n5,1970-01-02\n", in_seconds) == "86400 _;");
+  CHECK(read("time,seen\n5,1970-01-02 00:01\n", in_seconds) == "86460 _;");
   CHECK(read("date,at\n1970-01-02,1970-01-02 00:01\n", in_seconds) == "86460 _;");
   CHECK(read("born,Timestamp\n1970-01-01 00:01,1970-01-02 00:01\n", in_seconds) == "86460 _;");
   CHECK(read("a,1970-01-02\nb,1970-01-03\n", in_seconds) == "86400 _;172800 _;");
@@ -35,13 +35,78 @@ TEST_CASE("a date and a time of day are one, whatever they are called") {
   for (const std::string file :
        {"<DATE>\t<TIME>\tv\n1970.01.02\t00:01:00\t1\n", "Uhrzeit;v;Datum\n0:01;1;02.01.1970\n",
         "1970.01.02,00:01,1\n", "<DATE>,<TIME>,v\n19700102,000100,1\n",
-        "d,c,v\n1970-01-02,01:01:00+01:00,1\n"}) {
+        "d,c,v\n1970-01-02,01:01:00+01:00,1\n", "d,c,v\n1970-01-02 00:00:00,00:01:00,1\n",
+        "date,at,v\n1970-01-02T00:00:00.000+01:00,01:01,1\n",
+        "date,time,v\n2 Jan 1970 12:00:00 AM,00:01,1\n"}) {
     CAPTURE(file);
     CHECK(read(file, in_seconds) == "86460 _;");
   }
   const std::string two = "d1,t1,d2,t2\n1970-01-02,00:01,1970-01-03,00:02\n";
   CHECK(read(two, in_seconds) == Containing{"any of 't1', 't2'; name it with --time"});
   CHECK(read(two, {{}, {.time_column = "t2", .tick = 1s}}) == "172920 _ _;");
+}
+
+TEST_CASE("a time of day that cannot be read is not left out") {
+  for (const std::string clock : {"093000", "0930", "9 AM", "09:30:00:123", "0.5", ""}) {
+    const std::string file = "Date,Time,v\n1970-01-02," + clock + ",1\n";
+    CAPTURE(file);
+    CHECK(read(file, in_seconds) == Containing{"--time 'Date' for the dates alone"});
+    CHECK(read(file, {{}, {.time_column = "date", .tick = 1s}}) == "86400 _ _;");
+  }
+  CHECK(read("date,time,v\n20240131,93000,1\n") == Containing{"any of 'date', 'time'"});
+  CHECK(read("Data;Hora UTC;v\n2024/01/31;0000 UTC;1\n") ==
+        Containing{"any of 'Data', 'Hora UTC'"});
+}
+
+TEST_CASE("a length of time, or a column that the program reads, is no time of day") {
+  CHECK(read("date,Elapsed Time,km\n1970-01-02,00:50:10,8\n", in_seconds) == "86400 _ _;");
+  const std::string file = "date,best,km\n1970-01-02,00:50:10,8\n";
+  CHECK(read(file, {{kCopied}, {.columns = {"best"}, .tick = 1s}}) == "86400 '00:50:10';");
+  CHECK(read(file, {{}, {.time_column = "date", .tick = 1s}}) == "86400 _ _;");
+}
+
+TEST_CASE("times of day alone may not cross midnight") {
+  const std::string file = "time,v\n23:59:59,1\n00:00:00,2\n";
+  CHECK(read(file, in_seconds) == Containing{"86399 _;!1, line 3: the time of day goes back"});
+  CHECK(read(file, {{{}, kComputed}, {.time_column = "none"}}) == "0 _ 1;0 _ 2;");
+  CHECK(read(file, {{}, {.types = {{"time", ColumnType::kTime}}, .tick = 1s}}) == "86399 _;0 _;");
+  CHECK(read("time,v\n12:00,1\n00:00,2\n", in_seconds) == "43200 _;0 _;");
+}
+
+TEST_CASE("a first column of codes is no time") {
+  CHECK(read("sku,v\n1001,1\n1002,2\nX-9,4\n") == "0 '1001' 1;0 '1002' 2;0 'X-9' 4;");
+  CHECK(read("zip,v\nK1A 0B1,8\n10001,1\n") == "0 'K1A 0B1' 8;0 '10001' 1;");
+  CHECK(read("zip,v\n02134,8\n02135,1\n") == "0 '02134' 8;0 '02135' 1;");
+  CHECK(read("step,v\n0,1\n1,2\nTotal,3\n", {{kComputed}}) == "0 1;1 2;");
+}
+
+TEST_CASE("a table without a time may end in a total") {
+  CHECK(read("item,v\napple,1\npear,2\nTotal,3\n") == "0 'apple' 1;0 'pear' 2;");
+  CHECK(read("item,v\nBP,1\nTotalEnergies,3\n") == "0 'BP' 1;0 'TotalEnergies' 3;");
+  const std::string file = "item,v\nTotal,1\nBP,2\n";
+  CHECK(read(file) == Containing{"--types 'item=text'"});
+  CHECK(read(file, {.options = {.types = {{"item", ColumnType::kText}}}}) ==
+        "0 'Total' 1;0 'BP' 2;");
+}
+
+TEST_CASE("a line that is as full as a row is one") {
+  const Setup unkeyed{{{}, kComputed}, {.tick = 1s}};
+  const std::string row = "1970-01-02,a,1\n";
+  for (const std::string& line : {",a,5\n"s, "NaT,,5\n"s, "####,,\n"s, "Pending,a,5\n"s,
+                                  "\"Fev 2, 2024\",a,3\n"s, "\u00A01970-01-03,,3\n"s, "\0\0"s + row,
+                                  ",SUMO,5\n"s, ",ALL,6\n"s, ",TotalEnergies,5\n"s}) {
+    CAPTURE(line);
+    CHECK(read(fmt::format("time,k,v\n{}{}", row, line), unkeyed) ==
+          Containing{"86400 _ 1;!1, line 3"});
+    CHECK(read(fmt::format("time,k,v\n{}{}", line, row), unkeyed).starts_with("!1, line 2"));
+  }
+  CHECK(read("time,k,event\n,a,boot\n1,a,stop\n", {{kKey}}).starts_with("!1, line 2"));
+}
+
+TEST_CASE("a time that is a plain number is not blamed on its marks") {
+  CHECK(read("ts,v\n1706693401000,2\n", in_seconds) == Containing{"after the year 5000"});
+  CHECK(read("ts;v\n1706693401000,5;2\n", in_seconds) == Containing{"after the year 5000"});
+  CHECK(read("date,v\n2024-01-02,1\n45294,2\n") == Containing{"the first times were dates"});
 }
 
 TEST_CASE("a time that is in doubt is refused, with the candidates") {
