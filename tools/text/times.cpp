@@ -162,7 +162,7 @@ TimeParser::TimeParser(TimeStyle style, Zone zone)
       tick_digits_(digits_of(style.tick)),
       has_unit_(style.tick.count() != 0),
       end_(end_of_times(style.tick)),
-      zone_(zone) {}
+      zone_(std::move(zone)) {}
 
 const char* TimeParser::parse_other(std::string_view text, Time& time) const {
   if (form_ == TimeForm::kClock) return parse_clock(text, time);

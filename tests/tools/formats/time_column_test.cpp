@@ -148,12 +148,12 @@ TEST_CASE("units above the rows, a total below them and the header again are no 
   for (const std::string above :
        {",,kWh\n", "Ticker,ACME,ACME\nDate,,\n", "20d,5s,14n\n", "at,k,v\n"}) {
     CAPTURE(above);
-    CHECK(read("at,k,v\n" + above + rows, by_name()) == values);
+    CHECK(read(fmt::format("at,k,v\n{}{}", above, rows), by_name()) == values);
   }
   for (const std::string below :
        {"Total,,3\n", ",Total,3\n", ",,3\n\nSource: ACME, Inc.", "2 rows selected.\n"}) {
     CAPTURE(below);
-    CHECK(read("at,k,v\n" + rows + below, by_name()) == values);
+    CHECK(read(fmt::format("at,k,v\n{}{}", rows, below), by_name()) == values);
   }
   const std::string file = "\xEF\xBB\xBF\"at\",k,v\r\n,,kWh\r\n" + rows + "Total,,3\n";
   CHECK(read(file + file, by_name()) == values + values);
