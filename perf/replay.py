@@ -33,7 +33,7 @@ def serve(arguments: list[str], on_bytes: Callable[[socket.socket, bytes, float]
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.settimeout(30)
         url = f"tcp://127.0.0.1:{server.getsockname()[1]}"
-        command = [WEIR, "replay", *arguments, "--to", url, "--stats", "-"]
+        command = [WEIR, "replay", *arguments, "--to", url, "--timeout", "1s", "--stats", "-"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as weir:
             with server.accept()[0] as connection:
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
