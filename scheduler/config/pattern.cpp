@@ -184,7 +184,7 @@ std::string with_callouts(const Translation& pattern) {
                           note, &items);
 
   std::string text = pattern.text;
-  for (const auto [place, length] : std::views::reverse(items)) {
+  for (const auto& [place, length] : std::views::reverse(items)) {
     std::string_view item = std::string_view(pattern.text).substr(place, length);
     if (item.ends_with("\\Q")) item.remove_suffix(2);
     const auto is_quoted = [&] {
