@@ -7,9 +7,7 @@
 #include <map>
 #include <set>
 
-#include "operators/kernels/running.hpp"
-#include "operators/windows/filters.hpp"
-#include "operators/windows/row_windows.hpp"
+#include "operators/windows/windows.hpp"
 
 namespace weir {
 namespace {
@@ -34,7 +32,7 @@ struct Opcode {
   std::size_t pops;
   Math math = Math::kCopy;
   Running running = Running::kRead;
-  Statistic statistic = Statistic::kSum;
+  Statistic statistic{};
 
   [[nodiscard]] constexpr bool uses_slots() const {
     return action == Action::kRunning || action == Action::kSignChange;
@@ -92,13 +90,13 @@ constexpr std::array kOpcodes{
     math("AND", 2, Math::kAnd),
     math("OR", 2, Math::kOr),
     math("NOT", 1, Math::kNot),
-    window("MA_UPDATE", Statistic::kMean),
-    window("MSUM_UPDATE", Statistic::kSum),
-    window("STD_UPDATE", Statistic::kDeviation),
+    window("MA_UPDATE", statistics::Mean{}),
+    window("MSUM_UPDATE", statistics::Sum{}),
+    window("STD_UPDATE", statistics::Deviation{}),
     on_slot("DIFF", 1, Running::kDifference),
     on_slot("SIGN_CHANGE", 1, Running::kDifference, Action::kSignChange),
-    window("WIN_MIN", Statistic::kMin),
-    window("WIN_MAX", Statistic::kMax),
+    window("WIN_MIN", statistics::Min{}),
+    window("WIN_MAX", statistics::Max{}),
     Opcode{"FIR_UPDATE", Action::kFir, 2, 1},
     Opcode{"IIR_UPDATE", Action::kIir, 3, 1},
     Opcode{"GATE", Action::kGate, 0, 1},

@@ -233,14 +233,13 @@ class Parser {
   }
 
   std::size_t call(const std::string& callee, std::size_t position) {
-    const auto* statistic = std::ranges::find(kStatisticNames, callee);
-    if (statistic != kStatisticNames.end()) {
-      return aggregate(static_cast<Statistic>(statistic - kStatisticNames.begin()), position);
+    std::vector<std::string> known;
+    for (const Statistic& statistic : kStatistics) {
+      if (known.emplace_back(name_of(statistic)) == callee) return aggregate(statistic, position);
     }
     const auto* function =
         std::ranges::find_if(kFunctions, [&](const Function& f) { return f.name == callee; });
     if (function == kFunctions.end()) {
-      std::vector<std::string> known(kStatisticNames.begin(), kStatisticNames.end());
       for (const Function& other : kFunctions) known.emplace_back(other.name);
       fail(position, fmt::format("there is no function '{}'{}", callee, suggest(callee, known)));
     }
@@ -267,9 +266,10 @@ class Parser {
     return add(std::move(term));
   }
 
-  std::size_t aggregate(Statistic statistic, std::size_t position) {
+  std::size_t aggregate(const Statistic& statistic, std::size_t position) {
     Term term{.form = Form::kAggregate, .position = position, .statistic = statistic};
-    const bool of_rows = statistic == Statistic::kCount && (sees(")") || accept("*"));
+    const bool of_rows =
+        std::holds_alternative<statistics::Count>(statistic) && (sees(")") || accept("*"));
     term.operands = {of_rows ? add({Form::kNumber, position}) : expression(1)};
     if (accept(",")) {
       const char* problem = "a window is a whole number of rows, or a duration such as 5m";
@@ -311,8 +311,7 @@ std::string ParsedFormula::point_at(std::size_t position) const {
 std::string spell_term(const Term& term, const std::vector<std::string>& operands) {
   if (term.form == Form::kNumber) return fmt::format("{}", term.number);
   std::string name;
-  if (term.form == Form::kAggregate)
-    name = kStatisticNames[static_cast<std::size_t>(term.statistic)];
+  if (term.form == Form::kAggregate) name = name_of(term.statistic);
   for (const Infix& infix : kInfixes) {
     if (term.form != Form::kMath || infix.math != term.math) continue;
     return fmt::format("({} {} {})", operands[0], infix.spelling, operands[1]);

@@ -9,7 +9,7 @@
 
 #include "operators/kernels/vector_math.hpp"
 #include "operators/program/duration.hpp"
-#include "operators/windows/row_windows.hpp"
+#include "operators/statistics/statistics.hpp"
 
 namespace weir {
 
@@ -21,7 +21,7 @@ struct Term {
   std::size_t position;  ///< In the text, in bytes.
   std::vector<std::size_t> operands;
   Math math = Math::kCopy;
-  Statistic statistic = Statistic::kSum;
+  Statistic statistic;
   double number = 0;  ///< A constant, an alpha, or a window's rows; 0 if it has none.
   std::optional<Duration> duration;
   std::string name;

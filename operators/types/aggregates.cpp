@@ -1,7 +1,5 @@
-#include "operators/kernels/running.hpp"
 #include "operators/types/define.hpp"
-#include "operators/windows/filters.hpp"
-#include "operators/windows/row_windows.hpp"
+#include "operators/windows/windows.hpp"
 
 namespace weir {
 namespace {
@@ -46,12 +44,11 @@ Operator difference(const Settings& settings) {
   return op;
 }
 
-Operator windowed(Statistic statistic, const Settings& settings) {
+Operator windowed(const Statistic& statistic, const Settings& settings) {
   return aggregating(
       [statistic, size = settings.size("window_size")](Lowering& lowering, ValueId mask,
                                                        ValueId x) {
-        if (statistic == Statistic::kDeviation && size == 1)
-          return Computed{lowering.constant(0), mask};
+        if (size < least_values_of(statistic)) return Computed{lowering.constant(0), mask};
         return row_window(lowering, statistic, mask, x, size);
       },
       false);
@@ -102,14 +99,14 @@ void define_aggregates(TypeList& types) {
 
   const FieldSpec size =
       field("window_size", FieldKind::kWindow, "How many inputs the window holds.").at_least(1);
-  const auto add = [&](const char* name, Statistic statistic, const char* help) {
+  const auto add = [&](const char* name, const Statistic& statistic, const char* help) {
     types.add(name, "number → number", help, {size},
               [statistic](const Settings& settings) { return windowed(statistic, settings); });
   };
   types.group("Windows of rows");
-  add("MovingSum", Statistic::kSum, "The sum of a full window, correctly rounded.");
-  add("MovingAverage", Statistic::kMean, "The mean of a full window.");
-  add("StandardDeviation", Statistic::kDeviation,
+  add("MovingSum", statistics::Sum{}, "The sum of a full window, correctly rounded.");
+  add("MovingAverage", statistics::Mean{}, "The mean of a full window.");
+  add("StandardDeviation", statistics::Deviation{},
       "The sample deviation of a full window; 0 for a window of one.");
   types.add("WindowMinMax", "number → number",
             "The least or greatest of a full window; NaN only if all are.",
@@ -117,9 +114,9 @@ void define_aggregates(TypeList& types) {
                        .or_else("\"min\"")
                        .as(R"("min" or "max")")},
             [](const Settings& settings) {
-              return windowed(
-                  settings.choice("mode", {"min", "max"}) == 0 ? Statistic::kMin : Statistic::kMax,
-                  settings);
+              if (settings.choice("mode", {"min", "max"}) == 0)
+                return windowed(statistics::Min{}, settings);
+              return windowed(statistics::Max{}, settings);
             });
   types.add("MovingKeyCount", "number → number",
             "How many of the window equal x, itself included; from the first input on.", {size},

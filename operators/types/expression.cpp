@@ -2,11 +2,10 @@
 #include <array>
 
 #include "operators/formula/syntax.hpp"
-#include "operators/kernels/running.hpp"
 #include "operators/program/lineage.hpp"
 #include "operators/program/loader.hpp"
 #include "operators/types/define.hpp"
-#include "operators/windows/time_windows.hpp"
+#include "operators/windows/windows.hpp"
 #include "weir/error.hpp"
 
 namespace weir {
@@ -78,7 +77,7 @@ class FormulaLowering {
     using enum Term::Form;
     if (term.form == kNumber) return column_of({lowering_.constant(term.number), input_.mask});
 
-    if (term.form == kAggregate && term.statistic == Statistic::kCount) {
+    if (term.form == kAggregate && std::holds_alternative<statistics::Count>(term.statistic)) {
       // Only whether it is there counts, so it may be text.
       return column_of(aggregate(term, earlier[term.operands[0]].present, lowering_.constant(0)));
     }
@@ -104,10 +103,9 @@ class FormulaLowering {
       case kAggregate:
         return column_of(aggregate(term, mask, x[0]));
       case kEma:
-        return column_of({term.duration
-                              ? decaying_mean(lowering_, mask, input_.time, x[0], ticks(term))
-                              : exponential_mean(lowering_, mask, x[0], term.number),
-                          mask});
+        return column_of(term.duration
+                             ? decaying_mean(lowering_, mask, input_.time, x[0], ticks(term))
+                             : exponential_mean(lowering_, mask, x[0], term.number));
       case kDiff:
         return column_of(running(lowering_, Running::kDifference, mask, x[0]));
       case kPrevious:
@@ -126,34 +124,11 @@ class FormulaLowering {
   Computed aggregate(const Term& term, ValueId mask, ValueId x) {
     if (term.duration)
       return time_window(lowering_, term.statistic, mask, input_.time, x, ticks(term));
-    const auto count = [&] { return running(lowering_, Running::kCount, mask, kNone).value; };
-    if (term.number == 0) return over_all_rows(term.statistic, mask, x, count);
-    if (term.statistic == Statistic::kCount) {
-      const ValueId size = lowering_.constant(term.number);
-      return {size, lowering_.where(mask, lowering_.math(Math::kGreaterEqual, count(), size))};
-    }
-    if (term.statistic == Statistic::kDeviation && term.number == 1)
+    const auto rows = static_cast<std::size_t>(term.number);
+    if (rows == 0) return cumulative_window(lowering_, term.statistic, mask, x);
+    if (rows < least_values_of(term.statistic))
       return {x, lowering_.where(mask, lowering_.constant(0))};
-    return row_window(lowering_, term.statistic, mask, x, static_cast<std::size_t>(term.number));
-  }
-
-  Computed over_all_rows(Statistic statistic, ValueId mask, ValueId x,
-                         const std::function<ValueId()>& count) {
-    switch (statistic) {
-      case Statistic::kSum:
-        return running(lowering_, Running::kSum, mask, x);
-      case Statistic::kMean:
-        return {running_mean(lowering_, mask, x), mask};
-      case Statistic::kDeviation:
-        return running_deviation(lowering_, mask, x);
-      case Statistic::kMin:
-        return running(lowering_, Running::kMin, mask, x);
-      case Statistic::kMax:
-        return running(lowering_, Running::kMax, mask, x);
-      case Statistic::kCount:
-        break;
-    }
-    return {count(), mask};
+    return row_window(lowering_, term.statistic, mask, x, rows);
   }
 
   Lowering& lowering_;

@@ -1,10 +1,11 @@
+#include <fmt/format.h>
+
 #include <array>
 #include <stdexcept>
 
-#include "operators/kernels/running.hpp"
 #include "operators/types/define.hpp"
 #include "operators/windows/bar_grid.hpp"
-#include "operators/windows/time_windows.hpp"
+#include "operators/windows/windows.hpp"
 
 namespace weir {
 namespace {
@@ -101,8 +102,8 @@ class Bars final : public Kernel {
       bar.span = recent_;
       bar.first = x;
     }
-    bar.max = extreme_of<true>(bar.max, x);
-    bar.min = extreme_of<false>(bar.min, x);
+    bar.max = statistics::Max::pick(bar.max, x);
+    bar.min = statistics::Min::pick(bar.min, x);
     bar.last = x;
     compensated_add(bar.sum, bar.compensation, x);
   }
@@ -174,12 +175,18 @@ Operator bars(const Settings& settings) {
           }};
 }
 
+std::vector<std::string> statistic_names() {
+  std::vector<std::string> names;
+  names.reserve(kStatistics.size());
+  for (const Statistic& statistic : kStatistics) names.emplace_back(name_of(statistic));
+  return names;
+}
+
 Operator trailing(const Settings& settings) {
-  const auto statistic = static_cast<Statistic>(
-      settings.choice("aggregate", {kStatisticNames.begin(), kStatisticNames.end()}));
+  const Statistic statistic = kStatistics[settings.choice("aggregate", statistic_names())];
   return {.inputs = {kN},
           .outputs = {kN},
-          .total = statistic != Statistic::kDeviation,
+          .total = least_values_of(statistic) == 1,
           .needs_order = true,
           .lower = [statistic, duration = settings.duration("duration")](Lowering& lowering,
                                                                          Inputs in) -> Streams {
@@ -200,15 +207,16 @@ Operator exponential(const Settings& settings) {
                                                             Inputs in) -> Streams {
       const Time ticks = lowering.ticks(half_life, "field 'half_life'");
       return {lowering.scalar(
-          in[0], decaying_mean(lowering, in[0].mask, in[0].time, lowering.number(in[0]), ticks))};
+          in[0],
+          decaying_mean(lowering, in[0].mask, in[0].time, lowering.number(in[0]), ticks).value)};
     };
     return op;
   }
   const double alpha = settings.number("alpha");
   if (alpha <= 0 || alpha > 1) settings.refuse("alpha");
   op.lower = [alpha](Lowering& lowering, Inputs in) -> Streams {
-    return {lowering.scalar(in[0],
-                            exponential_mean(lowering, in[0].mask, lowering.number(in[0]), alpha))};
+    return {lowering.scalar(
+        in[0], exponential_mean(lowering, in[0].mask, lowering.number(in[0]), alpha).value)};
   };
   return op;
 }
@@ -216,12 +224,14 @@ Operator exponential(const Settings& settings) {
 }  // namespace
 
 void define_time_aggregates(TypeList& types) {
+  const std::vector<std::string> names = statistic_names();
   types.group("Windows of time");
   types.add(
       "TimeWindow", "number → number", "An aggregate of the inputs in (t - duration, t].",
       {field("duration", FieldKind::kDuration, "How far back it reaches."),
        field("aggregate", FieldKind::kText, "`std` is the sample deviation, and needs two values.")
-           .as(R"("sum", "mean", "std", "min", "max" or "count")")},
+           .as(fmt::format(R"("{}" or "{}")", fmt::join(names.begin(), names.end() - 1, R"(", ")"),
+                           names.back()))},
       trailing);
   types.add(
       "ExponentialMovingAverage", "number → number",

@@ -1,5 +1,3 @@
-#include "operators/windows/filters.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,7 +5,7 @@
 #include <memory>
 
 #include "operators/exec/prefetch.hpp"
-#include "operators/kernels/running.hpp"
+#include "operators/windows/windows.hpp"
 
 namespace weir {
 namespace {
@@ -186,7 +184,7 @@ Computed finite_response(Lowering& lowering, ValueId mask, ValueId x,
   std::vector<StateId> states;
   History::add_states(lowering, b.size(), states);
   return add_row_kernel<FiniteResponse>(lowering, fmt::format("FIR of {} taps", b.size()),
-                                        Part("FIR", {list_of("inputs", {{"value"}})}), mask, x,
+                                        Part("FIR", {list_of("inputs", {{"value"}})}), mask, {x},
                                         states, bytes_of(b), share(b));
 }
 
@@ -197,7 +195,7 @@ Computed infinite_response(Lowering& lowering, ValueId mask, ValueId x,
   History::add_states(lowering, a.size(), states);
   return add_row_kernel<InfiniteResponse>(
       lowering, fmt::format("IIR of {} and {} taps", b.size(), a.size()),
-      Part("IIR", {list_of("inputs", {{"value"}}), list_of("outputs", {{"value"}})}), mask, x,
+      Part("IIR", {list_of("inputs", {{"value"}}), list_of("outputs", {{"value"}})}), mask, {x},
       states, bytes_of(b) + bytes_of(a), share(b), share(a));
 }
 

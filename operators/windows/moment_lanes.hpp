@@ -2,9 +2,9 @@
 
 #include <cstddef>
 
+#include "operators/statistics/sliding_spread.hpp"
+#include "operators/statistics/sliding_sum.hpp"
 #include "operators/windows/ring.hpp"
-#include "operators/windows/sliding_spread.hpp"
-#include "operators/windows/sliding_sum.hpp"
 
 namespace weir {
 

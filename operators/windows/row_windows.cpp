@@ -1,9 +1,9 @@
-#include "operators/windows/row_windows.hpp"
-
 #include <fmt/core.h>
 
 #include "operators/state/key_word.hpp"
+#include "operators/windows/accumulator.hpp"
 #include "operators/windows/moment_lanes.hpp"
+#include "operators/windows/windows.hpp"
 
 namespace weir {
 namespace {
@@ -13,15 +13,66 @@ constexpr std::size_t kSumState = 2;
 constexpr std::size_t kSpreadState = 3;
 enum MomentsResult : std::uint8_t { kReady, kSums, kMeans, kDeviations };
 
+/// The result of the moments node that is the statistic; kReady if none is.
+template <class S>
+constexpr MomentsResult kMomentOf = std::is_same_v<S, statistics::Sum>         ? kSums
+                                    : std::is_same_v<S, statistics::Mean>      ? kMeans
+                                    : std::is_same_v<S, statistics::Deviation> ? kDeviations
+                                                                               : kReady;
+
 Field stored_values() { return list_of("values", {{"value"}}); }
 
-/// For a window that is nothing but its values.
+/// Steps a fresh slot through the stored values.
 template <class Op>
 void load_by_replay(const Op& op, Slot slot, RecordReader& in) {
   double unused = 0;
   op.ring.replay(in, [&](double x) { op.step(slot, x, unused); });
 }
 
+/// The last `size` values, for any statistic.
+template <class S>
+struct RowWindow {
+  static constexpr bool kWarmsUp = true;
+
+  RowWindow(Binding& binding, std::size_t size)
+      : ring(binding, size), statistic{binding.state<S>(2)} {}
+
+  bool step(Slot slot, double x, double& y) const {
+    if (ring.full(slot)) [[likely]] {
+      statistic(slot).remove(ring.replace(slot, x), ring.store());
+    } else {
+      ring.append(slot, x);
+    }
+    statistic(slot).add(x, ring.store());
+    y = 0;
+    if (!ring.full(slot)) return false;
+    const std::span<const Cell> cells(ring.cells(slot), ring.size());
+    const std::size_t oldest = ring.cursor(slot).next;
+    y = statistic(slot).result(
+        {static_cast<double>(ring.size()), x, {{cells.subspan(oldest), cells.first(oldest)}}});
+    return true;
+  }
+
+  void prefetch(Slot slot) const noexcept { ring.prefetch(slot); }
+  void release(Slot slot) const noexcept {
+    ring.release(slot);
+    statistic.release(slot, ring.store());
+  }
+  void save(Slot slot, RecordWriter& out) const {
+    ring.save(slot, out);
+    statistic.save(slot, out);
+  }
+  void load(Slot slot, RecordReader& in) const {
+    load_by_replay(*this, slot, in);
+    statistic.load(slot, in);
+  }
+
+  Ring ring;
+  Accumulator<S> statistic;
+};
+
+/// The sum, the mean and the deviation of one window, which share its ring and step several keys at
+/// once.
 template <bool kWithSum, bool kWithSpread>
 class Moments final : public Kernel {
  public:
@@ -167,7 +218,7 @@ class Moments final : public Kernel {
   MomentLanes lanes_ = best_moment_lanes(kWithSum, kWithSpread);
 };
 
-Computed moments(Lowering& lowering, Statistic statistic, ValueId mask, ValueId x,
+Computed moments(Lowering& lowering, MomentsResult result, ValueId mask, ValueId x,
                  std::size_t size) {
   Field accumulators = optional_of("deviation", SlidingSpread::fields());
   accumulators.fields.insert(accumulators.fields.begin(), {"oldest at", FieldType::kInteger});
@@ -185,24 +236,23 @@ Computed moments(Lowering& lowering, Statistic statistic, ValueId mask, ValueId 
   const std::size_t index = lowering.add(std::move(node), {kMask, kNumber, kNumber, kNumber}, "");
 
   // The node may be an earlier operator's, which asked for less.
-  const bool spread = statistic == Statistic::kDeviation;
+  const bool spread = result == kDeviations;
   StateId& state = lowering.plan.nodes[index].states[spread ? kSpreadState : kSumState];
   if (state == kNone)
     state = spread ? lowering.state<SlidingSpread>() : lowering.state<SlidingSum>();
 
   const ValueId ready = lowering.written(index, kReady);
   lowering.declare_within(ready, mask);
-  if (spread) return {lowering.written(index, kDeviations), ready};
-  return {lowering.written(index, statistic == Statistic::kSum ? kSums : kMeans), ready};
+  return {lowering.written(index, result), ready};
 }
 
 /// Van Herk's method. Each time round the ring, its values are replaced by the extreme of each and
 /// all newer ones; the window's extreme is then one of those, or that of the values since.
-template <bool kGreatest>
-struct Extreme {
+template <class S>
+struct PickingWindow {
   static constexpr bool kWarmsUp = true;
 
-  Extreme(Binding& binding, std::size_t size)
+  PickingWindow(Binding& binding, std::size_t size)
       : ring(binding, size), recent(binding.state<double>(2)) {}
 
   bool step(Slot slot, double x, double& y) const {
@@ -216,13 +266,12 @@ struct Extreme {
     Cell* cells = ring.cells(slot);
     const std::uint32_t oldest = ring.cursor(slot).next;
     if (oldest != 0) [[likely]] {
-      recent(slot) = extreme_of<kGreatest>(recent(slot), x);
-      y = extreme_of<kGreatest>(cells[oldest], recent(slot));
+      recent(slot) = S::pick(recent(slot), x);
+      y = S::pick(cells[oldest], recent(slot));
       return true;
     }
     double best = x;
-    for (std::size_t i = ring.size() - 1; i-- > 0;)
-      cells[i] = best = extreme_of<kGreatest>(cells[i], best);
+    for (std::size_t i = ring.size() - 1; i-- > 0;) cells[i] = best = S::pick(cells[i], best);
     recent(slot) = kNaN;
     y = best;
     return true;
@@ -324,28 +373,33 @@ struct EqualCount {
 
 }  // namespace
 
-Computed row_window(Lowering& lowering, Statistic statistic, ValueId mask, ValueId x,
+Computed row_window(Lowering& lowering, const Statistic& statistic, ValueId mask, ValueId x,
                     std::size_t size) {
-  if (statistic != Statistic::kMin && statistic != Statistic::kMax) {
-    return moments(lowering, statistic, mask, x, size);
-  }
-  std::vector<StateId> states = Ring::states(lowering, size);
-  states.push_back(lowering.state(kNaN));
-  if (statistic == Statistic::kMin) {
-    return add_row_kernel<Extreme<false>>(lowering, fmt::format("min of the last {}", size),
-                                          Part("window min", {stored_values()}), mask, x, states,
-                                          "", size);
-  }
-  return add_row_kernel<Extreme<true>>(lowering, fmt::format("max of the last {}", size),
-                                       Part("window max", {stored_values()}), mask, x, states, "",
-                                       size);
+  const auto add = [&]<class S>(const S&) -> Computed {
+    if constexpr (std::is_same_v<S, statistics::Count>) {
+      const ValueId count = cumulative_window(lowering, statistic, mask, x).value;
+      const ValueId full = lowering.constant(static_cast<double>(size));
+      return {full, lowering.where(mask, lowering.math(Math::kGreaterEqual, count, full))};
+    } else if constexpr (kMomentOf<S> != kReady) {
+      return moments(lowering, kMomentOf<S>, mask, x, size);
+    } else {
+      std::vector<StateId> states = Ring::states(lowering, size);
+      states.push_back(statistics::Picks<S> ? lowering.state(kNaN)
+                                            : Accumulator<S>::state(lowering));
+      using Op = std::conditional_t<statistics::Picks<S>, PickingWindow<S>, RowWindow<S>>;
+      return add_row_kernel<Op>(lowering, fmt::format("{} of the last {}", S::kName, size),
+                                Accumulator<S>::part("window", stored_values()), mask, {x}, states,
+                                "", size);
+    }
+  };
+  return std::visit(add, statistic);
 }
 
 Computed equal_count(Lowering& lowering, ValueId mask, ValueId x, std::size_t size) {
   std::vector<StateId> states = Ring::states(lowering, size);
   states.push_back(size > EqualCount::kLongestScan ? lowering.state<EqualCount::Table>() : kNone);
   return add_row_kernel<EqualCount>(lowering, fmt::format("equals among the last {}", size),
-                                    Part("window of equals", {stored_values()}), mask, x, states,
+                                    Part("window of equals", {stored_values()}), mask, {x}, states,
                                     "", size);
 }
 

@@ -1,5 +1,3 @@
-#include "operators/windows/time_windows.hpp"
-
 #include <fmt/core.h>
 
 #include <cmath>
@@ -9,8 +7,8 @@
 #include "operators/kernels/power.hpp"
 #include "operators/limit_error.hpp"
 #include "operators/machine/message.hpp"
-#include "operators/windows/sliding_spread.hpp"
-#include "operators/windows/sliding_sum.hpp"
+#include "operators/windows/accumulator.hpp"
+#include "operators/windows/windows.hpp"
 
 namespace weir {
 namespace {
@@ -18,20 +16,10 @@ namespace {
 /// For the time column, which a RowKernel's node reads after the value.
 constexpr std::size_t kTimeOperand = 3;
 
-template <class Op, class... Settings>
-Computed add_timed_kernel(Lowering& lowering, std::string label, Part part, ValueId mask,
-                          ValueId time, ValueId x, std::vector<StateId> states,
-                          Settings... settings) {
-  return add_row_kernel<Op>(lowering, std::move(label), std::move(part), mask, Operands{x, time},
-                            std::move(states), "", std::move(settings)...);
-}
-
-template <Statistic kStatistic>
+/// The values of the last `duration` ticks, for any statistic.
+template <class S>
 struct TimeWindow {
-  static constexpr bool kWarmsUp = kStatistic == Statistic::kDeviation;
-  static constexpr bool kSums = kStatistic == Statistic::kSum || kStatistic == Statistic::kMean;
-  /// Then it holds only the values that may yet be the extreme, the best of them first.
-  static constexpr bool kExtreme = kStatistic == Statistic::kMin || kStatistic == Statistic::kMax;
+  static constexpr bool kWarmsUp = S::kLeastValues > 1;
 
   // An entry's cells.
   static constexpr std::size_t kValue = 0;
@@ -40,8 +28,7 @@ struct TimeWindow {
 
   TimeWindow(Binding& binding, Time length, const std::string& where)
       : entries(binding.state<MessageRing>(0)),
-        sum(binding.state<SlidingSum>(1)),
-        spread(binding.state<SlidingSpread>(1)),
+        statistic{binding.state<S>(1)},
         times(binding.in(kTimeOperand)),
         duration(length),
         store(&binding.store()),
@@ -54,13 +41,10 @@ struct TimeWindow {
         std::max(int_of(times[row]), ring.size == 0 ? kEarliest : int_of(newest()[kTime]));
     for (; ring.size != 0 && ticks_between(int_of(ring.at(0, kCells)[kTime]), now) >= duration;
          ring.pop()) {
-      if constexpr (kSums) sum(slot).replace(0, ring.at(0, kCells)[kValue], *store);
-      if constexpr (kWarmsUp) spread(slot).leave(ring.at(0, kCells)[kValue]);
+      statistic(slot).remove(ring.at(0, kCells)[kValue], *store);
     }
-    while (kExtreme && ring.size != 0 &&
-           bits_of(extreme_of < kStatistic == Statistic::kMax > (newest()[kValue], x)) ==
-               bits_of(x)) {
-      --ring.size;
+    if constexpr (statistics::Picks<S>) {
+      while (ring.size != 0 && bits_of(S::pick(newest()[kValue], x)) == bits_of(x)) --ring.size;
     }
     if (ring.size >= std::min<std::size_t>(store->limits().window, INT32_MAX)) {
       throw limit_error(*place + ": its duration holds too many values", "window",
@@ -70,26 +54,17 @@ struct TimeWindow {
     Cell* entry = ring.push(kCells, *store);
     entry[kValue] = x;
     entry[kTime] = to_cell(now);
-    return result(slot, ring, x, y);
-  }
-
-  bool result(Slot slot, const MessageRing& ring, double x, double& y) const {
-    if constexpr (kSums) {
-      sum(slot).replace(x, 0, *store);
-      const SlidingSum::Totals totals = sum(slot).totals(ring.size, x);
-      y = kStatistic == Statistic::kSum ? totals.sum : totals.mean;
-    } else if constexpr (kWarmsUp) {
-      spread(slot).enter(x);
+    statistic(slot).add(x, *store);
+    if (kWarmsUp && ring.size < S::kLeastValues) {
       y = 0;
-      if (ring.size == 1) return false;
-      const std::size_t first = std::min(ring.size, ring.capacity - ring.head);
-      y = spread(slot).deviation(
-          SlidingSpread::Size(ring.size),
-          {{{ring.at(0, kCells), first * kCells}, {ring.cells, (ring.size - first) * kCells}},
-           kCells});
-    } else {
-      y = kExtreme ? ring.at(0, kCells)[kValue] : ring.size;
+      return false;
     }
+    const std::size_t first = std::min(ring.size, ring.capacity - ring.head);
+    y = statistic(slot).result(
+        {static_cast<double>(ring.size),
+         x,
+         {{{ring.at(0, kCells), first * kCells}, {ring.cells, (ring.size - first) * kCells}},
+          kCells}});
     return true;
   }
 
@@ -106,24 +81,14 @@ struct TimeWindow {
 
   void release(Slot slot) const noexcept {
     entries(slot).free(kCells, *store);
-    if constexpr (kSums) sum(slot).release(*store);
-  }
-
-  static Part part() {
-    Part part("trailing " + std::string(kStatisticNames[static_cast<std::size_t>(kStatistic)]),
-              {list_of("values", {{"value"}, {"time", FieldType::kInteger}})});
-    if (kWarmsUp) part.fields.push_back(optional_of("deviation", SlidingSpread::fields()));
-    return part;
+    statistic.release(slot, *store);
   }
 
   void save(Slot slot, RecordWriter& out) const {
     const MessageRing& ring = entries(slot);
     out.count(ring.size);
     for (std::size_t i = 0; i < ring.size; ++i) out.cells({ring.at(i, kCells), kCells});
-    if constexpr (kWarmsUp) {
-      out.flag(true);
-      spread(slot).save(out);
-    }
+    statistic.save(slot, out);
   }
 
   void load(Slot slot, RecordReader& in) const {
@@ -131,17 +96,13 @@ struct TimeWindow {
       Cell* entry = entries(slot).push(kCells, *store);
       entry[kValue] = in.cell();
       entry[kTime] = in.cell();
-      if constexpr (kSums) sum(slot).replace(entry[kValue], 0, *store);
+      statistic(slot).add(entry[kValue], *store);
     }
-    if constexpr (kWarmsUp) {
-      if (!in.flag()) refuse_snapshot("a deviation has no accumulators");
-      spread(slot).load(in);
-    }
+    statistic.load(slot, in);
   }
 
   InSlot<MessageRing> entries;
-  InSlot<SlidingSum> sum;
-  InSlot<SlidingSpread> spread;
+  Accumulator<S> statistic;
   const Cell* times;
   std::uint64_t duration;
   Store* store;
@@ -197,45 +158,30 @@ struct DecayingMean {
 
 }  // namespace
 
-Computed time_window(Lowering& lowering, Statistic statistic, ValueId mask, ValueId time, ValueId x,
-                     Time duration) {
-  const auto add = [&]<Statistic kStatistic>(const char* name, StateId accumulator) {
-    return add_timed_kernel<TimeWindow<kStatistic>>(
-        lowering, fmt::format("{} of the last {} ticks", name, duration),
-        TimeWindow<kStatistic>::part(), mask, time, x, {lowering.state<MessageRing>(), accumulator},
-        duration, lowering.place());
+Computed time_window(Lowering& lowering, const Statistic& statistic, ValueId mask, ValueId time,
+                     ValueId x, Time duration) {
+  const auto add = [&]<class S>(const S&) {
+    const Field values = list_of("values", {{"value"}, {"time", FieldType::kInteger}});
+    return add_row_kernel<TimeWindow<S>>(
+        lowering, fmt::format("{} of the last {} ticks", S::kName, duration),
+        Accumulator<S>::part("trailing", values), mask, {x, time},
+        {lowering.state<MessageRing>(), Accumulator<S>::state(lowering)}, "", duration,
+        lowering.place());
   };
-  using enum Statistic;
-  switch (statistic) {
-    case kSum:
-      return add.operator()<kSum>("sum", lowering.state<SlidingSum>());
-    case kMean:
-      return add.operator()<kMean>("mean", lowering.state<SlidingSum>());
-    case kDeviation:
-      return add.operator()<kDeviation>("deviation", lowering.state<SlidingSpread>());
-    case kMin:
-      return add.operator()<kMin>("min", kNone);
-    case kMax:
-      return add.operator()<kMax>("max", kNone);
-    case kCount:
-      break;
-  }
-  return add.operator()<kCount>("count", kNone);
+  return std::visit(add, statistic);
 }
 
-ValueId exponential_mean(Lowering& lowering, ValueId mask, ValueId x, double alpha) {
+Computed exponential_mean(Lowering& lowering, ValueId mask, ValueId x, double alpha) {
   return add_row_kernel<ExponentialMean>(lowering, fmt::format("exponential mean, alpha {}", alpha),
-                                         Part("exponential mean").number("mean"), mask, x,
-                                         {lowering.state(kNaN)}, "", alpha)
-      .value;
+                                         Part("exponential mean").number("mean"), mask, {x},
+                                         {lowering.state(kNaN)}, "", alpha);
 }
 
-ValueId decaying_mean(Lowering& lowering, ValueId mask, ValueId time, ValueId x, Time half_life) {
-  return add_timed_kernel<DecayingMean>(
-             lowering, fmt::format("exponential mean, half-life {} ticks", half_life),
-             Part("decaying mean").number("mean").integer("time", 0, 1), mask, time, x,
-             {lowering.state(kNaN), lowering.state(kEarliest)}, half_life)
-      .value;
+Computed decaying_mean(Lowering& lowering, ValueId mask, ValueId time, ValueId x, Time half_life) {
+  return add_row_kernel<DecayingMean>(
+      lowering, fmt::format("exponential mean, half-life {} ticks", half_life),
+      Part("decaying mean").number("mean").integer("time", 0, 1), mask, {x, time},
+      {lowering.state(kNaN), lowering.state(kEarliest)}, "", half_life);
 }
 
 }  // namespace weir

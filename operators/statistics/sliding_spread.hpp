@@ -76,8 +76,20 @@ class SlidingSpread {
 
   void enter(double x) noexcept { shift(x, 1); }
   void leave(double x) noexcept { shift(x, -1); }
-  /// After enter() and leave(). NaN while a value is not finite.
-  double deviation(Size size, const WindowValues& values) noexcept;
+  /// The sample variance of the values times 2^scale(), after enter() and leave(). It is NaN while
+  /// a value is not finite.
+  double scaled_variance(Size size, const WindowValues& values) noexcept {
+    if (non_finite_ != 0) return kNaN;
+    const double squares = squares_about_mean(size);
+    if (is_accurate(squares, size)) return squares / size.less_one;
+    restart(size, values);
+    return std::max(squares_about_mean(size), 0.0) / size.less_one;
+  }
+  [[nodiscard]] int scale() const noexcept { return scale_; }
+  double deviation(Size size, const WindowValues& values) noexcept {
+    const double scaled = std::sqrt(scaled_variance(size, values));
+    return scale_ == 0 ? scaled : std::ldexp(scaled, -scale_);
+  }
   double restart(Size size, const WindowValues& values) noexcept;
 
   /// Its stored form, which only keeps the last bits of later results the same.
@@ -87,7 +99,15 @@ class SlidingSpread {
 
  private:
   [[nodiscard]] bool plain() const noexcept { return (scale_ | non_finite_) == 0; }
-  void shift(double x, int direction) noexcept;
+  void shift(double x, int direction) noexcept {
+    if (!std::isfinite(x)) {
+      non_finite_ += direction;
+      squares_ = kNaN;  // Asks for a restart, once the last of them has left.
+    } else if (non_finite_ == 0) {
+      const double distance = (scale_ == 0 ? x : std::ldexp(x, scale_)) - pivot_;
+      move(direction * distance, direction * distance * distance);
+    }
+  }
 
   void move(double distance, double square) noexcept {
     sum_ += distance;

@@ -1,10 +1,8 @@
-#include "operators/kernels/running.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "operators/windows/sliding_sum.hpp"
+#include "operators/windows/windows.hpp"
 
 namespace weir {
 namespace {
@@ -44,7 +42,7 @@ Computed add_running(Lowering& lowering, Running kind, ValueId mask, ValueId x,
   const auto add = [&]<Running Kind>(const char* label, ValueId input) {
     Part part = Part(label).number("value");
     if (cells_of(Kind) == 2) part.number(Kind == Running::kSum ? "compensation" : "started", 0, 1);
-    return add_row_kernel<RunningStep<Kind>>(lowering, label, std::move(part), mask, input, cells,
+    return add_row_kernel<RunningStep<Kind>>(lowering, label, std::move(part), mask, {input}, cells,
                                              identity);
   };
   // The loop reads a column even if the step does not; the origins are always there.
@@ -67,53 +65,31 @@ Computed add_running(Lowering& lowering, Running kind, ValueId mask, ValueId x,
   return add.operator()<Running::kRead>("read state", Plan::kOrigins);
 }
 
-/// Welford's method, on distances from the first value, so that a shared offset costs no digits.
-struct RunningDeviation {
-  static constexpr bool kWarmsUp = true;
+/// All values so far, for any statistic.
+template <class S>
+struct CumulativeWindow {
+  using State = typename S::Cumulative;
+  static constexpr bool kWarmsUp = S::kLeastValues > 1;
 
-  struct State {
-    double first = 0;
-    double count = 0;
-    double mean = 0;
-    double squares = 0;
-  };
-
-  explicit RunningDeviation(Binding& binding) : state(binding.state<State>(0)) {}
-
-  bool step(Slot slot, double x, double& y) const noexcept {
-    State& s = state(slot);
-    if (s.count++ == 0) s.first = x;
-    const double before = (x - s.first) - s.mean;
-    s.mean += before / s.count;
-    s.squares += before * ((x - s.first) - s.mean);
-    y = s.count > 1 ? std::sqrt(s.squares / (s.count - 1)) : 0;
-    return s.count > 1;
-  }
-
-  InSlot<State> state;
-};
-
-struct RunningMean {
-  static constexpr bool kWarmsUp = false;
-
-  struct State {
-    SlidingSum sum;
-    double count = 0;
-  };
-
-  explicit RunningMean(Binding& binding)
+  explicit CumulativeWindow(Binding& binding)
       : state(binding.state<State>(0)), store(&binding.store()) {}
 
   bool step(Slot slot, double x, double& y) const {
     State& s = state(slot);
-    s.sum.replace(x, 0, *store);
-    y = s.sum.totals(++s.count, x).mean;
+    y = s.add(x, *store);
+    if constexpr (kWarmsUp) return s.count >= S::kLeastValues;
     return true;
   }
 
-  void release(Slot slot) const noexcept { state(slot).sum.release(*store); }
-  void save(Slot slot, RecordWriter& out) const { state(slot).sum.save(out); }
-  void load(Slot slot, RecordReader& in) const { state(slot).sum.load(in, *store); }
+  void release(Slot slot) const noexcept {
+    if constexpr (requires(State s) { s.release(*store); }) state(slot).release(*store);
+  }
+  void save(Slot slot, RecordWriter& out) const {
+    if constexpr (requires(State s) { s.save(out); }) state(slot).save(out);
+  }
+  void load(Slot slot, RecordReader& in) const {
+    if constexpr (requires(State s) { s.load(in, *store); }) state(slot).load(in, *store);
+  }
 
   InSlot<State> state;
   Store* store;
@@ -167,9 +143,12 @@ double first_value_of(Running kind) noexcept {
 }
 
 Computed running(Lowering& lowering, Running kind, ValueId mask, ValueId x) {
-  const StateId first = lowering.state(first_value_of(kind));
-  const StateId second = cells_of(kind) == 2 ? lowering.state(0.0) : kNone;
-  return add_running(lowering, kind, mask, x, {first, second}, "");
+  using namespace statistics;
+  if (kind == Running::kSum) return cumulative_window(lowering, Sum{}, mask, x);
+  if (kind == Running::kCount) return cumulative_window(lowering, Count{}, mask, x);
+  if (kind == Running::kMin) return cumulative_window(lowering, Min{}, mask, x);
+  if (kind == Running::kMax) return cumulative_window(lowering, Max{}, mask, x);
+  return add_running(lowering, kind, mask, x, {lowering.state(0.0), lowering.state(0.0)}, "");
 }
 
 Computed running_on(Lowering& lowering, Running kind, ValueId mask, ValueId x, StateId first,
@@ -179,23 +158,17 @@ Computed running_on(Lowering& lowering, Running kind, ValueId mask, ValueId x, S
   return result;
 }
 
-Computed running_deviation(Lowering& lowering, ValueId mask, ValueId x) {
-  using State = RunningDeviation::State;
-  Part part("running deviation");
-  part.number("first", offsetof(State, first))
-      .number("count", offsetof(State, count))
-      .number("mean distance", offsetof(State, mean))
-      .number("squares", offsetof(State, squares));
-  return add_row_kernel<RunningDeviation>(lowering, "running deviation", std::move(part), mask, x,
-                                          {lowering.state<State>()}, "");
-}
-
-ValueId running_mean(Lowering& lowering, ValueId mask, ValueId x) {
-  Part part("running mean", SlidingSum::fields());
-  part.number("count", offsetof(RunningMean::State, count));
-  return add_row_kernel<RunningMean>(lowering, "running mean", std::move(part), mask, x,
-                                     {lowering.state<RunningMean::State>()}, "")
-      .value;
+Computed cumulative_window(Lowering& lowering, const Statistic& statistic, ValueId mask,
+                           ValueId x) {
+  // All counts of one mask are equal. The loop reads some column, and the origins are always there.
+  if (std::holds_alternative<statistics::Count>(statistic)) x = Plan::kOrigins;
+  const auto add = [&]<class S>(const S&) {
+    using State = typename S::Cumulative;
+    return add_row_kernel<CumulativeWindow<S>>(lowering, fmt::format("{} so far", S::kName),
+                                               State::part(), mask, {x}, {lowering.state<State>()},
+                                               "");
+  };
+  return std::visit(add, statistic);
 }
 
 Computed relative_strength(Lowering& lowering, ValueId mask, ValueId x, std::size_t period) {
@@ -206,7 +179,7 @@ Computed relative_strength(Lowering& lowering, ValueId mask, ValueId x, std::siz
       .number("loss", offsetof(State, loss))
       .integer("seen", offsetof(State, seen));
   return add_row_kernel<RelativeStrength>(
-      lowering, fmt::format("relative strength over {}", period), std::move(part), mask, x,
+      lowering, fmt::format("relative strength over {}", period), std::move(part), mask, {x},
       {lowering.state<State>()}, "", period);
 }
 

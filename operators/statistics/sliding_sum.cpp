@@ -1,4 +1,4 @@
-#include "operators/windows/sliding_sum.hpp"
+#include "operators/statistics/sliding_sum.hpp"
 
 #include <algorithm>
 #include <array>

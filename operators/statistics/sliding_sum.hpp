@@ -23,6 +23,17 @@ struct ExactPair {
   }
 };
 
+/// Kahan's compensated sum. Once the sum is not finite its compensation means nothing.
+inline double compensated_add(double& sum, double& compensation, double x) noexcept {
+  const double y = x - compensation;
+  const double next = sum + y;
+  compensation = (next - sum) - y;
+  if (!std::isfinite(compensation)) [[unlikely]] {
+    compensation = 0;
+  }
+  return sum = next;
+}
+
 /// The exact sum of a window, in constant time a step. Being exact, it keeps no trace of a value
 /// that has left, and its results are correctly rounded.
 ///

@@ -74,16 +74,11 @@ class RowKernel final : public Kernel {
   Mask* ready_;
 };
 
-/// The column x, and any others that a step reads.
-struct Operands : std::vector<ValueId> {
-  Operands(ValueId x) : vector{x} {}
-  Operands(ValueId x, ValueId other) : vector{x, other} {}
-};
-
+/// `operands` are x, and any other columns that a step reads.
 /// Adds a RowKernel, unless there is one with the same label and `identity`.
 template <class Op, class... Settings>
 Computed add_row_kernel(Lowering& lowering, std::string label, Part part, ValueId mask,
-                        Operands operands, std::vector<StateId> states,
+                        std::vector<ValueId> operands, std::vector<StateId> states,
                         const std::optional<std::string>& identity, Settings... settings) {
   Node node = lowering.stateful(std::move(label), std::move(part), mask, std::move(operands));
   node.states = std::move(states);

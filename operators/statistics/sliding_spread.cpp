@@ -1,33 +1,13 @@
-#include "operators/windows/sliding_spread.hpp"
+#include "operators/statistics/sliding_spread.hpp"
 
 #include <array>
 
-#include "operators/exec/cell.hpp"
-
 namespace weir {
 
-void SlidingSpread::shift(double x, int direction) noexcept {
+double SlidingSpread::restart(Size size, const WindowValues& values) noexcept {
   static_assert(offsetof(SlidingSpread, sum_) == kTotalsAt &&
                 offsetof(SlidingSpread, sum_drift_) == kDriftsAt &&
                 offsetof(SlidingSpread, pivot_) == kPivotAt);
-  if (!std::isfinite(x)) {
-    non_finite_ += direction;
-    squares_ = kNaN;  // Asks for a restart, once the last of them has left.
-  } else if (non_finite_ == 0) {
-    const double distance = (scale_ == 0 ? x : std::ldexp(x, scale_)) - pivot_;
-    move(direction * distance, direction * distance * distance);
-  }
-}
-
-double SlidingSpread::deviation(Size size, const WindowValues& values) noexcept {
-  if (non_finite_ != 0) return kNaN;
-  const double squares = squares_about_mean(size);
-  if (!is_accurate(squares, size)) return restart(size, values);
-  const double scaled = std::sqrt(squares / size.less_one);
-  return scale_ == 0 ? scaled : std::ldexp(scaled, -scale_);
-}
-
-double SlidingSpread::restart(Size size, const WindowValues& values) noexcept {
   *this = {};
   // Distances from a member, so that a constant window gets exactly its value as the pivot.
   const long double member = values.runs[0].front();
