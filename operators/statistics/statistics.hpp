@@ -127,6 +127,15 @@ struct Deviation : Spreading {
   };
 };
 
+struct Variance : Spreading {
+  static constexpr std::string_view kName = "var";
+  using Cumulative = CumulativeVariance;
+  double result(const Window& window) {
+    const double scaled = scaled_variance(Size(window.count), window.values);
+    return std::ldexp(scaled, -2 * scale());
+  }
+};
+
 /// As it has pick(), a window keeps only the values that may yet be picked, the best of them first.
 template <bool kGreatest>
 struct Extreme : Stateless {
@@ -170,7 +179,7 @@ template <class S>
 concept Picks = requires { S::pick(0.0, 0.0); };
 
 /// Every statistic. Each window visits it, so one that lacks a member does not compile.
-using Table = std::variant<Sum, Mean, Deviation, Min, Max, Count>;
+using Table = std::variant<Sum, Mean, Deviation, Variance, Min, Max, Count>;
 
 }  // namespace statistics
 

@@ -229,7 +229,8 @@ void define_time_aggregates(TypeList& types) {
   types.add(
       "TimeWindow", "number → number", "An aggregate of the inputs in (t - duration, t].",
       {field("duration", FieldKind::kDuration, "How far back it reaches."),
-       field("aggregate", FieldKind::kText, "`std` is the sample deviation, and needs two values.")
+       field("aggregate", FieldKind::kText,
+             "`std` and `var` are of the sample, and need two values.")
            .as(fmt::format(R"("{}" or "{}")", fmt::join(names.begin(), names.end() - 1, R"(", ")"),
                            names.back()))},
       trailing);

@@ -31,6 +31,29 @@ TEST_CASE("windows of rows, of time, and of everything") {
   CHECK(values(select("mean(mean(a, 2), 2)"), "[2] [4] [6] [8]") == "[4] [6]");
 }
 
+TEST_CASE("var is the sample variance, over each kind of window") {
+  const std::string program = select("var(a, 3)','var(a, 3s)','var(a)','var(a, 1)");
+  CHECK(values(program, "1:[1] 2:[3] 3:[5] 5:[13] 9:[9]") ==
+        "[NA,2,2,NA] [4,4,4,NA] [28,32,27.666666666666668,NA] [16,NA,23.2,NA]");
+  CHECK(values(select("var(a, 2)','var(a, 2s)"), "[1] [nan] [2] [4] [4]") ==
+        "[nan,nan] [nan,nan] [2,2] [0,0]");
+  // These distances are scaled while they are summed.
+  CHECK(values(select("var(a * 2^450, 2) / 2^900"), "[1] [3] [7]") == "[2] [8]");
+}
+
+TEST_CASE("var goes on from a snapshot with the same bits") {
+  const std::string program = select("var(a, 5)','var(a, 300)','var(a, 7s)','var(a)");
+  std::string straight;
+  std::string restored;
+  for (int i = 1; i < 700; ++i) {
+    const std::string value = i % 97 == 0 ? "1e17" : std::to_string(i * i % 1009) + ".1";
+    const std::string row = std::to_string(i) + ":[" + value + "] ";
+    straight += row;
+    restored += row + (i % 13 == 0 ? "| " : "");
+  }
+  CHECK(values(program, restored) == values(program, straight));
+}
+
 TEST_CASE("where filters only what is emitted, and sees the outputs") {
   CHECK(run(select("total = sum(A)','b", "total > 2 and a < 9"),
             "[1,x] [2,y] [9,z] [1,long_text_value]") == "2:[3,y] 4:[13,long_text_value]");

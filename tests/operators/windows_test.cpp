@@ -157,6 +157,30 @@ TEST_CASE("a time window covers (t - duration, t]") {
   CHECK(over("min") == "4 2 2 2 1");
   CHECK(over("max") == "4 4 6 6 1");
   CHECK(over("std") == "1.4142135623730951 2.8284271247461903 nan");
+  CHECK(over("var") == "2 8 nan");
+}
+
+TEST_CASE("variances of rows and of time are within 1e-9 of the exact ones") {
+  std::mt19937_64 random(11);
+  const std::vector<double> inputs = awkward_integers(random, effort(20'000, 3'000));
+  std::vector<Time> times(inputs.size());
+  std::iota(times.begin(), times.end(), 0);
+  for (const std::size_t size : {2, 20, 300}) {
+    const std::string length = std::to_string(size);
+    Engine engine(
+        Program::parse(single("'type':'Expression','select':'var(x, " + length + ")'", kVector)),
+        {number("x")});
+    const auto of_rows = engine.push({times, inputs}).numbers(0);
+    const auto of_time =
+        outputs(single("'type':'TimeWindow','aggregate':'var','duration':" + length), inputs);
+    REQUIRE(of_rows.size() == inputs.size() - size + 1);
+    REQUIRE(of_time.size() == inputs.size() - 1);
+    for (std::size_t i = 0; i < of_rows.size(); ++i) {
+      const double exact = std::pow(exact_moments(std::span(inputs).subspan(i, size)).deviation, 2);
+      REQUIRE(std::abs(of_rows[i] - exact) <= 1e-9 * exact);
+      REQUIRE(std::abs(of_time[i + size - 2] - exact) <= 1e-9 * exact);
+    }
+  }
 }
 
 TEST_CASE("exponential means") {
