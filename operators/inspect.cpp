@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "operators/plan/compile.hpp"
+#include "operators/compile/compile.hpp"
 
 namespace weir {
 namespace {

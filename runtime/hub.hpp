@@ -11,10 +11,10 @@
 #include <span>
 #include <string>
 
+#include "operators/compile/compile.hpp"
 #include "operators/keyed/key_sampler.hpp"
-#include "operators/plan/compile.hpp"
+#include "operators/keyed/stage_state.hpp"
 #include "operators/state/store.hpp"
-#include "operators/stored/stage_state.hpp"
 #include "runtime/lane.hpp"
 #include "runtime/parcel.hpp"
 #include "runtime/snapshot/barrier.hpp"

@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "runtime/pipe/front_pipe.hpp"
+#include "runtime/front_pipe.hpp"
 #include "runtime/producer.hpp"
 #include "weir/runtime.hpp"
 

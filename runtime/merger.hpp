@@ -7,7 +7,7 @@
 
 #include "operators/engine/emitter.hpp"
 #include "operators/exec/runner.hpp"
-#include "operators/stored/stage_state.hpp"
+#include "operators/keyed/stage_state.hpp"
 #include "runtime/hub.hpp"
 
 namespace weir {

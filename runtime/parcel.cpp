@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "operators/exec/prefetch.hpp"
+#include "operators/base/prefetch.hpp"
 
 namespace weir {
 namespace {

@@ -6,9 +6,9 @@
 #include <memory>
 #include <span>
 
+#include "operators/base/frame.hpp"
+#include "operators/base/text_buffer.hpp"
 #include "operators/engine/input_chunk.hpp"
-#include "operators/exec/frame.hpp"
-#include "operators/exec/text_buffer.hpp"
 #include "operators/plan/plan.hpp"
 #include "runtime/snapshot/barrier.hpp"
 

@@ -4,8 +4,8 @@
 #include <chrono>
 #include <utility>
 
-#include "operators/limit_error.hpp"
-#include "runtime/pipe/front_pipe.hpp"
+#include "operators/base/errors.hpp"
+#include "runtime/front_pipe.hpp"
 
 namespace weir {
 

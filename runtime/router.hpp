@@ -7,8 +7,8 @@
 
 #include "operators/engine/entrance.hpp"
 #include "operators/exec/runner.hpp"
+#include "operators/keyed/stage_state.hpp"
 #include "operators/state/key_word.hpp"
-#include "operators/stored/stage_state.hpp"
 #include "runtime/hub.hpp"
 
 namespace weir {

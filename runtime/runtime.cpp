@@ -13,9 +13,9 @@
 #include <system_error>
 #include <utility>
 
+#include "runtime/coordinator.hpp"
 #include "runtime/crew.hpp"
-#include "runtime/pipe/front_pipe.hpp"
-#include "runtime/snapshot/coordinator.hpp"
+#include "runtime/front_pipe.hpp"
 #include "weir/error.hpp"
 
 namespace weir {

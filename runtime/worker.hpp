@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "operators/stored/stage_state.hpp"
+#include "operators/keyed/stage_state.hpp"
 #include "runtime/outlet.hpp"
 
 namespace weir {

@@ -18,7 +18,8 @@ target_compile_options(weir-scheduler PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan
 # Their fields are written one at a time and read soon after: a load that the compiler had merged
 # across two of them would wait for both stores to reach the cache.
 if(NOT CMAKE_UNITY_BUILD)
-  set_source_files_properties(core/backlog.cpp core/scheduler.cpp pipe.cpp shared_scheduler.cpp
+  set_source_files_properties(core/backlog.cpp core/scheduler.cpp shared/pipe.cpp
+    shared/shared_scheduler.cpp
     PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
 endif()
 

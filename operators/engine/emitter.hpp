@@ -6,9 +6,9 @@
 #include <memory>
 #include <vector>
 
+#include "operators/base/frame.hpp"
 #include "operators/engine/input_chunk.hpp"
 #include "operators/engine/result_table.hpp"
-#include "operators/exec/frame.hpp"
 #include "operators/plan/plan.hpp"
 #include "support/counter.hpp"
 #include "weir/engine.hpp"

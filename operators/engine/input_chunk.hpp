@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "operators/exec/cell.hpp"
+#include "operators/base/cell.hpp"
 #include "operators/exec/chunk.hpp"
 
 namespace weir {

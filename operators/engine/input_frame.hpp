@@ -5,8 +5,8 @@
 #include <deque>
 #include <vector>
 
-#include "operators/exec/frame.hpp"
-#include "operators/plan/compile.hpp"
+#include "operators/base/frame.hpp"
+#include "operators/compile/compile.hpp"
 #include "operators/state/key_word.hpp"
 #include "weir/batch.hpp"
 

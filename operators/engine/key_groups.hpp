@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "operators/plan/compile.hpp"
-#include "operators/stored/stage_state.hpp"
+#include "operators/compile/compile.hpp"
+#include "operators/keyed/stage_state.hpp"
 #include "weir/engine.hpp"
 
 namespace weir {

@@ -6,7 +6,7 @@
 #include "operators/engine/emitter.hpp"
 #include "operators/engine/entrance.hpp"
 #include "operators/exec/runner.hpp"
-#include "operators/stored/stage_state.hpp"
+#include "operators/keyed/stage_state.hpp"
 
 namespace weir {
 

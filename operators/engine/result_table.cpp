@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "operators/exec/mask.hpp"
+#include "operators/base/mask.hpp"
 
 namespace weir {
 namespace {

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "operators/exec/cell.hpp"
-#include "operators/exec/text_buffer.hpp"
+#include "operators/base/cell.hpp"
+#include "operators/base/text_buffer.hpp"
 #include "weir/results.hpp"
 
 namespace weir {

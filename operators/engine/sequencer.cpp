@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "operators/late_error.hpp"
+#include "operators/base/errors.hpp"
 #include "operators/windows/bar_grid.hpp"
 
 namespace weir {

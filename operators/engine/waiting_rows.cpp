@@ -7,7 +7,7 @@
 #include <optional>
 #include <set>
 
-#include "operators/limit_error.hpp"
+#include "operators/base/errors.hpp"
 
 namespace weir {
 namespace {

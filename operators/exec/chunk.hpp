@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "operators/exec/mask.hpp"
+#include "operators/base/mask.hpp"
 #include "weir/results.hpp"
 
 namespace weir {

@@ -6,11 +6,11 @@
 #include <memory>
 #include <vector>
 
+#include "operators/base/frame.hpp"
+#include "operators/base/kernel.hpp"
 #include "operators/exec/chunk.hpp"
-#include "operators/exec/frame.hpp"
-#include "operators/exec/kernel.hpp"
+#include "operators/exec/slot_pool.hpp"
 #include "operators/plan/plan.hpp"
-#include "operators/state/slot_pool.hpp"
 #include "operators/state/store.hpp"
 #include "support/float_mode.hpp"
 

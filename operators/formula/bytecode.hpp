@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "operators/plan/lowering.hpp"
+#include "operators/lowering/lowering.hpp"
 #include "operators/program/settings.hpp"
 
 namespace weir {

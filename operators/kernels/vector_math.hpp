@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "operators/exec/kernel.hpp"
+#include "operators/base/kernel.hpp"
 
 namespace weir {
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "operators/exec/cell.hpp"
+#include "operators/base/cell.hpp"
 
 namespace weir {
 

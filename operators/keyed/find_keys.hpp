@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "operators/plan/lowering.hpp"
+#include "operators/lowering/lowering.hpp"
 
 namespace weir {
 

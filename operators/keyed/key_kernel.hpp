@@ -4,11 +4,11 @@
 #include <memory>
 #include <vector>
 
-#include "operators/exec/prefetch.hpp"
+#include "operators/base/errors.hpp"
+#include "operators/base/prefetch.hpp"
 #include "operators/keyed/find_keys.hpp"
 #include "operators/keyed/key_records.hpp"
 #include "operators/keyed/key_slots.hpp"
-#include "operators/late_error.hpp"
 
 namespace weir {
 

@@ -9,7 +9,7 @@
 
 #include "operators/keyed/change_list.hpp"
 #include "operators/keyed/key_slots.hpp"
-#include "operators/stored/stage_state.hpp"
+#include "operators/keyed/stage_state.hpp"
 
 namespace weir {
 

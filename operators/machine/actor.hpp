@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "operators/lowering/lowering.hpp"
 #include "operators/machine/message.hpp"
-#include "operators/plan/lowering.hpp"
 #include "operators/program/graph.hpp"
 
 namespace weir {

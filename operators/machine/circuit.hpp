@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "operators/exec/kernel.hpp"
+#include "operators/base/kernel.hpp"
 #include "operators/machine/arithmetic.hpp"
 #include "operators/machine/message.hpp"
 

@@ -9,7 +9,6 @@
 
 #include "operators/machine/machine.hpp"
 #include "operators/machine/subplan.hpp"
-#include "operators/plan/lower_graph.hpp"
 #include "support/pages.hpp"
 
 namespace weir {
@@ -65,12 +64,10 @@ class Drain final : public Actor {
   }
 };
 
-bool is_silent(const Stream& stream) { return stream.silent(); }
-
 ActorPlan actor_of_operator(Lowering& lowering, Inputs inputs) {
   const Operator& op = *lowering.context.op;
-  if (op.intake == Intake::kMatched ? std::ranges::any_of(inputs, is_silent)
-                                    : std::ranges::all_of(inputs, is_silent)) {
+  if (op.intake == Intake::kMatched ? std::ranges::any_of(inputs, &Stream::silent)
+                                    : std::ranges::all_of(inputs, &Stream::silent)) {
     return {Streams(op.outputs.size()), std::vector<bool>(inputs.size()), cast<Drain>()};
   }
   if (op.intake == Intake::kThrough) return relay(inputs, false);

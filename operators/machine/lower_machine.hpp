@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <vector>
 
+#include "operators/lowering/lowering.hpp"
 #include "operators/machine/actor.hpp"
-#include "operators/plan/lowering.hpp"
 
 namespace weir {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "operators/base/errors.hpp"
 #include "operators/exec/expansion.hpp"
-#include "operators/limit_error.hpp"
 
 namespace weir {
 

@@ -1,5 +1,5 @@
 #include "operators/machine/message.hpp"
-#include "operators/plan/lowering.hpp"
+#include "operators/lowering/lowering.hpp"
 
 #include <memory>
 #include <utility>

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "operators/exec/frame.hpp"
+#include "operators/base/frame.hpp"
 #include "operators/plan/plan.hpp"
 #include "operators/state/store.hpp"
 #include "operators/stored/record.hpp"

@@ -5,10 +5,9 @@
 #include <optional>
 #include <utility>
 
+#include "operators/lowering/schedule.hpp"
 #include "operators/machine/arithmetic_actor.hpp"
 #include "operators/machine/machine.hpp"
-#include "operators/plan/lower_graph.hpp"
-#include "operators/plan/schedule.hpp"
 
 namespace weir {
 namespace {

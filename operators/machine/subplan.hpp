@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "operators/exec/runner.hpp"
+#include "operators/lowering/lowering.hpp"
 #include "operators/machine/actor.hpp"
-#include "operators/plan/lowering.hpp"
 
 namespace weir {
 

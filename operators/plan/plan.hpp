@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "operators/exec/kernel.hpp"
+#include "operators/base/kernel.hpp"
 #include "operators/stored/manifest.hpp"
 #include "weir/limits.hpp"
 #include "weir/schema.hpp"

@@ -6,7 +6,7 @@
 #include <map>
 #include <utility>
 
-#include "operators/limit_error.hpp"
+#include "operators/base/errors.hpp"
 #include "support/suggest.hpp"
 
 namespace weir {

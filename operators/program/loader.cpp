@@ -8,7 +8,7 @@
 #include <set>
 #include <utility>
 
-#include "operators/limit_error.hpp"
+#include "operators/base/errors.hpp"
 #include "operators/program/flow.hpp"
 #include "operators/program/json.hpp"
 #include "operators/program/lineage.hpp"

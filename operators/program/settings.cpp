@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "operators/limit_error.hpp"
+#include "operators/base/errors.hpp"
 #include "operators/program/json.hpp"
 #include "operators/program/lineage.hpp"
 #include "operators/program/loader.hpp"

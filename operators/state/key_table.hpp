@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "operators/exec/cell.hpp"
+#include "operators/base/cell.hpp"
 #include "operators/state/store.hpp"
 #include "operators/state/word_hash.hpp"
 

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <span>
 
-#include "operators/exec/cell.hpp"
+#include "operators/base/cell.hpp"
 #include "support/hash.hpp"
 
 namespace weir {

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <utility>
 
-#include "operators/limit_error.hpp"
+#include "operators/base/errors.hpp"
 #include "support/pages.hpp"
 
 namespace weir {

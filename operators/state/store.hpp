@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "operators/exec/cell.hpp"
+#include "operators/base/cell.hpp"
 #include "support/counter.hpp"
 #include "weir/engine.hpp"
 #include "weir/limits.hpp"

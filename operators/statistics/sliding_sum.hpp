@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "operators/exec/cell.hpp"
+#include "operators/base/cell.hpp"
 #include "operators/stored/part.hpp"
 #include "operators/stored/record.hpp"
 

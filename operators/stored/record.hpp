@@ -11,7 +11,7 @@
 #include <string>
 #include <string_view>
 
-#include "operators/exec/cell.hpp"
+#include "operators/base/cell.hpp"
 
 namespace weir {
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "operators/compile/lower_graph.hpp"
 #include "operators/formula/bytecode.hpp"
 #include "operators/keyed/find_keys.hpp"
 #include "operators/keyed/segments.hpp"
 #include "operators/machine/subplan.hpp"
-#include "operators/plan/lower_graph.hpp"
 #include "operators/program/loader.hpp"
 #include "operators/types/define.hpp"
 

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "operators/lowering/lowering.hpp"
 #include "operators/machine/actor.hpp"
-#include "operators/plan/lowering.hpp"
 #include "operators/program/operator_type.hpp"
 #include "operators/program/settings.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "operators/exec/cell.hpp"
+#include "operators/base/cell.hpp"
 
 namespace weir {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <memory>
 
-#include "operators/exec/prefetch.hpp"
+#include "operators/base/prefetch.hpp"
 #include "operators/windows/windows.hpp"
 
 namespace weir {

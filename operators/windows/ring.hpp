@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "operators/exec/prefetch.hpp"
+#include "operators/base/prefetch.hpp"
 #include "operators/exec/runner.hpp"
-#include "operators/plan/lowering.hpp"
+#include "operators/lowering/lowering.hpp"
 #include "operators/stored/record.hpp"
 
 namespace weir {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "operators/exec/runner.hpp"
-#include "operators/plan/lowering.hpp"
+#include "operators/lowering/lowering.hpp"
 #include "operators/stored/record.hpp"
 
 namespace weir {

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "operators/exec/prefetch.hpp"
+#include "operators/base/errors.hpp"
+#include "operators/base/prefetch.hpp"
 #include "operators/kernels/power.hpp"
-#include "operators/limit_error.hpp"
 #include "operators/machine/message.hpp"
 #include "operators/windows/accumulator.hpp"
 #include "operators/windows/windows.hpp"

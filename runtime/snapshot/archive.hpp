@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "operators/stored/stage_state.hpp"
+#include "operators/keyed/stage_state.hpp"
 #include "runtime/snapshot/run_lock.hpp"
 #include "runtime/snapshot/stored_snapshot.hpp"
 

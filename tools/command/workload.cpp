@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "operators/compile/compile.hpp"
 #include "operators/inspect.hpp"
-#include "operators/plan/compile.hpp"
 #include "scheduler/config/node.hpp"
 #include "tools/io/failure.hpp"
 #include "tools/text/names.hpp"

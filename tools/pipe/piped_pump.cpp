@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "io/row_codec.hpp"
-#include "runtime/pipe/front_pipe.hpp"
+#include "runtime/front_pipe.hpp"
 #include "tools/io/failure.hpp"
 #include "tools/io/signals.hpp"
 #include "tools/text/names.hpp"

@@ -1,12 +1,12 @@
-#include "operators/plan/lowering.hpp"
+#include "operators/lowering/lowering.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
 
+#include "operators/base/errors.hpp"
 #include "operators/exec/runner.hpp"
-#include "operators/limit_error.hpp"
 #include "operators/program/operator_type.hpp"
 
 #include "support/suggest.hpp"

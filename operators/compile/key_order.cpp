@@ -1,10 +1,9 @@
-#include "operators/plan/key_order.hpp"
+#include "operators/compile/key_order.hpp"
 
 #include <algorithm>
 #include <utility>
 
 #include "operators/keyed/find_keys.hpp"
-#include "operators/plan/lower_graph.hpp"
 
 namespace weir {
 namespace {

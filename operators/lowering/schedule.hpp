@@ -1,6 +1,6 @@
 #pragma once
 
-#include "operators/plan/lowering.hpp"
+#include "operators/lowering/lowering.hpp"
 
 namespace weir {
 

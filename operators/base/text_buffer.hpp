@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "operators/exec/cell.hpp"
+#include "operators/base/cell.hpp"
 #include "support/pages.hpp"
 
 namespace weir {

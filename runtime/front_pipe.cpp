@@ -1,4 +1,4 @@
-#include "runtime/pipe/front_pipe.hpp"
+#include "runtime/front_pipe.hpp"
 
 #include <fmt/core.h>
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "operators/plan/schedule.hpp"
+#include "operators/lowering/schedule.hpp"
 
 #include <fmt/core.h>
 

@@ -11,8 +11,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "runtime/held_row.hpp"
 #include "runtime/hub.hpp"
-#include "runtime/pipe/held_row.hpp"
 #include "scheduler/core/scheduler.hpp"
 
 namespace weir {

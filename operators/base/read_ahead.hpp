@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "operators/exec/prefetch.hpp"
+#include "operators/base/prefetch.hpp"
 
 namespace weir {
 

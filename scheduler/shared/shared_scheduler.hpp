@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "scheduler/core/scheduler.hpp"
-#include "scheduler/mailbox.hpp"
+#include "scheduler/shared/mailbox.hpp"
 #include "support/bell.hpp"
 
 namespace weir::scheduling {

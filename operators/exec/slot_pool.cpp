@@ -1,4 +1,4 @@
-#include "operators/state/slot_pool.hpp"
+#include "operators/exec/slot_pool.hpp"
 
 #include "operators/stored/record.hpp"
 

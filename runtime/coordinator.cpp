@@ -1,10 +1,10 @@
-#include "runtime/snapshot/coordinator.hpp"
+#include "runtime/coordinator.hpp"
 
 #include <pthread.h>
 
 #include <algorithm>
 
-#include "runtime/pipe/front_pipe.hpp"
+#include "runtime/front_pipe.hpp"
 #include "weir/error.hpp"
 
 namespace weir {

@@ -1,13 +1,13 @@
-#include "operators/plan/compile.hpp"
+#include "operators/compile/compile.hpp"
 
 #include <fmt/core.h>
 
 #include <set>
 
-#include "operators/limit_error.hpp"
-#include "operators/plan/key_order.hpp"
-#include "operators/plan/lower_graph.hpp"
-#include "operators/plan/schedule.hpp"
+#include "operators/base/errors.hpp"
+#include "operators/compile/key_order.hpp"
+#include "operators/compile/lower_graph.hpp"
+#include "operators/lowering/schedule.hpp"
 #include "support/float_mode.hpp"
 
 namespace weir {

@@ -1,4 +1,4 @@
-#include "operators/stored/stage_state.hpp"
+#include "operators/keyed/stage_state.hpp"
 
 #include "operators/exec/runner.hpp"
 #include "operators/keyed/key_records.hpp"

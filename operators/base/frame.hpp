@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "operators/exec/cell.hpp"
-#include "operators/exec/mask.hpp"
-#include "operators/exec/read_ahead.hpp"
+#include "operators/base/cell.hpp"
+#include "operators/base/mask.hpp"
+#include "operators/base/read_ahead.hpp"
 
 namespace weir {
 

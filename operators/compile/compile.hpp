@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "operators/plan/lowering.hpp"
+#include "operators/lowering/lowering.hpp"
 #include "operators/plan/plan.hpp"
 #include "operators/stored/heritage.hpp"
 #include "weir/program.hpp"

@@ -16,11 +16,12 @@
 #include <utility>
 #include <vector>
 
-#include "operators/inspect.hpp"
+#include "operators/base/column_use.hpp"
 #include "operators/kernels/vector_math.hpp"
 #include "operators/plan/plan.hpp"
 #include "operators/program/duration.hpp"
 #include "operators/program/graph.hpp"
+#include "weir/engine.hpp"
 
 namespace weir {
 
@@ -214,6 +215,17 @@ class SavedContext {
   Lowering& lowering_;
   Lowering::Context saved_;
 };
+
+/// The current operator's kernels, for inputs that are in the same rows.
+Streams lower_operator(Lowering& lowering, Streams inputs);
+
+/// For streams whose messages may be from other rows than the one in hand.
+void forget_routes(Streams& streams);
+/// The same for an operator's inputs, if they are merged, or wait for each other across clocks.
+void forget_mixed_routes(const Operator& op, const OperatorFlow& flow, Streams& inputs);
+
+/// Makes `op` the current operator. `input_times` is that of its graph as a whole.
+void enter_operator(Lowering& lowering, const Graph& graph, std::size_t op, bool input_times);
 
 void add_sources(Sources& to, const Sources& more);
 /// The names of a vector's columns as a snapshot has them. Case matters only if two differ in it.

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "operators/plan/lowering.hpp"
+#include "operators/lowering/lowering.hpp"
 
 namespace weir {
 

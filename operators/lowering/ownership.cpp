@@ -6,7 +6,7 @@
 #include <cctype>
 #include <set>
 
-#include "operators/plan/lowering.hpp"
+#include "operators/lowering/lowering.hpp"
 #include "operators/program/lineage.hpp"
 #include "operators/stored/heritage.hpp"
 #include "support/hash.hpp"

@@ -1,4 +1,4 @@
-#include "runtime/pipe/held_row.hpp"
+#include "runtime/held_row.hpp"
 
 #include <fmt/core.h>
 

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "operators/exec/kernel.hpp"
+#include "operators/base/kernel.hpp"
 #include "operators/state/store.hpp"
 #include "operators/stored/part.hpp"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "scheduler/core/display.hpp"
-#include "scheduler/shared_scheduler.hpp"
+#include "scheduler/shared/shared_scheduler.hpp"
 #include "support/suggest.hpp"
 #include "weir/error.hpp"
 

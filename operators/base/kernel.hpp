@@ -5,7 +5,7 @@
 #include <exception>
 #include <new>
 
-#include "operators/exec/frame.hpp"
+#include "operators/base/frame.hpp"
 
 namespace weir {
 

@@ -1,4 +1,4 @@
-#include "scheduler/shared_scheduler.hpp"
+#include "scheduler/shared/shared_scheduler.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "scheduler/mailbox.hpp"
+#include "scheduler/shared/mailbox.hpp"
 
 #include <concurrentqueue.h>
 
