@@ -13,7 +13,7 @@ target_link_libraries(weir-operators
 target_compile_options(weir-operators PRIVATE -fno-tree-slp-vectorize)
 
 # What runs only while a program is loaded is optimised less, which builds much faster.
-file(GLOB loading program/*.cpp formula/*.cpp compile/compile.cpp lowering/ownership.cpp lowering/schedule.cpp inspect.cpp
+file(GLOB loading program/*.cpp formula/*.cpp plan/*.cpp compile/compile.cpp lowering/ownership.cpp lowering/schedule.cpp inspect.cpp
    stored/describe.cpp stored/heritage.cpp stored/manifest.cpp
    types/comparisons.cpp types/expression.cpp types/fused.cpp types/registry.cpp)
 weir_optimise_less(${loading})

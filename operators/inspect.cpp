@@ -44,7 +44,8 @@ void describe_stage(const Plan& plan, const char* title, std::size_t begin, std:
   for (std::size_t i = begin; i < end; ++i)
     width = std::max(width, std::min<std::size_t>(plan.nodes[i].operator_id.size(), 40));
   for (std::size_t i = begin; i < end; ++i) {
-    text += fmt::format("  {:{}}  {}\n", plan.nodes[i].operator_id, width + 1, plan.nodes[i].label);
+    text += fmt::format("  {:{}}  {}\n", plan.nodes[i].operator_id, width + 1,
+                        plan.spell(plan.nodes[i]));
   }
 }
 
@@ -185,6 +186,7 @@ std::string describe_plan(const Program& program, const Schema& schema, Order or
     const auto& port = compiled->ports[i];
     text += fmt::format("  i{}: {}; {}\n", i + 1, column_list(port.columns),
                         order_rule(port, compiled->keeps_state || order == Order::kStrict));
+    text += fmt::format("    {}\n", plan.inputs[i].spell());
   }
   describe_stage(plan, "On the producer, before the shards", 0, plan.shard_begin, text);
   describe_stage(plan,
@@ -194,9 +196,10 @@ std::string describe_plan(const Program& program, const Schema& schema, Order or
   describe_stage(plan, "After the merge, on one thread at a time", plan.shard_end,
                  plan.nodes.size(), text);
   text += "\nOutputs\n";
-  for (const Output& output : compiled->outputs) {
-    text += fmt::format("  {} o{}: {}\n", output.operator_id, output.port + 1,
-                        column_list(output.columns));
+  for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
+    const Output& output = compiled->outputs[i];
+    text += fmt::format("  {} o{}: {}\n    {}\n", output.operator_id, output.port + 1,
+                        column_list(output.columns), plan.outputs[i].spell());
   }
   describe_state(plan, text);
   return text;

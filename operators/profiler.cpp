@@ -86,8 +86,8 @@ class TimedKernel final : public Kernel {
 class Profiler::Impl {
  public:
   Impl(CompiledProgram program, std::optional<Time> lateness)
-      : program_(with_stopwatch(std::move(program))),
-        budget_{program_.limits()},
+      : program_(std::move(program)),
+        budget_{.limits = program_.limits(), .wrap = std::bind_front(&Impl::timed, this)},
         run_(program_, budget_, 0, lateness),
         table_(make_result_table(program_.plan, 0)) {
     run_.emitter().write_to(*table_);
@@ -124,16 +124,11 @@ class Profiler::Impl {
   }
 
  private:
-  CompiledProgram with_stopwatch(CompiledProgram program) {
-    for (Node& node : program.plan.nodes) {
-      if (node.operator_id.empty()) continue;
-      if (!accounts_.contains(node.operator_id)) ids_.push_back(node.operator_id);
-      node.make = [this, make = node.make,
-                   &account = accounts_[node.operator_id]](Binding& binding) {
-        return std::make_unique<TimedKernel>(make(binding), watch_, account);
-      };
-    }
-    return program;
+  std::unique_ptr<Kernel> timed(const Binding& binding, std::unique_ptr<Kernel> kernel) {
+    const std::string& id = binding.node().operator_id;
+    if (id.empty() || binding.outer_messages() != nullptr) return kernel;
+    if (!accounts_.contains(id)) ids_.push_back(id);
+    return std::make_unique<TimedKernel>(std::move(kernel), watch_, accounts_[id]);
   }
 
   Stopwatch watch_;

@@ -7,7 +7,7 @@
 #include "operators/base/errors.hpp"
 #include "operators/compile/key_order.hpp"
 #include "operators/compile/lower_graph.hpp"
-#include "operators/lowering/schedule.hpp"
+#include "operators/lowering/lowering.hpp"
 #include "support/float_mode.hpp"
 
 namespace weir {

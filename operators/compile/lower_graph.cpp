@@ -10,13 +10,9 @@
 namespace weir {
 namespace {
 
-class NumberSteps final : public Kernel {
+class NumberSteps final : public BoundKernel {
  public:
-  explicit NumberSteps(Binding& binding)
-      : mask_(*binding.in_mask(0)),
-        slots_(binding.in(1)),
-        tags_(binding.out(0)),
-        steps_(binding.state<std::uint64_t>(0)) {}
+  using BoundKernel::BoundKernel;
 
   void run(std::size_t rows) override {
     mask_.for_each(rows,
@@ -24,10 +20,10 @@ class NumberSteps final : public Kernel {
   }
 
  private:
-  const Mask& mask_;
-  const Cell* slots_;
-  Cell* tags_;
-  InSlot<std::uint64_t> steps_;
+  const Mask& mask_ = *binding_.in_mask(0);
+  const Cell* slots_ = binding_.in(1);
+  Cell* tags_ = binding_.out(0);
+  InSlot<std::uint64_t> steps_ = binding_.state<std::uint64_t>(0);
 };
 
 /// Tags matter only where queues hold two streams of one clock.
@@ -45,12 +41,11 @@ ValueId number_steps(Lowering& lowering, Inputs inputs) {
   ValueId steps = lowering.context.advance.mask;
   for (const Stream& input : inputs) steps = lowering.either(steps, input.mask);
   if (steps == kNone) return kNone;
-  Node node = lowering.stateful("number the steps", steps, {});
-  node.states = {lowering.state<std::uint64_t>()};
+  Node node = lowering.stateful(kernel_operation<NumberSteps>("number the steps"), {}, steps, {},
+                                {lowering.state<std::uint64_t>()});
   node.parts = {std::make_shared<Part>(Part("steps").integer("steps"))};
   lowering.own_incidental(*node.parts.front(), lowering.context.stored_path);
-  node.make = make<NumberSteps>();
-  return lowering.written(lowering.add(std::move(node), {ValueClass::kBits}));
+  return lowering.add(std::move(node), {ValueClass::kBits}).writes[0];
 }
 
 /// Whether the operator is in the front of a port that reaches a KeyedPipeline.

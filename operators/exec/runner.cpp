@@ -51,11 +51,14 @@ Runner::Runner(const Plan& plan, Range range, Store& store, FrameSink& sink, std
     } else if (!texts.empty()) {
       segment.kernels.push_back(std::make_unique<BlankText>(std::move(texts)));
     }
-    Binding binding(*this, node, segment.frame, target.frame, segment.expansion.get());
+    Binding& binding = *bindings_.emplace_back(std::make_unique<Binding>(
+        *this, node, segment.frame, target.frame, segment.expansion.get()));
     if (auto probe = store.budget().probe ? store.budget().probe(binding) : nullptr) {
       segment.kernels.push_back(std::move(probe));
     }
-    Kernel& kernel = *segment.kernels.emplace_back(node.make(binding));
+    std::unique_ptr<Kernel> made = node.operation.make_kernel(binding);
+    if (store.budget().wrap) made = store.budget().wrap(binding, std::move(made));
+    Kernel& kernel = *segment.kernels.emplace_back(std::move(made));
     if (node.scope != kNone) pools_[node.scope].add_owner(kernel, node.parts);
     if (KeyRecords* keys = kernel.detached_keys()) detached_keys_.push_back(keys);
     uses_root_slot |= node.scope == 0;

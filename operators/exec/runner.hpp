@@ -111,9 +111,11 @@ class Runner {
   Segment* first_;
   Chunk* chunk_ = nullptr;
   std::size_t failures_ = 0;
+  std::vector<std::unique_ptr<Binding>> bindings_;
 };
 
-/// What a node's factory sees: its operands, by their place in the node's lists.
+/// What a node's kernel sees: its parameters, and its operands by their place in the node's lists.
+/// It lasts as long as the Runner.
 class Binding {
  public:
   Binding(Runner& runner, const Node& node, Frame& reads, Frame& writes,
@@ -130,7 +132,12 @@ class Binding {
     return {node_.states[i] == kNone ? 0 : plan().states[node_.states[i]].offset};
   }
 
-  /// The same by id, for a node with many operands. The node must list them all.
+  template <class T>
+  [[nodiscard]] const T& parameter(std::string_view name) const {
+    return node_.operation.get<T>(name);
+  }
+
+  /// The operands by id, for a node with many operands. The node must list them all.
   [[nodiscard]] const Cell* column(ValueId id) const noexcept {
     return reads_.column(plan().at(id));
   }
@@ -160,6 +167,15 @@ class Binding {
   Frame& reads_;
   Frame& writes_;
   Expansion* expansion_;
+};
+
+/// The base of a kernel that binds each of its members where it declares it.
+class BoundKernel : public Kernel {
+ public:
+  explicit BoundKernel(Binding& binding) noexcept : binding_(binding) {}
+
+ protected:
+  Binding& binding_;
 };
 
 }  // namespace weir

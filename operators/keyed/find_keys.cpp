@@ -1,5 +1,7 @@
 #include "operators/keyed/find_keys.hpp"
 
+#include <fmt/format.h>
+
 #include <utility>
 
 #include "operators/keyed/key_kernel.hpp"
@@ -7,7 +9,8 @@
 namespace weir {
 namespace {
 
-std::unique_ptr<Kernel> make_key_kernel(Binding& binding, const KeySettings& settings) {
+std::unique_ptr<Kernel> make_key_kernel(Binding& binding) {
+  const auto& settings = binding.parameter<KeySettings>("keys");
   const KeyRequest& request = settings.request;
   const bool one_input = request.checks.empty() ||
                          (request.checks.size() == 1 && request.checks[0].mask == request.mask);
@@ -52,6 +55,18 @@ std::shared_ptr<Part> keys_part(Lowering& lowering, const KeyRequest& request, b
 
 }  // namespace
 
+std::string KeySettings::spell() const {
+  std::string text = Stream{request.mask, request.time, kNone, request.key}.spell();
+  for (const auto& [mask, order, port, leaders] : request.checks) {
+    text += fmt::format(", v{} is in {}order as input {}", mask,
+                        order == KeyOrder::kLater ? "strict " : "", port + 1);
+    for (const std::size_t leader : leaders) text += fmt::format(" and not behind {}", leader + 1);
+  }
+  if (request.ttl != 0) text += fmt::format(", ttl {}", request.ttl);
+  if (request.has_bars) text += ", bars closed by " + advance.spell();
+  return text + (layout.nested ? ", nested" : "") + (layout.announces ? "" : ", not counted");
+}
+
 FoundKeys find_keys(Lowering& lowering, const KeyRequest& request) {
   const Lowering::Context& context = lowering.context;
   KeySettings settings{request, {lowering.scope(), lowering.value(ValueClass::kBits)}};
@@ -66,8 +81,7 @@ FoundKeys find_keys(Lowering& lowering, const KeyRequest& request) {
   if (layout.nested) settings.parents = context.slots;
   if (request.ttl != 0) settings.highest_time = context.highest_time;
 
-  Node node{.label = request.checks.empty() ? "find keys" : "find keys, check their order",
-            .reads = {request.mask, request.time, settings.parents, settings.highest_time},
+  Node node{.reads = {request.mask, request.time, settings.parents, settings.highest_time},
             .writes = {found.slots},
             .states = add_states(lowering, settings),
             .parts = {keys_part(lowering, request, layout.nested)},
@@ -102,8 +116,8 @@ FoundKeys find_keys(Lowering& lowering, const KeyRequest& request) {
       scope.why_not_sharded = "it closes bars, and so does an operator before it";
     }
   }
-  node.make = [settings](Binding& binding) { return make_key_kernel(binding, settings); };
-  lowering.add(std::move(node), {});
+  node.operation = {"find keys", {{"keys", Structure::of(settings)}}, make_key_kernel};
+  lowering.add(std::move(node));
   return found;
 }
 

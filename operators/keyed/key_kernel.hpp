@@ -22,7 +22,10 @@ enum KeyState : std::uint8_t {
   kKeyStates
 };
 
+/// The parameter "keys" of a node that finds them.
 struct KeySettings {
+  [[nodiscard]] std::string spell() const;
+
   KeyRequest request;
   FoundKeys found;
   KeySlots::Layout layout;

@@ -9,22 +9,14 @@
 namespace weir {
 namespace {
 
-class FindSegments final : public Kernel {
+class FindSegments final : public BoundKernel {
  public:
   struct Current {
     Slot slot = nullptr;
     double key = 0;
   };
 
-  explicit FindSegments(Binding& binding)
-      : mask_(*binding.in_mask(0)),
-        parents_(binding.in(1)),
-        keys_(binding.in(2)),
-        slots_(binding.out(0)),
-        boundaries_(*binding.out_mask(1)),
-        current_(binding.state<Current>(0)),
-        pool_(binding.opened_slots()),
-        part_(*binding.node().parts.front()) {
+  explicit FindSegments(Binding& binding) : BoundKernel(binding) {
     retired_.reserve(kFrameRows);
     binding.store().on_sweep([this] { free_retired(); });
   }
@@ -56,7 +48,7 @@ class FindSegments final : public Kernel {
   void load(std::size_t /*part*/, Slot parent, RecordReader& in) override {
     if (!in.flag()) return;
     current_(parent) = {pool_.create(), in.cell()};
-    pool_.load(current_(parent).slot, in, *part_.source);
+    pool_.load(current_(parent).slot, in, *binding_.node().parts.front()->source);
   }
 
  private:
@@ -65,33 +57,43 @@ class FindSegments final : public Kernel {
     retired_.clear();
   }
 
-  const Mask& mask_;
-  const Cell* parents_;
-  const Cell* keys_;
-  Cell* slots_;
-  Mask& boundaries_;
-  InSlot<Current> current_;
-  SlotPool& pool_;
-  const Part& part_;
+  const Mask& mask_ = *binding_.in_mask(0);
+  const Cell* parents_ = binding_.in(1);
+  const Cell* keys_ = binding_.in(2);
+  Cell* slots_ = binding_.out(0);
+  Mask& boundaries_ = *binding_.out_mask(1);
+  InSlot<Current> current_ = binding_.state<Current>(0);
+  SlotPool& pool_ = binding_.opened_slots();
   std::vector<Slot> retired_;
+};
+
+struct HeldPorts {
+  [[nodiscard]] std::string spell() const {
+    std::string text;
+    for (std::size_t i = 0; i < ports.size(); ++i) {
+      text += '\n' + outputs[i].spell() + " from";
+      for (const Stream& source : ports[i].sources) text += ' ' + source.spell();
+    }
+    return text;
+  }
+
+  std::vector<HeldPort> ports;
+  Streams outputs;
 };
 
 /// Each port's state is a message. Its time cell says whether it is there, and its tag cell which
 /// source gave it in the current step.
-class Hold final : public Kernel {
+class Hold final : public BoundKernel {
  public:
-  Hold(Binding& binding, const std::vector<HeldPort>& ports, const Streams& outputs)
-      : rows_(*binding.in_mask(0)),
-        slots_(binding.in(1)),
-        steps_(*binding.in_mask(2)),
-        boundaries_(*binding.in_mask(3)),
-        store_(binding.store()) {
+  explicit Hold(Binding& binding) : BoundKernel(binding) {
+    const auto& held = binding.parameter<HeldPorts>("ports");
+    const std::vector<HeldPort>& ports = held.ports;
     for (std::size_t i = 0; i < ports.size(); ++i) {
-      if (outputs[i].silent()) continue;
+      if (held.outputs[i].silent()) continue;
       const auto access = [&](const Stream& stream) {
         return StreamAccess(stream, ports[i].is_vector, binding.plan(), binding.frame());
       };
-      ports_.push_back({binding.state<Cell>(i), access(outputs[i])});
+      ports_.push_back({binding.state<Cell>(i), access(held.outputs[i])});
       for (const Stream& source : ports[i].sources) ports_.back().sources.push_back(access(source));
     }
   }
@@ -152,11 +154,11 @@ class Hold final : public Kernel {
     }
   }
 
-  const Mask& rows_;
-  const Cell* slots_;
-  const Mask& steps_;
-  const Mask& boundaries_;
-  Store& store_;
+  const Mask& rows_ = *binding_.in_mask(0);
+  const Cell* slots_ = binding_.in(1);
+  const Mask& steps_ = *binding_.in_mask(2);
+  const Mask& boundaries_ = *binding_.in_mask(3);
+  Store& store_ = binding_.store();
   std::vector<Port> ports_;
 };
 
@@ -166,12 +168,11 @@ Segments find_segments(Lowering& lowering, ValueId mask, ValueId key, Inputs inp
   const ScopeId scope = lowering.scope();
   for (const Stream& input : inputs) list_values(input, lowering.plan.scopes[scope].inputs);
   const Part part("segment", {optional_of("segment", {{"key"}, {"state", FieldType::kSlot}})});
-  Node node = lowering.stateful("find segments", part, mask, {key});
-  node.states = {lowering.state<FindSegments::Current>()};
+  Node node = lowering.stateful(kernel_operation<FindSegments>("find segments"), part, mask, {key},
+                                {lowering.state<FindSegments::Current>()});
   node.opens = scope;
-  node.make = make<FindSegments>();
-  const std::size_t index = lowering.add(std::move(node), {ValueClass::kBits, ValueClass::kMask});
-  return {scope, lowering.written(index, 0), lowering.written(index, 1)};
+  const Node& added = lowering.add(std::move(node), {ValueClass::kBits, ValueClass::kMask});
+  return {scope, added.writes[0], added.writes[1]};
 }
 
 Streams hold_until_boundary(Lowering& lowering, const Stream& rows, const Segments& segments,
@@ -200,12 +201,9 @@ Streams hold_until_boundary(Lowering& lowering, const Stream& rows, const Segmen
                                       MessageShape::fields(outputs[i], live[i].is_vector)));
   }
 
-  Node node =
-      lowering.stateful("hold to the segment's end", std::move(part), any, std::move(reads));
-  node.writes = std::move(writes);
-  node.states = std::move(states);
-  node.make = make<Hold>(live, outputs);
-  lowering.add(std::move(node), {});
+  const Operation hold =
+      kernel_operation<Hold>("hold", {{"ports", Structure::of(HeldPorts{live, outputs})}});
+  lowering.add(lowering.stateful(hold, part, any, reads, states)).writes = writes;
   for (Stream& output : outputs) {
     if (output.silent()) continue;
     output.time = rows.time;

@@ -7,38 +7,32 @@
 
 #include "operators/base/errors.hpp"
 #include "operators/exec/runner.hpp"
-#include "operators/program/operator_type.hpp"
-
+#include "support/hash.hpp"
 #include "support/suggest.hpp"
 
 namespace weir {
 namespace {
 
-class CombineMasks final : public Kernel {
+template <bool kIntersect>
+class CombineMasks final : public BoundKernel {
  public:
-  CombineMasks(Binding& binding, bool intersect)
-      : a_(*binding.in_mask(0)),
-        b_(*binding.in_mask(1)),
-        out_(*binding.out_mask(0)),
-        intersect_(intersect) {}
+  using BoundKernel::BoundKernel;
 
   void run(std::size_t rows) override {
     Mask::for_words(rows, [&](std::size_t w) {
-      out_.words[w] = intersect_ ? a_.words[w] & b_.words[w] : a_.words[w] | b_.words[w];
+      out_.words[w] = kIntersect ? a_.words[w] & b_.words[w] : a_.words[w] | b_.words[w];
     });
   }
 
  private:
-  const Mask& a_;
-  const Mask& b_;
-  Mask& out_;
-  bool intersect_;
+  const Mask& a_ = *binding_.in_mask(0);
+  const Mask& b_ = *binding_.in_mask(1);
+  Mask& out_ = *binding_.out_mask(0);
 };
 
-class Choose final : public Kernel {
+class Choose final : public BoundKernel {
  public:
-  explicit Choose(Binding& binding)
-      : mask_(*binding.in_mask(0)), a_(binding.in(1)), b_(binding.in(2)), out_(binding.out(0)) {}
+  using BoundKernel::BoundKernel;
 
   void run(std::size_t rows) override {
     std::copy_n(b_, rows, out_);
@@ -46,28 +40,43 @@ class Choose final : public Kernel {
   }
 
  private:
-  const Mask& mask_;
-  const Cell* a_;
-  const Cell* b_;
-  Cell* out_;
+  const Mask& mask_ = *binding_.in_mask(0);
+  const Cell* a_ = binding_.in(1);
+  const Cell* b_ = binding_.in(2);
+  Cell* out_ = binding_.out(0);
 };
 
-class IntegerToNumber final : public Kernel {
+class IntegerToNumber final : public BoundKernel {
  public:
-  explicit IntegerToNumber(Binding& binding) : in_(binding.in(0)), out_(binding.out(0)) {}
+  using BoundKernel::BoundKernel;
 
   void run(std::size_t rows) override {
     for (std::size_t row = 0; row < rows; ++row) out_[row] = number_of(in_[row], Kind::kInt64);
   }
 
  private:
-  const Cell* in_;
-  Cell* out_;
+  const Cell* in_ = binding_.in(0);
+  Cell* out_ = binding_.out(0);
 };
 
-const char* kind_name(Kind kind) {
-  if (kind == Kind::kNumber) return "a number";
-  return kind == Kind::kText ? "text" : "an int64";
+/// A math node has a parameter of that name for each operand that is a constant.
+constexpr std::array kOperandNames{"a", "b", "c"};
+
+std::unique_ptr<Kernel> bind_math(Binding& binding) {
+  std::array<MathOperand, 3> operands;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const auto* constant = binding.node().operation.find<double>(kOperandNames[i]);
+    operands[i] = {binding.in(i), constant != nullptr ? *constant : 0};
+  }
+  return make_math_kernel(binding.parameter<Math>("function"), operands, binding.out(0));
+}
+
+std::unique_ptr<Kernel> bind_filter(Binding& binding) {
+  return make_filter_kernel(binding.in_mask(0), binding.in(1), binding.out_mask(0));
+}
+
+const Part* source_of(const Node& node) {
+  return node.parts.empty() ? nullptr : node.parts.front()->source;
 }
 
 std::string column_names(const Stream& vector) {
@@ -113,33 +122,43 @@ ValueId Lowering::value(ValueClass type) {
   return static_cast<ValueId>(plan.values.size() - 1);
 }
 
-std::size_t Lowering::add(Node node, const std::vector<ValueClass>& writes,
-                          const std::optional<std::string>& settings) {
-  charge(512 + 16 * node.reads.size() + 2 * settings.value_or("").size());
-  if (settings) {
-    const void* source = node.parts.empty() ? nullptr : node.parts.front()->source;
-    const auto [known, added] = known_nodes_.emplace(
-        fmt::format("{}\n{}\n", node.label, source) + bytes_of(node.reads) + '\n' + *settings,
-        plan.nodes.size());
-    if (!added && !node.parts.empty())
-      share(*plan.nodes[known->second].parts.front(), node.parts.front()->owners.front());
-    if (!added) return known->second;
-  }
+Node& Lowering::add(Node node, const std::vector<ValueClass>& writes) {
+  assert(std::ranges::all_of(node.reads,
+                             [&](ValueId id) { return id == kNone || id < plan.values.size(); }));
+  charge(512 + 16 * node.reads.size());
   for (const ValueClass type : writes) node.writes.push_back(value(type));
   if (context.op != nullptr) node.operator_id = context.path + context.op->id;
-  plan.nodes.push_back(std::move(node));
-  return plan.nodes.size() - 1;
+  node.place = place();
+  return plan.nodes.emplace_back(std::move(node));
 }
 
-Node Lowering::stateful(std::string label, ValueId mask, std::vector<ValueId> reads) const {
+Node& Lowering::find_or_add(Node node, const std::vector<ValueClass>& writes) {
+  assert(node.writes.empty());
+  std::uint64_t hash = hash_bytes(node.operation.name);
+  for (const ValueId id : node.reads) hash = hash_pair(hash, id);
+  for (const NodeParameter& parameter : node.operation.parameters) {
+    charge(2 * parameter.bytes().size());
+    hash = hash_pair(hash, hash_bytes(parameter.bytes()));
+  }
+  for (auto [at, end] = known_nodes_.equal_range(hash); at != end; ++at) {
+    Node& known = plan.nodes[at->second];
+    if (node.kept || known.operation != node.operation || known.reads != node.reads ||
+        source_of(known) != source_of(node))
+      continue;
+    charge(512 + 16 * node.reads.size());  // The limit also bounds the time that lowering takes.
+    if (!node.parts.empty()) share(*known.parts.front(), node.parts.front()->owners.front());
+    return known;
+  }
+  if (!node.kept) known_nodes_.emplace(hash, plan.nodes.size());
+  return add(std::move(node), writes);
+}
+
+Node Lowering::stateful(Operation operation, std::optional<Part> part, ValueId mask,
+                        std::vector<ValueId> reads, std::vector<StateId> states) {
   reads.insert(reads.begin(), {mask, context.slots});
-  return {.label = std::move(label), .reads = std::move(reads), .scope = context.scope};
-}
-
-Node Lowering::stateful(std::string label, Part part, ValueId mask, std::vector<ValueId> reads) {
-  Node node = stateful(std::move(label), mask, std::move(reads));
-  own(part, context.sources);
-  node.parts = {std::make_shared<Part>(std::move(part))};
+  Node node{std::move(operation), std::move(reads), {}, std::move(states), {}, context.scope};
+  if (part)
+    own(*node.parts.emplace_back(std::make_shared<Part>(std::move(*part))), context.sources);
   return node;
 }
 
@@ -155,39 +174,33 @@ ScopeId Lowering::scope() {
 }
 
 ValueId Lowering::constant(double number) {
-  Node node{.label = fmt::format("constant {}", number)};
-  node.make = [number](Binding& binding) {
-    return make_math_kernel(Math::kCopy, {MathOperand{nullptr, number}}, binding.out(0));
-  };
-  node.on_cells = {cell_function(Math::kCopy), {number}};
-  const ValueId id = written(add(std::move(node), {ValueClass::kNumber}, ""));
+  const ValueId id = add_math(Math::kCopy, {kNone, kNone, kNone}, {number});
   constants_[id] = number;
   return id;
 }
 
 ValueId Lowering::math(Math function, ValueId a, ValueId b, ValueId c) {
-  Node node{.label = name_of(function), .reads = {a, b, c}};
-  std::vector<double> constants(3);
-  for (std::size_t i = 0; i < 3; ++i) {
-    const auto found = constants_.find(node.reads[i]);
-    if (found == constants_.end()) continue;
-    node.reads[i] = kNone;
-    constants[i] = found->second;
-    node.label += fmt::format(" {}", found->second);
+  return add_math(function, {a, b, c}, {});
+}
+
+ValueId Lowering::add_math(Math function, std::vector<ValueId> reads,
+                           std::array<std::optional<double>, 3> constants) {
+  Node node{.operation = {"math", {{"function", function}}, bind_math},
+            .reads = std::move(reads),
+            .on_cells = {cell_function(function)}};
+  for (std::size_t i = 0; i < constants.size(); ++i) {
+    if (constants_.contains(node.reads[i]))
+      constants[i] = constants_[std::exchange(node.reads[i], kNone)];
+    if (constants[i]) node.operation.parameters.push_back({kOperandNames[i], *constants[i]});
+    node.on_cells.constants[i] = constants[i].value_or(0);
   }
-  node.make = [function, constants](Binding& binding) {
-    const auto operand = [&](std::size_t i) { return MathOperand{binding.in(i), constants[i]}; };
-    return make_math_kernel(function, {operand(0), operand(1), operand(2)}, binding.out(0));
-  };
-  node.on_cells = {cell_function(function), {constants[0], constants[1], constants[2]}};
-  return written(add(std::move(node), {ValueClass::kNumber}, bytes_of(constants)));
+  return compute(std::move(node), ValueClass::kNumber);
 }
 
 ValueId Lowering::choose(ValueId mask, ValueId a, ValueId b) {
   if (a == b || b == kNone) return a;
   if (a == kNone) return b;
-  return written(add({.label = "choose", .reads = {mask, a, b}, .make = make<Choose>()},
-                     {plan.values[a].type}, ""));
+  return compute({kernel_operation<Choose>("choose"), {mask, a, b}}, plan.values[a].type);
 }
 
 void Lowering::require_number(const StreamColumn& column) {
@@ -201,18 +214,15 @@ void Lowering::require_number(const StreamColumn& column) {
 ValueId Lowering::number(const StreamColumn& column) {
   require_number(column);
   if (column.kind == Kind::kNumber) return column.value;
-  return written(
-      add({.label = "to number", .reads = {column.value}, .make = make<IntegerToNumber>()},
-          {ValueClass::kNumber}, ""));
+  return compute({kernel_operation<IntegerToNumber>("to number"), {column.value}},
+                 ValueClass::kNumber);
 }
 
 ValueId Lowering::where(ValueId mask, ValueId condition) {
-  Node node{.label = "filter", .reads = {mask, condition}};
-  node.make = [](Binding& binding) {
-    return make_filter_kernel(binding.in_mask(0), binding.in(1), binding.out_mask(0));
-  };
-  node.on_cells = {cell_function(Math::kAnd)};
-  const ValueId kept = written(add(std::move(node), {ValueClass::kMask}, ""));
+  const ValueId kept = compute({.operation = {"filter", {}, bind_filter},
+                                .reads = {mask, condition},
+                                .on_cells = {cell_function(Math::kAnd)}},
+                               ValueClass::kMask);
   declare_within(kept, mask);
   return kept;
 }
@@ -235,11 +245,11 @@ ValueId Lowering::combine(ValueId a, ValueId b, bool intersect) {
   if (is_within(a, b)) return intersect ? a : b;
   if (is_within(b, a)) return intersect ? b : a;
   const ValueId result =
-      written(add({.label = intersect ? "both" : "either",
-                   .reads = {std::min(a, b), std::max(a, b)},
-                   .make = make<CombineMasks>(intersect),
-                   .on_cells = {cell_function(intersect ? Math::kAnd : Math::kOr)}},
-                  {ValueClass::kMask}, ""));
+      compute({.operation = intersect ? kernel_operation<CombineMasks<true>>("both")
+                                      : kernel_operation<CombineMasks<false>>("either"),
+               .reads = {std::min(a, b), std::max(a, b)},
+               .on_cells = {cell_function(intersect ? Math::kAnd : Math::kOr)}},
+              ValueClass::kMask);
   for (const ValueId operand : {a, b}) {
     declare_within(intersect ? result : operand, intersect ? operand : result);
   }
@@ -333,7 +343,7 @@ void Lowering::unite(const Stream& a, const Stream& b) {
     const StreamColumn& y = b.columns[i];
     if (x.kind != y.kind) {
       fail(fmt::format("'{}' is {} and '{}' is {}, but they must be of one kind", x.name,
-                       kind_name(x.kind), y.name, kind_name(y.kind)));
+                       name_of(x.kind), y.name, name_of(y.kind)));
     }
     if (x.copy_of != kNone && y.copy_of != kNone) {
       compilation.twins.emplace_back(x.copy_of, y.copy_of);

@@ -3,8 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <functional>
-#include <initializer_list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -102,19 +100,20 @@ class Lowering {
   // Nodes.
 
   ValueId value(ValueClass type);
-  /// Adds `node`, which writes new values of these classes, and returns its index. If `settings`
-  /// is given, an earlier node with the same label, settings and reads is returned instead, unless
-  /// the two are restored from different states.
-  std::size_t add(Node node, const std::vector<ValueClass>& writes,
-                  const std::optional<std::string>& settings = std::nullopt);
-  /// A node in the current scope, whose first two reads are `mask` and the slots.
-  [[nodiscard]] Node stateful(std::string label, ValueId mask, std::vector<ValueId> reads) const;
-  /// The same, with its stored form.
-  [[nodiscard]] Node stateful(std::string label, Part part, ValueId mask,
-                              std::vector<ValueId> reads);
-  [[nodiscard]] ValueId written(std::size_t node, std::size_t index = 0) const {
-    return plan.nodes[node].writes[index];
+  /// Adds `node`, which also writes new values of these classes. The result is valid until the
+  /// next.
+  Node& add(Node node, const std::vector<ValueClass>& writes = {});
+  /// The same, unless the plan has a node with an equal operation and reads that is restored from
+  /// the same state. A node that is `kept` has effects, and so equals no other.
+  Node& find_or_add(Node node, const std::vector<ValueClass>& writes);
+  /// Finds or adds a node that has no state, and returns the one value that it writes.
+  ValueId compute(Node node, ValueClass type) {
+    return find_or_add(std::move(node), {type}).writes[0];
   }
+  /// A node in the current scope, whose first two reads are `mask` and the slots. `part` is the
+  /// stored form of its states.
+  [[nodiscard]] Node stateful(Operation operation, std::optional<Part> part, ValueId mask,
+                              std::vector<ValueId> reads, std::vector<StateId> states);
 
   /// A piece of each slot of the current scope.
   StateId state(std::vector<std::byte> image, bool bulky = false);
@@ -194,11 +193,13 @@ class Lowering {
 
  private:
   [[nodiscard]] bool is_within(ValueId part, ValueId whole) const;
+  ValueId add_math(Math function, std::vector<ValueId> reads,
+                   std::array<std::optional<double>, 3> constants);
   ValueId combine(ValueId a, ValueId b, bool intersect);
   void claim(Part& part, Owner owner, const Sources& sources);
 
   bool inner_;
-  std::unordered_map<std::string, std::size_t> known_nodes_;
+  std::unordered_multimap<std::uint64_t, std::size_t> known_nodes_;  // Indices, by hash.
   std::unordered_map<ValueId, double> constants_;
   std::unordered_map<ValueId, std::vector<ValueId>> wholes_;
 };
@@ -234,18 +235,9 @@ std::vector<std::string> stored_names(std::span<const StreamColumn> columns);
 /// Appends all the values that a stream refers to.
 void list_values(const Stream& stream, std::vector<ValueId>& values);
 
-/// A node's settings, for Lowering::add().
-template <class T>
-std::string bytes_of(const std::vector<T>& items) {
-  return {reinterpret_cast<const char*>(items.data()), items.size() * sizeof(T)};
-}
-
-/// A node's factory, for a kernel whose constructor takes the Binding and then `settings`.
-template <class KernelType, class... Settings>
-auto make(Settings... settings) {
-  return [... settings = std::move(settings)](Binding& binding) -> std::unique_ptr<Kernel> {
-    return std::make_unique<KernelType>(binding, settings...);
-  };
-}
+/// Makes a lowered plan ready to run: removes the nodes that no output needs, lays out the slots,
+/// splits the nodes into those before, in and after the shards (unless `inner`), and gives each
+/// value a register.
+Plan schedule(Lowering&& lowering, bool inner);
 
 }  // namespace weir

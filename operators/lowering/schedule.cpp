@@ -1,5 +1,3 @@
-#include "operators/lowering/schedule.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <bit>
 #include <set>
 
+#include "operators/lowering/lowering.hpp"
 #include "support/pages.hpp"
 
 namespace weir {

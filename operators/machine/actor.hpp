@@ -3,7 +3,6 @@
 // An actor is an operator that takes and emits whole messages, one key at a time.
 
 #include <cstddef>
-#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -106,6 +105,7 @@ struct Seat {
   std::span<Inbox> inboxes;
   MachineOutlet* outlets;
   Store& store;
+  const Operation& operation;
 };
 
 class Actor {
@@ -128,6 +128,7 @@ class Actor {
   [[nodiscard]] Inbox& in(std::size_t port) const noexcept { return seat_.inboxes[port]; }
   [[nodiscard]] Store& store() const noexcept { return seat_.store; }
   [[nodiscard]] Machine& machine() const noexcept { return seat_.machine; }
+  [[nodiscard]] const Operation& operation() const noexcept { return seat_.operation; }
 
   /// `message` must not lie in an inbox, which this may move.
   void emit(std::size_t port, const Cell* message) const;
@@ -139,11 +140,9 @@ class Actor {
 
 /// What an operator's `act` gives. Its inputs and outputs are shapes: their values mean nothing.
 struct ActorPlan {
-  using Factory = std::function<std::unique_ptr<Actor>(const Seat&)>;
-
   Streams outputs;
   std::vector<bool> holds;  ///< By input: whether messages may still wait there after run().
-  Factory make;
+  Operation operation;
   std::vector<std::byte> image;
   bool needs_every_input = false;  ///< Then it is not run while its first or last is empty.
   bool waits = false;              ///< Then it is run only when nothing else in the step can be.
@@ -159,12 +158,11 @@ struct ActorPlan {
   }
 };
 
-/// An ActorPlan's factory, for an actor whose constructor takes the Seat and then `settings`.
-template <class ActorType, class... Settings>
-auto cast(Settings... settings) {
-  return [... settings = std::move(settings)](const Seat& seat) -> std::unique_ptr<Actor> {
-    return std::make_unique<ActorType>(seat, settings...);
-  };
+/// An operation that the actor class A runs.
+template <class A>
+Operation actor_operation(std::string name, std::vector<NodeParameter> parameters = {}) {
+  return {std::move(name), std::move(parameters), nullptr,
+          [](const Seat& seat) -> std::unique_ptr<Actor> { return std::make_unique<A>(seat); }};
 }
 
 }  // namespace weir

@@ -17,7 +17,7 @@ namespace {
 /// Passes each input to its own output, as it comes or in matched rows.
 class Relay final : public Actor {
  public:
-  Relay(const Seat& seat, bool matched) : Actor(seat), matched_(matched) {
+  explicit Relay(const Seat& seat) : Actor(seat) {
     for (const Inbox& inbox : inboxes()) {
       message_.resize(std::max(message_.size(), inbox.shape().cells));
     }
@@ -42,14 +42,14 @@ class Relay final : public Actor {
     emit(port, message_.data());
   }
 
-  bool matched_;
+  bool matched_ = operation().get<bool>("matched");
   std::vector<Cell> message_;
 };
 
 ActorPlan relay(Inputs inputs, bool matched) {
   return {{inputs.begin(), inputs.end()},
           std::vector<bool>(inputs.size(), matched),
-          cast<Relay>(matched)};
+          actor_operation<Relay>("relay", {{"matched", matched}})};
 }
 
 /// For an operator that can never emit, because an input that it needs has nothing.
@@ -68,7 +68,8 @@ ActorPlan actor_of_operator(Lowering& lowering, Inputs inputs) {
   const Operator& op = *lowering.context.op;
   if (op.intake == Intake::kMatched ? std::ranges::any_of(inputs, &Stream::silent)
                                     : std::ranges::all_of(inputs, &Stream::silent)) {
-    return {Streams(op.outputs.size()), std::vector<bool>(inputs.size()), cast<Drain>()};
+    return {Streams(op.outputs.size()), std::vector<bool>(inputs.size()),
+            actor_operation<Drain>("drain")};
   }
   if (op.intake == Intake::kThrough) return relay(inputs, false);
   if (!op.act) return kernels_as_actor(lowering, inputs);
@@ -119,14 +120,13 @@ MachinePlan::Member seat(Lowering& lowering, const OperatorFlow& flow, Inputs in
       member.inputs.back().queue = queue_part(lowering, member.inputs.back());
   }
   if (member.actor.holds.size() > inputs.size())
-    member.inputs.push_back({lowering.context.advance});
+    member.inputs.push_back({.shape = lowering.context.advance, .name = "advance"});
   lowering.charge((member.inputs.size() + op.outputs.size()) * sizeof(Frame::Storage));
   return member;
 }
 
 /// Lays out the state, makes the outputs' values and adds the node.
-Streams add_machine(Lowering& lowering, MachinePlan plan, std::string label, bool expands,
-                    bool tagged) {
+Streams add_machine(Lowering& lowering, MachinePlan plan, bool expands, bool tagged) {
   std::vector<std::byte> image;
   for (MachinePlan::Member& member : plan.members) {
     member.state_offset = image.size();
@@ -148,18 +148,18 @@ Streams add_machine(Lowering& lowering, MachinePlan plan, std::string label, boo
   Streams outputs(plan.outputs.size());
   if (rows == kNone) return outputs;
 
-  Node node = lowering.stateful(std::move(label), rows, std::move(reads));
+  Node node = lowering.stateful({}, {}, rows, std::move(reads), {lowering.state(std::move(image))});
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     MachinePlan::Port& port = plan.outputs[i];
     port.stream = lowering.fresh_stream(port.stream, port.is_vector, node.writes);
     outputs[i] = port.stream;
     if (!tagged) outputs[i].tag = kNone;
   }
-  node.states = {lowering.state(std::move(image))};
   node.parts = list_parts(plan);
   node.expands = expands;
-  node.make = make<Machine>(std::make_shared<const MachinePlan>(std::move(plan)));
-  lowering.add(std::move(node), {});
+  node.operation =
+      kernel_operation<Machine>("row by row", {{"machine", Structure::of(std::move(plan))}});
+  lowering.add(std::move(node));
   return outputs;
 }
 
@@ -168,8 +168,7 @@ bool emits_several(const OperatorFlow& flow) {
 }
 
 Streams lower_alone(Lowering& lowering, const OperatorFlow& flow, Inputs inputs, ActorPlan actor,
-                    const std::vector<PortType>& output_types, std::string label,
-                    bool only_matches = false) {
+                    const std::vector<PortType>& output_types, bool only_matches = false) {
   MachinePlan plan{.only_matches = only_matches};
   plan.members.push_back(seat(lowering, flow, inputs, std::move(actor)));
   bool tagged = false;
@@ -184,7 +183,7 @@ Streams lower_alone(Lowering& lowering, const OperatorFlow& flow, Inputs inputs,
     plan.outputs.push_back(
         {plan.members[0].actor.outputs[port], is_vector(output_types[port]), {0, port}});
   }
-  return add_machine(lowering, std::move(plan), std::move(label), emits_several(flow), tagged);
+  return add_machine(lowering, std::move(plan), emits_several(flow), tagged);
 }
 
 /// Finds the shapes on a machine's connections, and with them its actors.
@@ -231,10 +230,11 @@ class MemberLowering {
   bool lower(std::size_t op) {
     const OperatorFlow& flow = graph_.flow.operators[op];
     MachinePlan::Member& member = members_[places_.at(op)];
-    bool changed = !member.actor.make;
+    const bool lowered = member.actor.operation.make_actor != nullptr;
+    bool changed = !lowered;
     Streams inputs(flow.sources.size());
     for (std::size_t port = 0; port < inputs.size(); ++port) {
-      if (member.actor.make) inputs[port] = member.inputs[port].shape;
+      if (lowered) inputs[port] = member.inputs[port].shape;
       for (const std::size_t connection : flow.sources[port]) {
         if (!inputs[port].silent() || carried_by(connection).silent()) continue;
         inputs[port] = carried_by(connection);
@@ -270,10 +270,27 @@ class MemberLowering {
 
 }  // namespace
 
+std::string MachinePlan::spell() const {
+  std::string text;
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    text += fmt::format("\n#{} {}: {}", i, members[i].place, members[i].actor.operation.spell());
+    for (const auto& [from, to] : members[i].links)
+      text += fmt::format("\n#{} o{} -> #{} {}", i, from.port + 1, to.op,
+                          members[to.op].inputs[to.port].name);
+  }
+  for (const auto& [stream, to, runs] : events) {
+    text += fmt::format(
+        "\n{} {} #{} {}", stream == Event::kAnyStream ? "any row" : inputs[stream].stream.spell(),
+        runs ? "runs" : "->", to.op, runs ? "" : members[to.op].inputs[to.port].name);
+  }
+  for (const Port& port : outputs)
+    text += fmt::format("\n#{} o{} -> {}", port.from.op, port.from.port + 1, port.stream.spell());
+  return text;
+}
+
 Streams lower_actor(Lowering& lowering, const OperatorFlow& flow, Inputs inputs) {
   const Operator& op = *lowering.context.op;
-  return lower_alone(lowering, flow, inputs, actor_of_operator(lowering, inputs), op.outputs,
-                     op.type + ", row by row");
+  return lower_alone(lowering, flow, inputs, actor_of_operator(lowering, inputs), op.outputs);
 }
 
 Streams lower_match(Lowering& lowering, const OperatorFlow& flow, Inputs inputs) {
@@ -281,7 +298,7 @@ Streams lower_match(Lowering& lowering, const OperatorFlow& flow, Inputs inputs)
   OperatorFlow matching = flow;
   matching.output_paces = flow.input_paces;
   Streams rows = lower_alone(lowering, matching, inputs, relay(inputs, true),
-                             lowering.context.op->inputs, "match by time, through queues", true);
+                             lowering.context.op->inputs, true);
   for (Stream& stream : rows) stream.mask = rows.front().mask;
   return rows;
 }
@@ -315,11 +332,9 @@ void lower_machine(Lowering& lowering, const Graph& graph, std::size_t machine, 
 
   std::set<std::pair<std::size_t, std::size_t>> exported;
   for (const Endpoint port : graph.outputs) exported.emplace(port.op, port.port);
-  std::vector<std::string_view> ids;
   bool expands = false;
   for (std::size_t place = 0; place < plan.members.size(); ++place) {
     const std::size_t op = flow.members[place];
-    ids.emplace_back(graph.operators[op].id);
     for (const std::size_t connection : graph.flow.operators[op].targets) {
       const auto [from, to] = graph.connections[connection];
       if (const auto target = members.place(to.op)) {
@@ -338,9 +353,7 @@ void lower_machine(Lowering& lowering, const Graph& graph, std::size_t machine, 
 
   const std::vector<MachinePlan::Port> ports = plan.outputs;
   enter_operator(lowering, graph, flow.members.front(), input_times);
-  const Streams outputs =
-      add_machine(lowering, std::move(plan), fmt::format("row by row: {}", fmt::join(ids, ", ")),
-                  expands, tagged);
+  const Streams outputs = add_machine(lowering, std::move(plan), expands, tagged);
   for (std::size_t i = 0; i < ports.size(); ++i) {
     streams[flow.members[ports[i].from.op]][ports[i].from.port] = outputs[i];
   }

@@ -31,19 +31,7 @@ void Actor::emit_number(Time time, std::int64_t tag, double value) const {
   seat_.machine.emit_number(seat_.outlets[0], to_cell(time), to_cell(tag), value);
 }
 
-Machine::Machine(Binding& binding, std::shared_ptr<const MachinePlan> plan)
-    : plan_(std::move(plan)),
-      runner_(binding.runner()),
-      frame_(binding.frame()),
-      store_(binding.store()),
-      expansion_(binding.expansion()),
-      mask_(*binding.in_mask(0)),
-      slots_(binding.in(1)),
-      highest_times_(binding.column(plan_->highest_time)),
-      state_in_slot_(binding.state<std::byte>(0)),
-      messages_(binding.outer_messages() != nullptr ? binding.outer_messages() : &own_messages_),
-      most_messages_(store_.limits().messages_per_row),
-      longest_queue_(std::min<std::size_t>(store_.limits().queue, INT32_MAX)) {
+Machine::Machine(Binding& binding) : BoundKernel(binding) {
   for (const MachinePlan::Port& port : plan_->inputs) {
     inputs_.emplace_back(port.stream, port.is_vector, binding.plan(), frame_);
   }
@@ -96,7 +84,9 @@ void Machine::seat_members() {
       // Wide messages count for more, so that the limit also bounds memory.
       member.outlets.push_back({.cost = 1 + output.columns.size() / 32, .place = &planned.place});
     }
-    member.actor = planned.actor.make({*this, member.inboxes, member.outlets.data(), store_});
+    const Operation& operation = planned.actor.operation;
+    member.actor =
+        operation.make_actor({*this, member.inboxes, member.outlets.data(), store_, operation});
   }
 
   for (std::size_t index = 0; index < members_.size(); ++index) {

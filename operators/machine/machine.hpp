@@ -13,6 +13,7 @@
 
 namespace weir {
 
+/// The parameter "machine" of a node that runs actors.
 struct MachinePlan {
   struct Input {
     Stream shape;
@@ -54,6 +55,8 @@ struct MachinePlan {
     bool is_queue;
   };
 
+  [[nodiscard]] std::string spell() const;
+
   std::vector<Member> members;
   std::vector<StoredPart> parts;
   std::vector<Port> inputs;
@@ -81,9 +84,9 @@ struct MachineOutlet {
 
 /// The kernel that runs actors: for each row, one step in the specification's depth-first order.
 /// It reads the rows' mask and slots, and then the values that its MachinePlan names.
-class Machine final : public Kernel {
+class Machine final : public BoundKernel {
  public:
-  Machine(Binding& binding, std::shared_ptr<const MachinePlan> plan);
+  explicit Machine(Binding& binding);
 
   void run(std::size_t rows) override;
   void release(Slot slot) noexcept override;
@@ -177,15 +180,15 @@ class Machine final : public Kernel {
   [[noreturn, gnu::noinline]] void refuse_queue(const Inbox& inbox, const char* limit,
                                                 std::size_t value) const;
 
-  std::shared_ptr<const MachinePlan> plan_;
-  Runner& runner_;
-  Frame& frame_;
-  Store& store_;
-  Expansion* expansion_;
-  const Mask& mask_;
-  const Cell* slots_;
-  const Cell* highest_times_;
-  InSlot<std::byte> state_in_slot_;
+  const MachinePlan* plan_ = &binding_.parameter<MachinePlan>("machine");
+  Runner& runner_ = binding_.runner();
+  Frame& frame_ = binding_.frame();
+  Store& store_ = binding_.store();
+  Expansion* expansion_ = binding_.expansion();
+  const Mask& mask_ = *binding_.in_mask(0);
+  const Cell* slots_ = binding_.in(1);
+  const Cell* highest_times_ = binding_.column(plan_->highest_time);
+  InSlot<std::byte> state_in_slot_ = binding_.state<std::byte>(0);
 
   std::vector<StreamAccess> inputs_;
   std::vector<Output> outputs_;
@@ -204,9 +207,10 @@ class Machine final : public Kernel {
   bool has_later_messages_ = false;
   std::uint64_t counted_row_ = 0;
   std::size_t own_messages_ = 0;
-  std::size_t* messages_;
-  std::size_t most_messages_;
-  std::size_t longest_queue_;
+  std::size_t* messages_ =
+      binding_.outer_messages() != nullptr ? binding_.outer_messages() : &own_messages_;
+  std::size_t most_messages_ = store_.limits().messages_per_row;
+  std::size_t longest_queue_ = std::min<std::size_t>(store_.limits().queue, INT32_MAX);
 };
 
 }  // namespace weir

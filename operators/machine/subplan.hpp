@@ -15,13 +15,13 @@ namespace weir {
 struct Subplan {
   /// `body` lowers into it, from inputs of the given shapes. If `advances`, advances of time are
   /// one more input.
-  static std::shared_ptr<const Subplan> lower(
-      Lowering& outer, Inputs shapes, const std::vector<PortType>& input_types,
-      const std::vector<PortType>& output_types, bool advances,
-      const std::function<Streams(Lowering&, Streams)>& body);
+  static Subplan lower(Lowering& outer, Inputs shapes, const std::vector<PortType>& input_types,
+                       const std::vector<PortType>& output_types, bool advances,
+                       const std::function<Streams(Lowering&, Streams)>& body);
 
-  /// Fills in the outputs and the state.
-  [[nodiscard]] ActorPlan actor_plan() const;
+  /// With this as the parameter "plan" of its operation, which the caller gives.
+  [[nodiscard]] ActorPlan actor_plan(Operation operation) &&;
+  [[nodiscard]] std::string spell() const;
 
   Plan plan;  ///< Its last input is the highest time.
   std::vector<bool> vector_inputs;
@@ -31,7 +31,7 @@ struct Subplan {
 /// An actor that gives its messages to a Subplan.
 class SubplanActor : public Actor, private FrameSink {
  public:
-  SubplanActor(const Seat& seat, std::shared_ptr<const Subplan> subplan);
+  explicit SubplanActor(const Seat& seat);
 
   void release(std::byte* state) noexcept override { runner_.root_slots().release(state); }
   [[nodiscard]] OpenBars open_bars(std::byte* state) const noexcept override {
@@ -60,7 +60,7 @@ class SubplanActor : public Actor, private FrameSink {
  private:
   void take(Frame& frame) final;
 
-  std::shared_ptr<const Subplan> subplan_;
+  const Subplan* subplan_ = &operation().get<Subplan>("plan");
   Runner runner_;
   Chunk chunk_;
   Cell* highest_time_;

@@ -6,20 +6,17 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
-#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "operators/base/kernel.hpp"
+#include "operators/plan/operation.hpp"
 #include "operators/stored/manifest.hpp"
 #include "weir/limits.hpp"
 #include "weir/schema.hpp"
 
 namespace weir {
-
-class Binding;
 
 /// Indices into a Plan's lists.
 using ValueId = std::uint32_t;
@@ -35,6 +32,11 @@ enum class ValueClass : std::uint8_t { kNumber, kBits, kText, kMask };
 constexpr ValueClass class_of(Kind kind) noexcept {
   if (kind == Kind::kNumber) return ValueClass::kNumber;
   return kind == Kind::kText ? ValueClass::kText : ValueClass::kBits;
+}
+
+constexpr const char* name_of(Kind kind) noexcept {
+  if (kind == Kind::kNumber) return "a number";
+  return kind == Kind::kText ? "text" : "an int64";
 }
 
 struct PlanValue {
@@ -68,18 +70,19 @@ struct PlanScope {
   std::string why_not_sharded;
 };
 
+/// One step of a plan. Its operation, its reads and what it is restored from decide its results.
 struct Node {
-  std::string label;  ///< What it does, for `weir check`.
-  std::string operator_id;
+  Operation operation;
   std::vector<ValueId> reads;
   std::vector<ValueId> writes;
   std::vector<StateId> states;
-  Parts parts;            ///< Those states, as a snapshot has them.
-  ScopeId scope = kNone;  ///< Whose slots hold its state; kNone if it has none.
-  ScopeId opens = kNone;  ///< The scope whose slots it finds.
-  bool kept = false;      ///< Runs even if nothing reads what it writes.
-  bool expands = false;   ///< May make several rows of one, in a new frame; see Expansion.
-  std::function<std::unique_ptr<Kernel>(Binding&)> make;
+  Parts parts;              ///< Those states, as a snapshot has them.
+  ScopeId scope = kNone;    ///< Whose slots hold its state; kNone if it has none.
+  ScopeId opens = kNone;    ///< The scope whose slots it finds.
+  bool kept = false;        ///< Runs even if nothing reads what it writes.
+  bool expands = false;     ///< May make several rows of one, in a new frame; see Expansion.
+  std::string operator_id;  ///< The operator that first asked for it, with its path.
+  std::string place;        ///< The same, as an error names it.
 
   /// Optionally, the same as a function of its reads, in which a mask is 1 or 0. A node that is
   /// `kept` gives a negative integer where its kernel would fail.
@@ -123,7 +126,12 @@ struct Stream {
   std::vector<StreamColumn> columns;
 
   [[nodiscard]] bool silent() const noexcept { return mask == kNone; }
+  /// "{mask time tag; name value present; ...}"
+  [[nodiscard]] std::string spell() const;
 };
+
+/// "v3 - v7", where a dash is kNone.
+std::string spell_values(std::vector<ValueId> values);
 
 struct Plan {
   static constexpr ValueId kOrigins = 0;
@@ -134,11 +142,10 @@ struct Plan {
   }
 
   [[nodiscard]] bool expands_before(std::size_t end) const noexcept {
-    for (std::size_t i = 0; i < end; ++i) {
-      if (nodes[i].expands) return true;
-    }
-    return false;
+    return std::ranges::any_of(std::span(nodes).first(end), &Node::expands);
   }
+  /// All that one of its nodes is: "v9 = math(function: Add, b: 2) of v4".
+  [[nodiscard]] std::string spell(const Node& node) const;
 
   std::vector<PlanValue> values;
   std::vector<PlanState> states;

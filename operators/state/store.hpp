@@ -27,6 +27,8 @@ struct StoreBudget {
   OnLate on_late = OnLate::kSkip;
   /// If set, it may give a kernel to run just before a node's own.
   std::function<std::unique_ptr<Kernel>(const Binding&)> probe;
+  /// If set, it is given each node's kernel, and returns the one to run.
+  std::function<std::unique_ptr<Kernel>(const Binding&, std::unique_ptr<Kernel>)> wrap;
   // Relaxed throughout: they are only compared with a limit, and publish nothing.
   std::atomic<std::size_t> keys{0};
   std::atomic<std::size_t> mapped_bytes{0};

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 
 #include "operators/exec/runner.hpp"
 #include "operators/types/define.hpp"
@@ -8,41 +7,40 @@ namespace weir {
 namespace {
 
 using Numbers = std::vector<ValueId>;
-using Points = std::vector<std::array<double, 2>>;
 
-class Interpolate final : public Kernel {
+class Interpolate final : public BoundKernel {
  public:
-  Interpolate(Binding& binding, Points points)
-      : in_(binding.in(0)), out_(binding.out(0)), points_(std::move(points)) {}
+  using BoundKernel::BoundKernel;
 
   void run(std::size_t rows) override {
     for (std::size_t row = 0; row < rows; ++row) {
       const double x = in_[row];
-      const auto next = std::partition_point(points_.begin() + 1, points_.end() - 1,
-                                             [x](const auto& point) { return point[0] <= x; });
-      const auto [x1, y1] = next[-1];
-      const auto [x2, y2] = *next;
-      out_[row] = y1 + (y2 - y1) * (x - x1) / (x2 - x1);
+      const auto is_passed = [x](double point) { return point <= x; };
+      const auto i = std::partition_point(x_.begin() + 1, x_.end() - 1, is_passed) - x_.begin();
+      out_[row] = y_[i - 1] + (y_[i] - y_[i - 1]) * (x - x_[i - 1]) / (x_[i] - x_[i - 1]);
     }
   }
 
  private:
-  const Cell* in_;
-  Cell* out_;
-  Points points_;
+  const Cell* in_ = binding_.in(0);
+  Cell* out_ = binding_.out(0);
+  const double* y_ = binding_.parameter<std::vector<double>>("y").data();
+  std::span<const double> x_ = binding_.parameter<std::vector<double>>("x");
 };
 
 Operator piecewise_linear(const Settings& settings) {
-  Points points;
-  for (const std::vector<double>& point : settings.table("points")) {
-    if (point.size() != 2) settings.refuse("points");
-    points.push_back({point[0], point[1]});
-  }
+  std::vector<std::vector<double>> points = settings.table("points");
   std::ranges::sort(points);
-  return mapping({kN}, kN, [points](Lowering& lowering, const Numbers& x) {
-    return lowering.written(
-        lowering.add({.label = "interpolate", .reads = x, .make = make<Interpolate>(points)},
-                     {ValueClass::kNumber}, bytes_of(points)));
+  std::vector<double> xs;
+  std::vector<double> ys;
+  for (const std::vector<double>& point : points) {
+    if (point.size() != 2) settings.refuse("points");
+    xs.push_back(point[0]);
+    ys.push_back(point[1]);
+  }
+  const Operation operation = kernel_operation<Interpolate>("interpolate", {{"x", xs}, {"y", ys}});
+  return mapping({kN}, kN, [operation](Lowering& lowering, const Numbers& x) {
+    return lowering.compute({operation, x}, ValueClass::kNumber);
   });
 }
 

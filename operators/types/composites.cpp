@@ -297,9 +297,7 @@ Operator trigger_set(const Settings& settings) {
         lowering, in, self.inputs, self.outputs, false, [](Lowering& inner, const Streams& inputs) {
           return lower_inner_graph(inner, inputs, inner.context.scope, inner.context.slots);
         });
-    ActorPlan actor = subplan->actor_plan();
-    actor.make = cast<Trigger>(std::move(subplan));
-    return actor;
+    return std::move(subplan).actor_plan(actor_operation<Trigger>("trigger"));
   };
   return op;
 }

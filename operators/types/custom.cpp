@@ -16,10 +16,17 @@ namespace {
 
 using Steps = std::function<void(detail::CustomRows&)>;
 
-class CustomKernel final : public Kernel {
+/// A registered type's own code, of which weir knows only the type and fields that made it.
+struct UserCode {
+  [[nodiscard]] std::string spell() const { return parameters; }
+
+  Steps steps;
+  std::string parameters;
+};
+
+class CustomKernel final : public BoundKernel {
  public:
-  CustomKernel(Binding& binding, Steps steps)
-      : steps_(std::move(steps)), mask_(*binding.in_mask(0)), emitted_(*binding.out_mask(1)) {
+  explicit CustomKernel(Binding& binding) : BoundKernel(binding) {
     for (std::size_t i = 3; i < binding.node().reads.size(); ++i) inputs_.push_back(binding.in(i));
     batch_ = {{},
               binding.in(1),
@@ -53,9 +60,9 @@ class CustomKernel final : public Kernel {
     }
   }
 
-  Steps steps_;
-  const Mask& mask_;
-  Mask& emitted_;
+  Steps steps_ = binding_.parameter<UserCode>("code").steps;
+  const Mask& mask_ = *binding_.in_mask(0);
+  Mask& emitted_ = *binding_.out_mask(1);
   std::vector<const Cell*> inputs_;
   std::array<std::uint8_t, kFrameRows> rows_{};
   std::array<bool, kFrameRows> flags_{};
@@ -93,14 +100,14 @@ Operator load_custom(const std::shared_ptr<const detail::CustomType>& type,
           .lower = [type, steps](Lowering& lowering, Inputs in) -> Streams {
             std::vector<ValueId> reads = numbers_of(lowering, in);
             reads.insert(reads.begin(), type->reads_time ? in[0].time : kNone);
-            Node node =
-                lowering.stateful(type->name, stored_form(*type), in[0].mask, std::move(reads));
-            node.states = {lowering.state(type->fresh_state)};
-            node.make = make<CustomKernel>(steps);
-            const std::size_t index =
-                lowering.add(std::move(node), {ValueClass::kNumber, ValueClass::kMask});
-            lowering.declare_within(lowering.written(index, 1), in[0].mask);
-            return {lowering.scalar(in[0], lowering.written(index, 0), lowering.written(index, 1))};
+            const Structure code = Structure::of(UserCode{steps, lowering.context.op->parameters});
+            const Node& node = lowering.add(
+                lowering.stateful(kernel_operation<CustomKernel>("registered", {{"code", code}}),
+                                  stored_form(*type), in[0].mask, reads,
+                                  {lowering.state(type->fresh_state)}),
+                {ValueClass::kNumber, ValueClass::kMask});
+            lowering.declare_within(node.writes[1], in[0].mask);
+            return {lowering.scalar(in[0], node.writes[0], node.writes[1])};
           }};
 }
 

@@ -43,14 +43,16 @@ ValueId fold(Lowering& lowering, Math function, const std::vector<ValueId>& colu
   return result;
 }
 
-ActorPlan numeric_actor(Lowering& lowering, Inputs inputs, ActorPlan::Factory make, bool holds) {
+ActorPlan numeric_actor(Lowering& lowering, Inputs inputs, Operation operation, bool holds) {
   Stream like;
   for (const Stream& input : inputs) {
     if (input.silent()) continue;
     lowering.require_number(input.columns.front());
     like = input;
   }
-  return {{lowering.scalar(like, kNone)}, std::vector<bool>(inputs.size(), holds), std::move(make)};
+  return {{lowering.scalar(like, kNone)},
+          std::vector<bool>(inputs.size(), holds),
+          std::move(operation)};
 }
 
 FieldSpec ports_field(std::int64_t least) {

@@ -45,7 +45,7 @@ std::vector<ValueId> numbers_of(Lowering& lowering, Inputs inputs);
 ValueId fold(Lowering& lowering, Math function, const std::vector<ValueId>& columns);
 
 /// For an actor from numbers to a number, whose inputs either all hold messages or none.
-ActorPlan numeric_actor(Lowering& lowering, Inputs inputs, ActorPlan::Factory make, bool holds);
+ActorPlan numeric_actor(Lowering& lowering, Inputs inputs, Operation operation, bool holds);
 
 FieldSpec ports_field(std::int64_t least);
 

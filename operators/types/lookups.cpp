@@ -9,7 +9,7 @@ namespace {
 
 class Variable final : public Actor {
  public:
-  Variable(const Seat& seat, double fallback) : Actor(seat), fallback_(fallback) {}
+  using Actor::Actor;
 
   void run(std::byte* /*state*/) override {
     Inbox& values = in(0);
@@ -25,7 +25,7 @@ class Variable final : public Actor {
   }
 
  private:
-  double fallback_;
+  double fallback_ = operation().get<double>("default");
 };
 
 /// A table from number to number, with linear probing. No key or value in it is NaN.
@@ -117,14 +117,8 @@ class KeyedVariable final : public Actor {
     std::optional<Time> heartbeat;
     std::optional<Time> updated;
   };
-  struct Options {
-    bool looks_up;
-    double fallback;
-    Kind key_kind = Kind::kNumber;
-    Kind value_kind = Kind::kNumber;
-  };
 
-  KeyedVariable(const Seat& seat, Options options) : Actor(seat), options_(options) {}
+  using Actor::Actor;
 
   void run(std::byte* bytes) override {
     State& state = *reinterpret_cast<State*>(bytes);
@@ -138,8 +132,7 @@ class KeyedVariable final : public Actor {
       const Time time = time_of(updates.front());
       while (!in(1).empty() && time_of(in(1).front()) < time) answer(state);
       const Cell* cells = updates.front() + kValueCell;
-      state.table.set(number_of(cells[0], options_.key_kind),
-                      number_of(cells[1], options_.value_kind), store());
+      state.table.set(number_of(cells[0], key_kind_), number_of(cells[1], value_kind_), store());
       state.updated = time;
     }
     while (!in(1).empty() && time_of(in(1).front()) <= std::max(state.heartbeat, state.updated))
@@ -179,57 +172,55 @@ class KeyedVariable final : public Actor {
     const Time time = time_of(in(1).front());
     const std::int64_t tag = tag_of(in(1).front());
     in(1).pop();
-    emit_number(time, tag, options_.looks_up ? found.value_or(options_.fallback) : found ? 1 : 0);
+    emit_number(time, tag, looks_up_ ? found.value_or(fallback_) : found ? 1 : 0);
   }
 
-  Options options_;
+  bool looks_up_ = operation().get<bool>("looks up");
+  double fallback_ = operation().get<double>("default");
+  Kind key_kind_ = operation().get<Kind>("key");
+  Kind value_kind_ = operation().get<Kind>("value");
 };
 
 Operator keyed_variable(const Settings& settings) {
-  const KeyedVariable::Options given{settings.choice("mode", {"exists", "lookup"}) == 1,
-                                     settings.number("default_value")};
-  return {.inputs = {kV, kN, kN},
-          .controls = 2,
-          .outputs = {given.looks_up ? kN : kB},
-          .intake = Intake::kQueued,
-          .clock_input = 1,
-          .needs_order = true,
-          .order_sensitive = true,
-          .act = [given](Lowering& lowering, Inputs in) {
-            KeyedVariable::Options options = given;
-            if (!in[0].silent()) {
-              lowering.require_number(lowering.column(in[0], 1, "i1"));
-              lowering.require_number(in[0].columns[0]);
-              options.key_kind = in[0].columns[0].kind;
-              options.value_kind = in[0].columns[1].kind;
-            }
-            ActorPlan actor =
-                numeric_actor(lowering, in.subspan(1, 1), cast<KeyedVariable>(options), true);
-            actor.holds = {false, true, false};
-            actor.keep(lowering, KeyedVariable::State{}, KeyedVariable::part());
-            return actor;
-          }};
+  const bool looks_up = settings.choice("mode", {"exists", "lookup"}) == 1;
+  return {
+      .inputs = {kV, kN, kN},
+      .controls = 2,
+      .outputs = {looks_up ? kN : kB},
+      .intake = Intake::kQueued,
+      .clock_input = 1,
+      .needs_order = true,
+      .order_sensitive = true,
+      .act = [looks_up, fallback = settings.number("default_value")](Lowering& lowering,
+                                                                     Inputs in) {
+        if (!in[0].silent()) {
+          lowering.require_number(lowering.column(in[0], 1, "i1"));
+          lowering.require_number(in[0].columns[0]);
+        }
+        const auto kind = [&](std::size_t i) {
+          return in[0].silent() ? Kind::kNumber : in[0].columns[i].kind;
+        };
+        const Operation table = actor_operation<KeyedVariable>(
+            "table",
+            {{"looks up", looks_up}, {"default", fallback}, {"key", kind(0)}, {"value", kind(1)}});
+        ActorPlan actor = numeric_actor(lowering, in.subspan(1, 1), table, true);
+        actor.holds = {false, true, false};
+        actor.keep(lowering, KeyedVariable::State{}, KeyedVariable::part());
+        return actor;
+      }};
 }
 
 /// Its state is a ring of the best rows, best first, which never wraps.
 class TopK final : public Actor {
  public:
-  struct Options {
-    std::size_t k;
-    std::size_t score_index;
-    bool descending;
-    Kind score_kind = Kind::kNumber;
-  };
-
-  TopK(const Seat& seat, Options options)
-      : Actor(seat), options_(options), shape_(in(0).shape()), message_(shape_.cells) {}
+  using Actor::Actor;
 
   void run(std::byte* state) override {
     MessageRing& best = *reinterpret_cast<MessageRing*>(state);
     while (!in(0).empty()) {
       shape_.copy(in(0).front(), message_.data());
       in(0).pop();
-      if (shape_.is_missing(message_.data(), options_.score_index)) continue;
+      if (shape_.is_missing(message_.data(), score_index_)) continue;
       insert(best, message_.data());
       for (std::size_t i = 0; i < best.size; ++i) {
         const Cell* row = best.at(i, shape_.cells);
@@ -253,24 +244,24 @@ class TopK final : public Actor {
 
   void load(std::size_t /*part*/, std::byte* state, RecordReader& stored) override {
     MessageRing& best = *reinterpret_cast<MessageRing*>(state);
-    for (std::size_t left = stored.length(options_.k); left > 0; --left) {
+    for (std::size_t left = stored.length(k_); left > 0; --left) {
       shape_.load(best.push(shape_.cells, store()), stored, store());
     }
   }
 
  private:
   [[nodiscard]] bool beats(const Cell* held, const Cell* fresh) const noexcept {
-    const double a = number_of(held[kValueCell + options_.score_index], options_.score_kind);
-    const double b = number_of(fresh[kValueCell + options_.score_index], options_.score_kind);
-    return (options_.descending ? a > b : a < b) || (b != b && a == a);
+    const double a = number_of(held[kValueCell + score_index_], score_kind_);
+    const double b = number_of(fresh[kValueCell + score_index_], score_kind_);
+    return (descending_ ? a > b : a < b) || (b != b && a == a);
   }
 
   void insert(MessageRing& best, const Cell* fresh) {
     const std::size_t stride = shape_.cells;
     std::size_t rank = 0;
     while (rank < best.size && beats(best.at(rank, stride), fresh)) ++rank;
-    if (rank == options_.k) return;
-    if (best.size == options_.k) {
+    if (rank == k_) return;
+    if (best.size == k_) {
       shape_.drop_text(best.at(best.size - 1, stride), store());
     } else {
       best.push(stride, store());
@@ -282,23 +273,28 @@ class TopK final : public Actor {
     shape_.keep_text(place, store());
   }
 
-  Options options_;
-  const MessageShape& shape_;
-  std::vector<Cell> message_;
+  std::size_t k_ = operation().get<std::size_t>("k");
+  std::size_t score_index_ = operation().get<std::size_t>("column");
+  Kind score_kind_ = operation().get<Kind>("score");
+  bool descending_ = operation().get<bool>("descending");
+  const MessageShape& shape_ = in(0).shape();
+  std::vector<Cell> message_ = std::vector<Cell>(shape_.cells);
 };
 
 Operator top_k(const Settings& settings) {
-  const TopK::Options given{settings.size("k"), settings.size("score_index"),
-                            settings.says_true("descending")};
+  const std::size_t k = settings.size("k");
+  const std::size_t index = settings.size("score_index");
   return {.inputs = {kV},
           .outputs = {kV},
           .pace = Pace::kAny,
-          .act = [given](Lowering& lowering, Inputs in) {
-            const StreamColumn& score = lowering.column(in[0], given.score_index, "score_index");
+          .act = [k, index, descending = settings.says_true("descending")](Lowering& lowering,
+                                                                           Inputs in) {
+            const StreamColumn& score = lowering.column(in[0], index, "score_index");
             lowering.require_number(score);
-            TopK::Options options = given;
-            options.score_kind = score.kind;
-            ActorPlan actor{{in[0]}, {false}, cast<TopK>(options)};
+            const Operation best = actor_operation<TopK>(
+                "best rows",
+                {{"k", k}, {"column", index}, {"score", score.kind}, {"descending", descending}});
+            ActorPlan actor{{in[0]}, {false}, best};
             actor.keep(lowering, MessageRing{},
                        Part("best rows", {list_of("best", MessageShape::fields(in[0], true))}));
             return actor;
@@ -306,20 +302,9 @@ Operator top_k(const Settings& settings) {
 }
 
 /// Its state is a message with the last value of each column of i2, and the latest time among them.
-class Latest final : public Kernel {
+class Latest final : public BoundKernel {
  public:
-  Latest(Binding& binding, const Stream& values, const Stream& answers, bool by_time)
-      : rows_(*binding.in_mask(0)),
-        slots_(binding.in(1)),
-        queries_(*binding.in_mask(2)),
-        query_times_(by_time ? binding.in(3) : nullptr),
-        value_times_(binding.in(4)),
-        values_(values, true, binding.plan(), binding.frame()),
-        answers_(answers, true, binding.plan(), binding.frame()),
-        last_(binding.state<Cell>(0)),
-        last_time_(binding.state<Time>(1)),
-        store_(binding.store()),
-        fresh_(values_.shape().cells) {}
+  using BoundKernel::BoundKernel;
 
   void run(std::size_t rows) override {
     answers_.clear(rows);
@@ -363,17 +348,19 @@ class Latest final : public Kernel {
     }
   }
 
-  const Mask& rows_;
-  const Cell* slots_;
-  const Mask& queries_;
-  const Cell* query_times_;  // Null if times mean nothing.
-  const Cell* value_times_;
-  StreamAccess values_;
-  StreamAccess answers_;
-  InSlot<Cell> last_;
-  InSlot<Time> last_time_;
-  Store& store_;
-  std::vector<Cell> fresh_;
+  const Mask& rows_ = *binding_.in_mask(0);
+  const Cell* slots_ = binding_.in(1);
+  const Mask& queries_ = *binding_.in_mask(2);
+  const Cell* query_times_ = binding_.parameter<bool>("by time") ? binding_.in(3) : nullptr;
+  const Cell* value_times_ = binding_.in(4);
+  StreamAccess values_{binding_.parameter<Stream>("values"), true, binding_.plan(),
+                       binding_.frame()};
+  StreamAccess answers_{binding_.parameter<Stream>("answers"), true, binding_.plan(),
+                        binding_.frame()};
+  InSlot<Cell> last_ = binding_.state<Cell>(0);
+  InSlot<Time> last_time_ = binding_.state<Time>(1);
+  Store& store_ = binding_.store();
+  std::vector<Cell> fresh_ = std::vector<Cell>(values_.shape().cells);
 };
 
 Streams lower_latest(Lowering& lowering, Inputs in) {
@@ -382,19 +369,24 @@ Streams lower_latest(Lowering& lowering, Inputs in) {
   values.time = values.tag = kNone;
   std::vector<ValueId> reads{in[0].mask, in[0].time, in[1].time};
   list_values(values, reads);
-  Node node = lowering.stateful("latest", Part("latest", MessageShape::fields(values, true)),
-                                lowering.either(in[0].mask, values.mask), std::move(reads));
-  const Stream answers = lowering.fresh_stream(values, true, node.writes);
+  const ValueId rows = lowering.either(in[0].mask, values.mask);
+  std::vector<ValueId> writes;
+  const Stream answers = lowering.fresh_stream(values, true, writes);
 
   const MessageShape shape(values, true);
   std::vector<std::byte> nothing_yet(shape.cells * sizeof(Cell), std::byte{0xFF});
   std::fill_n(nothing_yet.begin(), (kValueCell + shape.width) * sizeof(Cell), std::byte{0});
-  node.states = {lowering.state(std::move(nothing_yet)), lowering.state(kEarliest)};
+  const Operation latest = kernel_operation<Latest>(
+      "latest", {{"values", Structure::of(values)},
+                 {"answers", Structure::of(answers)},
+                 {"by time", lowering.compilation.order != Order::kArrival}});
+  Node node =
+      lowering.stateful(latest, Part("latest", MessageShape::fields(values, true)), rows, reads,
+                        {lowering.state(std::move(nothing_yet)), lowering.state(kEarliest)});
   // A part of its own, which a snapshot may lack.
   node.parts.push_back(std::make_shared<Part>(Part("latest time").integer("time", 0, 1)));
   lowering.own_incidental(*node.parts.back(), lowering.stored_id());
-  node.make = make<Latest>(values, answers, lowering.compilation.order != Order::kArrival);
-  lowering.add(std::move(node), {});
+  lowering.add(std::move(node)).writes = writes;
 
   Stream out = in[0];
   out.columns.insert(out.columns.end(), answers.columns.begin(), answers.columns.end());
@@ -431,7 +423,9 @@ void define_lookups(TypeList& types) {
                   .clock_input = 1,
                   .needs_order = true,
                   .act = [value = settings.number("default_value")](Lowering& lowering, Inputs in) {
-                    return numeric_actor(lowering, in, cast<Variable>(value), true);
+                    return numeric_actor(
+                        lowering, in, actor_operation<Variable>("variable", {{"default", value}}),
+                        true);
                   }};
             });
   types.add(

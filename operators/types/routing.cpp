@@ -106,7 +106,7 @@ Operator multiplexer(const Settings& settings) {
     return {lowering.scalar(in[0], value, mask)};
   };
   op.act = [](Lowering& lowering, Inputs in) {
-    return numeric_actor(lowering, in, cast<Multiplex>(), true);
+    return numeric_actor(lowering, in, actor_operation<Multiplex>("multiplex"), true);
   };
   return op;
 }

@@ -10,7 +10,7 @@
 namespace weir {
 namespace {
 
-class Bars final : public Kernel {
+class Bars final : public BoundKernel {
  public:
   static constexpr std::array kColumns{"start", "first", "max", "min", "last", "sum", "count"};
 
@@ -38,21 +38,7 @@ class Bars final : public Kernel {
         .number("count", offsetof(Bar, count));
   }
 
-  /// `round` is the first of the final advances that may close a bar before its end.
-  Bars(Binding& binding, std::shared_ptr<const BarGrid> grid, Time round)
-      : rows_(*binding.in_mask(0)),
-        slots_(binding.in(1)),
-        inputs_(*binding.in_mask(2)),
-        times_(binding.in(3)),
-        values_(binding.in(4)),
-        advances_(binding.in_mask(5)),
-        horizons_(binding.in(6)),
-        advance_times_(binding.in(7)),
-        closed_(*binding.out_mask(0)),
-        closing_times_(binding.out(1)),
-        bar_(binding.state<Bar>(0)),
-        grid_(std::move(grid)),
-        round_(round) {
+  explicit Bars(Binding& binding) : BoundKernel(binding) {
     for (std::size_t i = 0; i < out_.size(); ++i) out_[i] = binding.out(2 + i);
   }
 
@@ -108,47 +94,46 @@ class Bars final : public Kernel {
     compensated_add(bar.sum, bar.compensation, x);
   }
 
-  const Mask& rows_;
-  const Cell* slots_;
-  const Mask& inputs_;
-  const Cell* times_;
-  const Cell* values_;
-  const Mask* advances_;
-  const Cell* horizons_;
-  const Cell* advance_times_;
-  Mask& closed_;
-  Cell* closing_times_;
+  const Mask& rows_ = *binding_.in_mask(0);
+  const Cell* slots_ = binding_.in(1);
+  const Mask& inputs_ = *binding_.in_mask(2);
+  const Cell* times_ = binding_.in(3);
+  const Cell* values_ = binding_.in(4);
+  const Mask* advances_ = binding_.in_mask(5);
+  const Cell* horizons_ = binding_.in(6);
+  const Cell* advance_times_ = binding_.in(7);
+  Mask& closed_ = *binding_.out_mask(0);
+  Cell* closing_times_ = binding_.out(1);
   std::array<Cell*, kColumns.size()> out_{};
-  InSlot<Bar> bar_;
-  std::shared_ptr<const BarGrid> grid_;
-  Time round_;
+  InSlot<Bar> bar_ = binding_.state<Bar>(0);
+  const BarGrid* grid_ = &binding_.parameter<BarGrid>("grid");
+  /// The first of the final advances that may close a bar before its end.
+  Time round_ = binding_.parameter<Time>("round");
   BarGrid::Span recent_{};
 };
 
-Streams lower_bars(Lowering& lowering, const Stream& in,
-                   const std::shared_ptr<const BarGrid>& grid) {
+Streams lower_bars(Lowering& lowering, const Stream& in, const BarGrid& grid) {
   const Stream advance = lowering.context.advance;
   // Any Bars that was lowered earlier may feed this one.
   const Time round = lowering.context.input_times ? 0 : std::ssize(lowering.compilation.grids);
   if (!advance.silent()) {
-    lowering.compilation.grids.push_back(grid);
+    lowering.compilation.grids.push_back(std::make_shared<const BarGrid>(grid));
     lowering.compilation.bars_follow_input &= lowering.context.input_times;
   }
-  Node node =
-      lowering.stateful("bars", Bars::part(), lowering.either(in.mask, advance.mask),
-                        {in.mask, in.time, lowering.number(in), advance.mask,
-                         advance.silent() ? kNone : advance.columns.front().value, advance.time});
-  node.states = {lowering.state<Bars::Bar>()};
-  node.make = make<Bars>(grid, round);
+  Node node = lowering.stateful(
+      kernel_operation<Bars>("bars", {{"grid", Structure::of(grid)}, {"round", round}}),
+      Bars::part(), lowering.either(in.mask, advance.mask),
+      {in.mask, in.time, lowering.number(in), advance.mask,
+       advance.silent() ? kNone : advance.columns.front().value, advance.time},
+      {lowering.state<Bars::Bar>()});
   std::vector writes(2 + Bars::kColumns.size(), ValueClass::kNumber);
   writes[0] = ValueClass::kMask;
   writes[1] = writes[2] = ValueClass::kBits;
-  const std::size_t index = lowering.add(std::move(node), writes);
+  const std::vector<ValueId> values = lowering.add(std::move(node), writes).writes;
 
-  Stream out{lowering.written(index, 0), lowering.written(index, 1),
-             lowering.choose(in.mask, in.tag, advance.tag)};
+  Stream out{values[0], values[1], lowering.choose(in.mask, in.tag, advance.tag)};
   for (const char* name : Bars::kColumns)
-    out.columns.push_back({name, Kind::kNumber, lowering.written(index, 2 + out.columns.size())});
+    out.columns.push_back({name, Kind::kNumber, values[2 + out.columns.size()]});
   out.columns.front().kind = Kind::kInt64;
   out.columns.front().is_time = true;
   return {out};
@@ -164,11 +149,9 @@ Operator bars(const Settings& settings) {
           .lower = [zone, interval = settings.duration("interval")](Lowering& lowering, Inputs in) {
             const Time ticks = lowering.ticks(interval, "field 'interval'");
             try {
+              const std::int64_t tick_ns = lowering.compilation.schema.tick.count();
               return lower_bars(lowering, in[0],
-                                zone.empty()
-                                    ? std::make_shared<const BarGrid>(ticks)
-                                    : std::make_shared<const BarGrid>(
-                                          ticks, zone, lowering.compilation.schema.tick.count()));
+                                zone.empty() ? BarGrid(ticks) : BarGrid(ticks, zone, tick_ns));
             } catch (const std::invalid_argument& problem) {
               lowering.fail("field 'timezone' (\"" + zone + "\") " + problem.what());
             }

@@ -13,14 +13,9 @@ namespace {
 /// Wide enough for a grid time beyond the last tick.
 using WideTime = __int128_t;
 
-class Shift final : public Kernel {
+class Shift final : public BoundKernel {
  public:
-  Shift(Binding& binding, Time shift, std::string place)
-      : mask_(*binding.in_mask(0)),
-        in_(binding.in(1)),
-        out_(binding.out(0)),
-        shift_(shift),
-        place_(std::move(place)) {}
+  using BoundKernel::BoundKernel;
 
   /// Negative if there is no such time.
   static Cell shifted(Cell /*mask*/, Cell time, Cell shift) noexcept {
@@ -37,16 +32,16 @@ class Shift final : public Kernel {
 
  private:
   [[noreturn]] void refuse(Time time) const {
-    throw Error(ErrorCode::kData,
-                fmt::format("{}: field 'shift' of {} takes the time {} {}", place_, shift_, time,
-                            shift_ > 0 && time > 0 ? "beyond 64 bits" : "below zero"));
+    throw Error(
+        ErrorCode::kData,
+        fmt::format("{}: field 'shift' of {} takes the time {} {}", binding_.node().place, shift_,
+                    time, shift_ > 0 && time > 0 ? "beyond 64 bits" : "below zero"));
   }
 
-  const Mask& mask_;
-  const Cell* in_;
-  Cell* out_;
-  Time shift_;
-  std::string place_;
+  const Mask& mask_ = *binding_.in_mask(0);
+  const Cell* in_ = binding_.in(1);
+  Cell* out_ = binding_.out(0);
+  Time shift_ = binding_.parameter<Time>("ticks");
 };
 
 Operator time_shift(const Settings& settings) {
@@ -57,30 +52,20 @@ Operator time_shift(const Settings& settings) {
           .lower = [shift = settings.integer("shift")](Lowering& lowering, Inputs in) -> Streams {
             lowering.compilation.uses_durations = true;
             Stream out = in[0];
-            out.time = lowering.written(
-                lowering.add({.label = fmt::format("shift time by {}", shift),
-                              .reads = {out.mask, out.time},
-                              .kept = true,  // It may fail.
-
-                              .make = make<Shift>(shift, lowering.place()),
-                              .on_cells = {Shift::shifted, {0, 0, to_cell(shift)}}},
-                             {ValueClass::kBits}));
+            out.time = lowering.compute(
+                {.operation = kernel_operation<Shift>("shift time", {{"ticks", shift}}),
+                 .reads = {out.mask, out.time},
+                 .kept = true,  // It may fail.
+                 .on_cells = {Shift::shifted, {0, 0, to_cell(shift)}}},
+                ValueClass::kBits);
             return {out};
           }};
 }
 
 /// The ring holds each message as two cells: its time, then its value.
-class FindPeaks final : public Kernel {
+class FindPeaks final : public BoundKernel {
  public:
-  FindPeaks(Binding& binding, std::size_t size)
-      : ring_(binding, 2 * size),
-        mask_(*binding.in_mask(0)),
-        slots_(binding.in(1)),
-        times_(binding.in(2)),
-        values_(binding.in(3)),
-        peaks_(*binding.out_mask(0)),
-        peak_times_(binding.out(1)),
-        peak_values_(binding.out(2)) {}
+  using BoundKernel::BoundKernel;
 
   void run(std::size_t rows) override {
     filter_rows(mask_, peaks_, rows, [&](std::size_t row) {
@@ -124,14 +109,14 @@ class FindPeaks final : public Kernel {
     return true;
   }
 
-  Ring ring_;
-  const Mask& mask_;
-  const Cell* slots_;
-  const Cell* times_;
-  const Cell* values_;
-  Mask& peaks_;
-  Cell* peak_times_;
-  Cell* peak_values_;
+  Ring ring_{binding_, 2};
+  const Mask& mask_ = *binding_.in_mask(0);
+  const Cell* slots_ = binding_.in(1);
+  const Cell* times_ = binding_.in(2);
+  const Cell* values_ = binding_.in(3);
+  Mask& peaks_ = *binding_.out_mask(0);
+  Cell* peak_times_ = binding_.out(1);
+  Cell* peak_values_ = binding_.out(2);
 };
 
 Operator peak_detector(const Settings& settings) {
@@ -143,15 +128,13 @@ Operator peak_detector(const Settings& settings) {
           .lower = [size](Lowering& lowering, Inputs in) -> Streams {
             const Part part("peak window",
                             {list_of("values", {{"time", FieldType::kInteger}, {"value"}})});
-            Node node = lowering.stateful(fmt::format("peaks among the last {}", size), part,
-                                          in[0].mask, {in[0].time, lowering.number(in[0])});
-            node.states = Ring::states(lowering, 2 * size);
-            node.make = make<FindPeaks>(size);
-            const std::size_t index = lowering.add(
-                std::move(node), {ValueClass::kMask, ValueClass::kBits, ValueClass::kNumber}, "");
-            Stream out =
-                lowering.scalar(in[0], lowering.written(index, 2), lowering.written(index, 0));
-            out.time = lowering.written(index, 1);
+            const Operation peaks = kernel_operation<FindPeaks>("peaks", {{"rows", size}});
+            const std::vector reads{in[0].time, lowering.number(in[0])};
+            const Node& node = lowering.find_or_add(
+                lowering.stateful(peaks, part, in[0].mask, reads, Ring::states(lowering, 2 * size)),
+                {ValueClass::kMask, ValueClass::kBits, ValueClass::kNumber});
+            Stream out = lowering.scalar(in[0], node.writes[2], node.writes[0]);
+            out.time = node.writes[1];
             return {out};
           }};
 }
@@ -180,7 +163,7 @@ struct Grid {
   }
 
   Time interval;
-  std::optional<Time> t0;
+  const Time* t0;  // Null if the input sets it.
 };
 
 class ResampleConstant final : public Actor {
@@ -197,8 +180,7 @@ class ResampleConstant final : public Actor {
         .flag("started", offsetof(State, started));
   }
 
-  ResampleConstant(const Seat& seat, Grid grid, bool snap_first)
-      : Actor(seat), grid_(grid), snap_first_(snap_first) {}
+  using Actor::Actor;
 
   void run(std::byte* bytes) override {
     State& state = *reinterpret_cast<State*>(bytes);
@@ -223,8 +205,8 @@ class ResampleConstant final : public Actor {
     return grid_.floor(time) + (snap_first_ ? 0 : grid_.interval);
   }
 
-  Grid grid_;
-  bool snap_first_;
+  Grid grid_{operation().get<Time>("interval"), operation().find<Time>("t0")};
+  bool snap_first_ = operation().get<bool>("snap first");
 };
 
 class ResampleHermite final : public Actor {
@@ -245,7 +227,7 @@ class ResampleHermite final : public Actor {
     return part;
   }
 
-  ResampleHermite(const Seat& seat, Grid grid) : Actor(seat), grid_(grid) {}
+  using Actor::Actor;
 
   void run(std::byte* bytes) override {
     State& state = *reinterpret_cast<State*>(bytes);
@@ -283,24 +265,26 @@ class ResampleHermite final : public Actor {
            (u3 - u2) * m1;
   }
 
-  Grid grid_;
+  Grid grid_{operation().get<Time>("interval"), operation().find<Time>("t0")};
 };
 
-template <class Resampler, class... Extra>
-Operator resampler(const Settings& settings, Extra... extra) {
-  const std::optional<Time> t0 =
-      settings.has("t0") ? std::optional(settings.integer("t0")) : std::nullopt;
-  return {.inputs = {kN},
-          .outputs = {kN},
-          .pace = Pace::kRising,
-          .shifts_time = true,
-          .needs_order = true,
-          .act = [=, interval = settings.duration("interval")](Lowering& lowering, Inputs in) {
-            const Grid grid{lowering.ticks(interval, "field 'interval'"), t0};
-            ActorPlan actor = numeric_actor(lowering, in, cast<Resampler>(grid, extra...), false);
-            actor.keep(lowering, typename Resampler::State{}, Resampler::part());
-            return actor;
-          }};
+template <class Resampler>
+Operator resampler(const Settings& settings, const char* name,
+                   std::vector<NodeParameter> parameters) {
+  if (settings.has("t0")) parameters.push_back({"t0", settings.integer("t0")});
+  return {
+      .inputs = {kN},
+      .outputs = {kN},
+      .pace = Pace::kRising,
+      .shifts_time = true,
+      .needs_order = true,
+      .act = [=, interval = settings.duration("interval")](Lowering& lowering, Inputs in) {
+        Operation operation = actor_operation<Resampler>(name, parameters);
+        operation.parameters.push_back({"interval", lowering.ticks(interval, "field 'interval'")});
+        ActorPlan actor = numeric_actor(lowering, in, operation, false);
+        actor.keep(lowering, typename Resampler::State{}, Resampler::part());
+        return actor;
+      }};
 }
 
 }  // namespace
@@ -330,11 +314,14 @@ void define_timing(TypeList& types) {
                  .or_else("0")
                  .as("0 or 1")},
             [](const Settings& settings) {
-              return resampler<ResampleConstant>(settings, settings.boolean("snapFirst"));
+              return resampler<ResampleConstant>(settings, "resample",
+                                                 {{"snap first", settings.boolean("snapFirst")}});
             });
   types.add("ResamplerHermite", "number → number",
             "A cubic through the last four inputs, at each time of a regular grid.", {interval, t0},
-            resampler<ResampleHermite>);
+            [](const Settings& settings) {
+              return resampler<ResampleHermite>(settings, "resample cubically", {});
+            });
 }
 
 }  // namespace weir

@@ -23,7 +23,7 @@ BarGrid::Span clamped(Wide start, Wide end) {
 }  // namespace
 
 BarGrid::BarGrid(Time interval, const std::string& zone, std::int64_t tick_ns)
-    : interval_(interval) {
+    : interval_(interval), origin_("midnight in " + zone) {
   if (tick_ns <= 0 || 1'000'000'000 % tick_ns != 0) {
     throw std::invalid_argument(
         "needs time in seconds or a fraction of one (--time-unit, Schema::tick)");

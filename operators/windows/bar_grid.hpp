@@ -19,14 +19,18 @@ class BarGrid {
     Time end;
   };
 
-  explicit BarGrid(Time interval) noexcept : interval_(interval) {}
+  explicit BarGrid(Time interval) : interval_(interval) {}
   /// Throws std::invalid_argument for an unknown zone, or an interval that it cannot align.
   BarGrid(Time interval, const std::string& zone, std::int64_t tick_ns);
 
   [[nodiscard]] Span around(Time time) const;
+  [[nodiscard]] std::string spell() const {
+    return std::to_string(interval_) + " ticks from " + origin_;
+  }
 
  private:
   Time interval_;
+  std::string origin_ = "the epoch";
   std::optional<NamedZone> zone_;
   std::int64_t ticks_per_second_ = 0;
 };

@@ -1,16 +1,11 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cstring>
-#include <memory>
 
 #include "operators/base/prefetch.hpp"
 #include "operators/windows/windows.hpp"
 
 namespace weir {
 namespace {
-
-using Coefficients = std::shared_ptr<const std::vector<double>>;
 
 /// The last `size` values, newest first and in one run. They creep down a buffer with some slack,
 /// and move back up when they reach its start.
@@ -91,13 +86,8 @@ class History {
   Store* store_;
 };
 
-// The coefficients belong to the node's factory, which outlives its kernels.
-
 struct FiniteResponse {
   static constexpr bool kWarmsUp = true;
-
-  FiniteResponse(Binding& binding, const Coefficients& coefficients)
-      : inputs(binding, 0, coefficients->size()), b(*coefficients) {}
 
   bool step(Slot slot, double x, double& y) const {
     double* values = inputs.add(slot);
@@ -119,19 +109,14 @@ struct FiniteResponse {
   void save(Slot slot, RecordWriter& out) const { inputs.save(slot, out); }
   void load(Slot slot, RecordReader& in) const { inputs.load(slot, in); }
 
-  History inputs;
-  std::span<const double> b;
+  Binding& binding;
+  std::span<const double> b = binding.parameter<std::vector<double>>("b");
+  History inputs{binding, 0, b.size()};
   DotProduct dot = best_dot_product();
 };
 
 struct InfiniteResponse {
   static constexpr bool kWarmsUp = true;
-
-  InfiniteResponse(Binding& binding, const Coefficients& forward, const Coefficients& feedback)
-      : inputs(binding, 0, forward->size()),
-        outputs(binding, 2, feedback->size()),
-        b(*forward),
-        a(*feedback) {}
 
   bool step(Slot slot, double x, double& y) const {
     inputs.push(slot, x);
@@ -167,15 +152,12 @@ struct InfiniteResponse {
     outputs.load(slot, in);
   }
 
-  History inputs;
-  History outputs;
-  std::span<const double> b;
-  std::span<const double> a;
+  Binding& binding;
+  std::span<const double> b = binding.parameter<std::vector<double>>("b");
+  std::span<const double> a = binding.parameter<std::vector<double>>("a");
+  History inputs{binding, 0, b.size()};
+  History outputs{binding, 2, a.size()};
 };
-
-Coefficients share(const std::vector<double>& values) {
-  return std::make_shared<const std::vector<double>>(values);
-}
 
 }  // namespace
 
@@ -183,9 +165,8 @@ Computed finite_response(Lowering& lowering, ValueId mask, ValueId x,
                          const std::vector<double>& b) {
   std::vector<StateId> states;
   History::add_states(lowering, b.size(), states);
-  return add_row_kernel<FiniteResponse>(lowering, fmt::format("FIR of {} taps", b.size()),
-                                        Part("FIR", {list_of("inputs", {{"value"}})}), mask, {x},
-                                        states, bytes_of(b), share(b));
+  const Part part("FIR", {list_of("inputs", {{"value"}})});
+  return add_row_kernel<FiniteResponse>(lowering, mask, {x}, {"FIR", {{"b", b}}, part, states});
 }
 
 Computed infinite_response(Lowering& lowering, ValueId mask, ValueId x,
@@ -193,10 +174,9 @@ Computed infinite_response(Lowering& lowering, ValueId mask, ValueId x,
   std::vector<StateId> states;
   History::add_states(lowering, b.size(), states);
   History::add_states(lowering, a.size(), states);
-  return add_row_kernel<InfiniteResponse>(
-      lowering, fmt::format("IIR of {} and {} taps", b.size(), a.size()),
-      Part("IIR", {list_of("inputs", {{"value"}}), list_of("outputs", {{"value"}})}), mask, {x},
-      states, bytes_of(b) + bytes_of(a), share(b), share(a));
+  const Part part("IIR", {list_of("inputs", {{"value"}}), list_of("outputs", {{"value"}})});
+  return add_row_kernel<InfiniteResponse>(lowering, mask, {x},
+                                          {"IIR", {{"b", b}, {"a", a}}, part, states});
 }
 
 }  // namespace weir

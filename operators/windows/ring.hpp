@@ -29,10 +29,11 @@ class Ring {
             size <= kLongestInSlot ? lowering.state(0.0, size) : lowering.state<Cell*>(nullptr)};
   }
 
-  Ring(Binding& binding, std::size_t size)
+  /// It has `width` cells for each of the node's parameter "rows".
+  explicit Ring(Binding& binding, std::size_t width = 1)
       : cursor_(binding.state<Cursor>(0)),
         offset_(binding.state<Cell>(1).offset),
-        size_(static_cast<std::uint32_t>(size)),
+        size_(static_cast<std::uint32_t>(width * binding.parameter<std::size_t>("rows"))),
         store_(&binding.store()) {}
 
   [[nodiscard]] std::uint32_t size() const noexcept { return size_; }

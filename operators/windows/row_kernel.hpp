@@ -17,22 +17,15 @@ struct Computed {
   ValueId ready;
 };
 
-/// The one loop for operators from a number to a number. `Op` is made from the Binding and its
-/// settings, and has `bool step(Slot, double x, double& y) const`, which says if y is ready.
-/// If it reads more columns than x, its step also takes the row. It may have release(), save() and
-/// load(), as a Kernel does, and prefetch(Slot) for state beyond the slot's small pieces.
+/// The one loop for operators from a number to a number. `Op` is an aggregate that starts
+/// with its Binding, and has `bool step(Slot, double x, double& y) const`, which says if y is
+/// ready. If it reads more columns than x, its step also takes the row. It may have release(),
+/// save() and load(), as a Kernel does, and prefetch(Slot) for state beyond the slot's small
+/// pieces.
 template <class Op>
-class RowKernel final : public Kernel {
+class RowKernel final : public BoundKernel {
  public:
-  template <class... Settings>
-  explicit RowKernel(Binding& binding, const Settings&... settings)
-      : op_(binding, settings...),
-        store_(binding.store()),
-        mask_(*binding.in_mask(0)),
-        slots_(binding.in(1)),
-        in_(binding.in(2)),
-        out_(binding.out(0)),
-        ready_(Op::kWarmsUp ? binding.out_mask(1) : nullptr) {}
+  using BoundKernel::BoundKernel;
 
   [[gnu::flatten]] void run(std::size_t rows) override {
     if constexpr (requires { op_.prefetch(Slot{}); }) {
@@ -65,30 +58,38 @@ class RowKernel final : public Kernel {
   }
 
  private:
-  Op op_;
-  const Store& store_;
-  const Mask& mask_;
-  const Cell* slots_;
-  const Cell* in_;
-  Cell* out_;
-  Mask* ready_;
+  Op op_{binding_};
+  const Store& store_ = binding_.store();
+  const Mask& mask_ = *binding_.in_mask(0);
+  const Cell* slots_ = binding_.in(1);
+  const Cell* in_ = binding_.in(2);
+  Cell* out_ = binding_.out(0);
+  Mask* ready_ = Op::kWarmsUp ? binding_.out_mask(1) : nullptr;
 };
 
-/// `operands` are x, and any other columns that a step reads.
-/// Adds a RowKernel, unless there is one with the same label and `identity`.
-template <class Op, class... Settings>
-Computed add_row_kernel(Lowering& lowering, std::string label, Part part, ValueId mask,
-                        std::vector<ValueId> operands, std::vector<StateId> states,
-                        const std::optional<std::string>& identity, Settings... settings) {
-  Node node = lowering.stateful(std::move(label), std::move(part), mask, std::move(operands));
-  node.states = std::move(states);
-  node.make = make<RowKernel<Op>>(std::move(settings)...);
-  std::vector<ValueClass> writes{ValueClass::kNumber};
-  if (Op::kWarmsUp) writes.push_back(ValueClass::kMask);
-  const std::size_t index = lowering.add(std::move(node), writes, identity);
-  if (!Op::kWarmsUp) return {lowering.written(index), mask};
-  lowering.declare_within(lowering.written(index, 1), mask);
-  return {lowering.written(index), lowering.written(index, 1)};
+/// What a RowKernel's node is made of.
+struct RowNode {
+  std::string name;
+  std::vector<NodeParameter> parameters;
+  Part part;
+  std::vector<StateId> states;
+  bool kept = false;
+};
+
+/// Finds or adds the node. `operands` are x, and any other columns that a step reads.
+template <class Op>
+Computed add_row_kernel(Lowering& lowering, ValueId mask, std::vector<ValueId> operands,
+                        RowNode row) {
+  Node node =
+      lowering.stateful(kernel_operation<RowKernel<Op>>(row.name, std::move(row.parameters)),
+                        std::move(row.part), mask, std::move(operands), std::move(row.states));
+  node.kept = row.kept;
+  if (!Op::kWarmsUp)
+    return {lowering.find_or_add(std::move(node), {ValueClass::kNumber}).writes[0], mask};
+  const Node& added =
+      lowering.find_or_add(std::move(node), {ValueClass::kNumber, ValueClass::kMask});
+  lowering.declare_within(added.writes[1], mask);
+  return {added.writes[0], added.writes[1]};
 }
 
 }  // namespace weir

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "operators/state/key_word.hpp"
 #include "operators/windows/accumulator.hpp"
 #include "operators/windows/moment_lanes.hpp"
@@ -34,9 +32,6 @@ template <class S>
 struct RowWindow {
   static constexpr bool kWarmsUp = true;
 
-  RowWindow(Binding& binding, std::size_t size)
-      : ring(binding, size), statistic{binding.state<S>(2)} {}
-
   bool step(Slot slot, double x, double& y) const {
     if (ring.full(slot)) [[likely]] {
       statistic(slot).remove(ring.replace(slot, x), ring.store());
@@ -67,8 +62,9 @@ struct RowWindow {
     statistic.load(slot, in);
   }
 
-  Ring ring;
-  Accumulator<S> statistic;
+  Binding& binding;
+  Ring ring{binding};
+  Accumulator<S> statistic{binding.state<S>(2)};
 };
 
 /// The sum, the mean and the deviation of one window, which share its ring and step several keys at
@@ -77,7 +73,7 @@ template <bool kWithSum, bool kWithSpread>
 class Moments final : public Kernel {
  public:
   Moments(Binding& binding, std::size_t size)
-      : window_{{Ring(binding, size), binding.state<SlidingSum>(kSumState),
+      : window_{{Ring(binding), binding.state<SlidingSum>(kSumState),
                  binding.state<SlidingSpread>(kSpreadState), static_cast<double>(size),
                  SlidingSpread::Size(static_cast<double>(size)), binding.in(1), binding.in(2),
                  binding.out(kSums), binding.out(kMeans), binding.out(kDeviations)}},
@@ -218,32 +214,34 @@ class Moments final : public Kernel {
   MomentLanes lanes_ = best_moment_lanes(kWithSum, kWithSpread);
 };
 
+std::unique_ptr<Kernel> bind_moments(Binding& binding) {
+  const std::vector<StateId>& states = binding.node().states;
+  const auto size = binding.parameter<std::size_t>("rows");
+  if (states[kSpreadState] == kNone) return std::make_unique<Moments<true, false>>(binding, size);
+  if (states[kSumState] == kNone) return std::make_unique<Moments<false, true>>(binding, size);
+  return std::make_unique<Moments<true, true>>(binding, size);
+}
+
 Computed moments(Lowering& lowering, MomentsResult result, ValueId mask, ValueId x,
                  std::size_t size) {
-  Field accumulators = optional_of("deviation", SlidingSpread::fields());
+  Field accumulators = statistics::Spreading::field();
   accumulators.fields.insert(accumulators.fields.begin(), {"oldest at", FieldType::kInteger});
-  Node node = lowering.stateful(fmt::format("moments of the last {}", size),
-                                Part("window", {stored_values(), accumulators}), mask, {x});
-  node.states = Ring::states(lowering, size);
-  node.states.resize(kSpreadState + 1, kNone);
-  node.make = [size](Binding& binding) {
-    const std::vector<StateId>& states = binding.node().states;
-    if (states[kSpreadState] == kNone) return make<Moments<true, false>>(size)(binding);
-    if (states[kSumState] == kNone) return make<Moments<false, true>>(size)(binding);
-    return make<Moments<true, true>>(size)(binding);
-  };
   using enum ValueClass;
-  const std::size_t index = lowering.add(std::move(node), {kMask, kNumber, kNumber, kNumber}, "");
+  Node& node =
+      lowering.find_or_add(lowering.stateful({"moments", {{"rows", size}}, bind_moments},
+                                             Part("window", {stored_values(), accumulators}), mask,
+                                             {x}, Ring::states(lowering, size)),
+                           {kMask, kNumber, kNumber, kNumber});
+  node.states.resize(kSpreadState + 1, kNone);
 
   // The node may be an earlier operator's, which asked for less.
   const bool spread = result == kDeviations;
-  StateId& state = lowering.plan.nodes[index].states[spread ? kSpreadState : kSumState];
+  StateId& state = node.states[spread ? kSpreadState : kSumState];
   if (state == kNone)
     state = spread ? lowering.state<SlidingSpread>() : lowering.state<SlidingSum>();
 
-  const ValueId ready = lowering.written(index, kReady);
-  lowering.declare_within(ready, mask);
-  return {lowering.written(index, result), ready};
+  lowering.declare_within(node.writes[kReady], mask);
+  return {node.writes[result], node.writes[kReady]};
 }
 
 /// Van Herk's method. Each time round the ring, its values are replaced by the extreme of each and
@@ -251,9 +249,6 @@ Computed moments(Lowering& lowering, MomentsResult result, ValueId mask, ValueId
 template <class S>
 struct PickingWindow {
   static constexpr bool kWarmsUp = true;
-
-  PickingWindow(Binding& binding, std::size_t size)
-      : ring(binding, size), recent(binding.state<double>(2)) {}
 
   bool step(Slot slot, double x, double& y) const {
     if (ring.full(slot)) [[likely]] {
@@ -283,8 +278,9 @@ struct PickingWindow {
   void save(Slot slot, RecordWriter& out) const { ring.save(slot, out); }
   void load(Slot slot, RecordReader& in) const { load_by_replay(*this, slot, in); }
 
-  Ring ring;
-  InSlot<double> recent;
+  Binding& binding;
+  Ring ring{binding};
+  InSlot<double> recent = binding.state<double>(2);
 };
 
 /// Scans a short window. A long one has a table of counts, with linear probing.
@@ -322,9 +318,6 @@ struct EqualCount {
       }
     }
   };
-
-  EqualCount(Binding& binding, std::size_t size)
-      : ring(binding, size), table(binding.state<Table>(2)) {}
 
   bool step(Slot slot, double x, double& y) const {
     const std::uint64_t word = number_word(x);
@@ -367,8 +360,9 @@ struct EqualCount {
   void save(Slot slot, RecordWriter& out) const { ring.save(slot, out); }
   void load(Slot slot, RecordReader& in) const { load_by_replay(*this, slot, in); }
 
-  Ring ring;
-  InSlot<Table> table;
+  Binding& binding;
+  Ring ring{binding};
+  InSlot<Table> table = binding.state<Table>(2);
 };
 
 }  // namespace
@@ -387,9 +381,8 @@ Computed row_window(Lowering& lowering, const Statistic& statistic, ValueId mask
       states.push_back(statistics::Picks<S> ? lowering.state(kNaN)
                                             : Accumulator<S>::state(lowering));
       using Op = std::conditional_t<statistics::Picks<S>, PickingWindow<S>, RowWindow<S>>;
-      return add_row_kernel<Op>(lowering, fmt::format("{} of the last {}", S::kName, size),
-                                Accumulator<S>::part("window", stored_values()), mask, {x}, states,
-                                "", size);
+      const Part part = Accumulator<S>::part("window", stored_values());
+      return add_row_kernel<Op>(lowering, mask, {x}, {part.kind, {{"rows", size}}, part, states});
     }
   };
   return std::visit(add, statistic);
@@ -398,9 +391,9 @@ Computed row_window(Lowering& lowering, const Statistic& statistic, ValueId mask
 Computed equal_count(Lowering& lowering, ValueId mask, ValueId x, std::size_t size) {
   std::vector<StateId> states = Ring::states(lowering, size);
   states.push_back(size > EqualCount::kLongestScan ? lowering.state<EqualCount::Table>() : kNone);
-  return add_row_kernel<EqualCount>(lowering, fmt::format("equals among the last {}", size),
-                                    Part("window of equals", {stored_values()}), mask, {x}, states,
-                                    "", size);
+  const Part part("window of equals", {stored_values()});
+  return add_row_kernel<EqualCount>(lowering, mask, {x},
+                                    {part.kind, {{"rows", size}}, part, states});
 }
 
 }  // namespace weir

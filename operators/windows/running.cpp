@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "operators/windows/windows.hpp"
@@ -10,9 +8,6 @@ namespace {
 template <Running Kind>
 struct RunningStep {
   static constexpr bool kWarmsUp = Kind == Running::kDifference || Kind == Running::kPrevious;
-
-  explicit RunningStep(Binding& binding)
-      : first(binding.state<double>(0)), second(binding.state<double>(1)) {}
 
   bool step(Slot slot, double x, double& y) const noexcept {
     double& cell = first(slot);
@@ -32,18 +27,19 @@ struct RunningStep {
     return true;
   }
 
-  InSlot<double> first;
-  InSlot<double> second;
+  Binding& binding;
+  InSlot<double> first = binding.state<double>(0);
+  InSlot<double> second = binding.state<double>(1);
 };
 
 Computed add_running(Lowering& lowering, Running kind, ValueId mask, ValueId x,
-                     const std::vector<StateId>& cells,
-                     const std::optional<std::string>& identity) {
+                     const std::vector<StateId>& cells, bool shared) {
   const auto add = [&]<Running Kind>(const char* label, ValueId input) {
     Part part = Part(label).number("value");
     if (cells_of(Kind) == 2) part.number(Kind == Running::kSum ? "compensation" : "started", 0, 1);
-    return add_row_kernel<RunningStep<Kind>>(lowering, label, std::move(part), mask, {input}, cells,
-                                             identity);
+    // Another node may see what it writes to shared cells.
+    return add_row_kernel<RunningStep<Kind>>(lowering, mask, {input},
+                                             {label, {}, part, cells, shared});
   };
   // The loop reads a column even if the step does not; the origins are always there.
   switch (kind) {
@@ -71,9 +67,6 @@ struct CumulativeWindow {
   using State = typename S::Cumulative;
   static constexpr bool kWarmsUp = S::kLeastValues > 1;
 
-  explicit CumulativeWindow(Binding& binding)
-      : state(binding.state<State>(0)), store(&binding.store()) {}
-
   bool step(Slot slot, double x, double& y) const {
     State& s = state(slot);
     y = s.add(x, *store);
@@ -91,8 +84,9 @@ struct CumulativeWindow {
     if constexpr (requires(State s) { s.load(in, *store); }) state(slot).load(in, *store);
   }
 
-  InSlot<State> state;
-  Store* store;
+  Binding& binding;
+  InSlot<State> state = binding.state<State>(0);
+  Store* store = &binding.store();
 };
 
 struct RelativeStrength {
@@ -104,9 +98,6 @@ struct RelativeStrength {
     double loss = 0;
     std::uint64_t seen = 0;
   };
-
-  RelativeStrength(Binding& binding, std::size_t length)
-      : state(binding.state<State>(0)), period(length) {}
 
   bool step(Slot slot, double x, double& y) const noexcept {
     State& s = state(slot);
@@ -126,8 +117,9 @@ struct RelativeStrength {
     return true;
   }
 
-  InSlot<State> state;
-  std::size_t period;
+  Binding& binding;
+  InSlot<State> state = binding.state<State>(0);
+  std::size_t period = binding.parameter<std::size_t>("period");
 };
 
 }  // namespace
@@ -148,14 +140,12 @@ Computed running(Lowering& lowering, Running kind, ValueId mask, ValueId x) {
   if (kind == Running::kCount) return cumulative_window(lowering, Count{}, mask, x);
   if (kind == Running::kMin) return cumulative_window(lowering, Min{}, mask, x);
   if (kind == Running::kMax) return cumulative_window(lowering, Max{}, mask, x);
-  return add_running(lowering, kind, mask, x, {lowering.state(0.0), lowering.state(0.0)}, "");
+  return add_running(lowering, kind, mask, x, {lowering.state(0.0), lowering.state(0.0)}, false);
 }
 
 Computed running_on(Lowering& lowering, Running kind, ValueId mask, ValueId x, StateId first,
                     StateId second) {
-  const Computed result = add_running(lowering, kind, mask, x, {first, second}, std::nullopt);
-  lowering.plan.nodes.back().kept = true;  // Another node may see what it writes to its cells.
-  return result;
+  return add_running(lowering, kind, mask, x, {first, second}, true);
 }
 
 Computed cumulative_window(Lowering& lowering, const Statistic& statistic, ValueId mask,
@@ -164,9 +154,9 @@ Computed cumulative_window(Lowering& lowering, const Statistic& statistic, Value
   if (std::holds_alternative<statistics::Count>(statistic)) x = Plan::kOrigins;
   const auto add = [&]<class S>(const S&) {
     using State = typename S::Cumulative;
-    return add_row_kernel<CumulativeWindow<S>>(lowering, fmt::format("{} so far", S::kName),
-                                               State::part(), mask, {x}, {lowering.state<State>()},
-                                               "");
+    return add_row_kernel<CumulativeWindow<S>>(
+        lowering, mask, {x},
+        {"cumulative " + std::string(S::kName), {}, State::part(), {lowering.state<State>()}});
   };
   return std::visit(add, statistic);
 }
@@ -179,8 +169,7 @@ Computed relative_strength(Lowering& lowering, ValueId mask, ValueId x, std::siz
       .number("loss", offsetof(State, loss))
       .integer("seen", offsetof(State, seen));
   return add_row_kernel<RelativeStrength>(
-      lowering, fmt::format("relative strength over {}", period), std::move(part), mask, {x},
-      {lowering.state<State>()}, "", period);
+      lowering, mask, {x}, {part.kind, {{"period", period}}, part, {lowering.state<State>()}});
 }
 
 }  // namespace weir

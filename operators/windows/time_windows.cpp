@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <cmath>
 #include <numbers>
 
@@ -26,14 +24,6 @@ struct TimeWindow {
   static constexpr std::size_t kTime = 1;
   static constexpr std::size_t kCells = 2;
 
-  TimeWindow(Binding& binding, Time length, const std::string& where)
-      : entries(binding.state<MessageRing>(0)),
-        statistic{binding.state<S>(1)},
-        times(binding.in(kTimeOperand)),
-        duration(length),
-        store(&binding.store()),
-        place(&where) {}
-
   bool step(Slot slot, double x, double& y, std::size_t row) const {
     MessageRing& ring = entries(slot);
     const auto newest = [&] { return ring.at(ring.size - 1, kCells); };
@@ -47,7 +37,7 @@ struct TimeWindow {
       while (ring.size != 0 && bits_of(S::pick(newest()[kValue], x)) == bits_of(x)) --ring.size;
     }
     if (ring.size >= std::min<std::size_t>(store->limits().window, INT32_MAX)) {
-      throw limit_error(*place + ": its duration holds too many values", "window",
+      throw limit_error(binding.node().place + ": its duration holds too many values", "window",
                         store->limits().window);
     }
     if (ring.is_roomy()) ring.trim(kCells, *store);
@@ -101,12 +91,12 @@ struct TimeWindow {
     statistic.load(slot, in);
   }
 
-  InSlot<MessageRing> entries;
-  Accumulator<S> statistic;
-  const Cell* times;
-  std::uint64_t duration;
-  Store* store;
-  const std::string* place;  // The node's factory owns it.
+  Binding& binding;
+  InSlot<MessageRing> entries = binding.state<MessageRing>(0);
+  Accumulator<S> statistic{binding.state<S>(1)};
+  const Cell* times = binding.in(kTimeOperand);
+  std::uint64_t duration = binding.parameter<Time>("ticks");
+  Store* store = &binding.store();
 };
 
 /// A value that is not finite would stay in the mean for ever, so it only passes through.
@@ -121,26 +111,18 @@ double blend(double& mean, double x, double weight) noexcept {
 struct ExponentialMean {
   static constexpr bool kWarmsUp = false;
 
-  ExponentialMean(Binding& binding, double weight)
-      : mean(binding.state<double>(0)), alpha(weight) {}
-
   bool step(Slot slot, double x, double& y) const noexcept {
     y = blend(mean(slot), x, alpha);
     return true;
   }
 
-  InSlot<double> mean;  // NaN until the first value.
-  double alpha;
+  Binding& binding;
+  InSlot<double> mean = binding.state<double>(0);  // NaN until the first value.
+  double alpha = binding.parameter<double>("alpha");
 };
 
 struct DecayingMean {
   static constexpr bool kWarmsUp = false;
-
-  DecayingMean(Binding& binding, Time half_life)
-      : mean(binding.state<double>(0)),
-        last(binding.state<Time>(1)),
-        times(binding.in(kTimeOperand)),
-        rate(std::numbers::ln2 / static_cast<double>(half_life)) {}
 
   bool step(Slot slot, double x, double& y, std::size_t row) const noexcept {
     const Time now = int_of(times[row]);
@@ -150,10 +132,11 @@ struct DecayingMean {
     return true;
   }
 
-  InSlot<double> mean;
-  InSlot<Time> last;
-  const Cell* times;
-  double rate;
+  Binding& binding;
+  InSlot<double> mean = binding.state<double>(0);
+  InSlot<Time> last = binding.state<Time>(1);
+  const Cell* times = binding.in(kTimeOperand);
+  double rate = std::numbers::ln2 / static_cast<double>(binding.parameter<Time>("half-life"));
 };
 
 }  // namespace
@@ -161,27 +144,26 @@ struct DecayingMean {
 Computed time_window(Lowering& lowering, const Statistic& statistic, ValueId mask, ValueId time,
                      ValueId x, Time duration) {
   const auto add = [&]<class S>(const S&) {
-    const Field values = list_of("values", {{"value"}, {"time", FieldType::kInteger}});
-    return add_row_kernel<TimeWindow<S>>(
-        lowering, fmt::format("{} of the last {} ticks", S::kName, duration),
-        Accumulator<S>::part("trailing", values), mask, {x, time},
-        {lowering.state<MessageRing>(), Accumulator<S>::state(lowering)}, "", duration,
-        lowering.place());
+    const Part part = Accumulator<S>::part(
+        "trailing", list_of("values", {{"value"}, {"time", FieldType::kInteger}}));
+    const std::vector states{lowering.state<MessageRing>(), Accumulator<S>::state(lowering)};
+    return add_row_kernel<TimeWindow<S>>(lowering, mask, {x, time},
+                                         {part.kind, {{"ticks", duration}}, part, states});
   };
   return std::visit(add, statistic);
 }
 
 Computed exponential_mean(Lowering& lowering, ValueId mask, ValueId x, double alpha) {
-  return add_row_kernel<ExponentialMean>(lowering, fmt::format("exponential mean, alpha {}", alpha),
-                                         Part("exponential mean").number("mean"), mask, {x},
-                                         {lowering.state(kNaN)}, "", alpha);
+  const Part part = Part("exponential mean").number("mean");
+  return add_row_kernel<ExponentialMean>(
+      lowering, mask, {x}, {part.kind, {{"alpha", alpha}}, part, {lowering.state(kNaN)}});
 }
 
 Computed decaying_mean(Lowering& lowering, ValueId mask, ValueId time, ValueId x, Time half_life) {
-  return add_row_kernel<DecayingMean>(
-      lowering, fmt::format("exponential mean, half-life {} ticks", half_life),
-      Part("decaying mean").number("mean").integer("time", 0, 1), mask, {x, time},
-      {lowering.state(kNaN), lowering.state(kEarliest)}, "", half_life);
+  const Part part = Part("decaying mean").number("mean").integer("time", 0, 1);
+  const std::vector states{lowering.state(kNaN), lowering.state(kEarliest)};
+  return add_row_kernel<DecayingMean>(lowering, mask, {x, time},
+                                      {part.kind, {{"half-life", half_life}}, part, states});
 }
 
 }  // namespace weir
