@@ -19,5 +19,5 @@ file(GLOB loading program/*.cpp formula/*.cpp plan/*.cpp compile/compile.cpp low
 weir_optimise_less(${loading})
 
 # Highway includes these once for each instruction set.
-set_source_files_properties(kernels/vector_math.cpp kernels/vector_moves.cpp windows/moment_lanes.cpp
+set_source_files_properties(kernels/vector_math.cpp windows/moment_lanes.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

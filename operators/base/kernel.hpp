@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <exception>
-#include <new>
 
 #include "operators/base/frame.hpp"
 

@@ -3,7 +3,6 @@
 // Decides against what each port's rows are late: the last row of their key, or of their port.
 
 #include <cstddef>
-#include <optional>
 #include <vector>
 
 #include "operators/lowering/lowering.hpp"

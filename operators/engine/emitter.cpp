@@ -4,7 +4,7 @@
 #include <array>
 #include <cstring>
 
-#include "operators/kernels/vector_moves.hpp"
+#include "operators/kernels/vector_math.hpp"
 
 namespace weir {
 
@@ -82,7 +82,7 @@ void Emitter::copy_columns(const Port& port, std::size_t rows) {
     if (column.kind != Kind::kNumber) {
       copy(column.cells, cells);
     } else if (dense) {
-      vector_moves().copy_numbers(column.cells, count, cells);
+      vector_code().copy_numbers(column.cells, count, cells);
     } else {
       for (std::size_t i = 0; i < count; ++i) cells[i] = with_one_nan(column.cells[picked[i]]);
     }

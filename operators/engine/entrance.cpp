@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "operators/engine/key_allowance.hpp"
-#include "operators/kernels/vector_moves.hpp"
+#include "operators/kernels/vector_math.hpp"
 #include "weir/error.hpp"
 
 namespace weir {
@@ -69,7 +69,7 @@ class BatchReader {
     if (present != nullptr) present->fill(rows);
     if (batch_.columns_.empty()) {
       const double* numbers = batch_.row_major_.data() + batch_.begin_ * width;
-      if (cells != nullptr) vector_moves().pick_column(numbers, width, column, rows, cells);
+      if (cells != nullptr) vector_code().pick_column(numbers, width, column, rows, cells);
       return kind == Kind::kNumber;
     }
 

@@ -1,9 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <cstddef>
-#include <cstdint>
 
 #include "operators/state/store.hpp"
 #include "operators/stored/part.hpp"

@@ -40,20 +40,6 @@ std::string obstacle_to_split(const CompiledProgram& program) {
   return "";
 }
 
-void read_key(std::string_view bytes, const Part& part, std::vector<Value>& key) {
-  RecordReader in(bytes);
-  key.clear();
-  for (const Field& field : part.key) {
-    if (field.type == FieldType::kText) {
-      key.emplace_back(in.text());
-    } else if (field.type == FieldType::kInteger) {
-      key.emplace_back(in.integer());
-    } else {
-      key.emplace_back(in.cell());
-    }
-  }
-}
-
 std::size_t checked_group(std::size_t group, std::size_t groups) {
   if (group < groups) return group;
   throw Error(ErrorCode::kUsage,
@@ -79,7 +65,10 @@ std::vector<Capture> split_by_group(const Capture& all, const Parts& parts, std:
       if (chunk.part != part) continue;
       for (RecordReader in(chunk.records); !in.done();) {
         const std::string_view from = in.rest();
-        read_key(in.block(), *parts[part], key);
+        RecordReader key_bytes(in.block());
+        key.clear();
+        for (const Field& field : parts[part]->key)
+          key.push_back(read_value(key_bytes, field.type));
         in.block();
         const std::size_t group = checked_group(group_of(key), groups);
         records[group].bytes(from.substr(0, from.size() - in.rest().size()));

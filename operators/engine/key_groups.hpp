@@ -3,7 +3,6 @@
 // State by groups of keys, for a host that moves them between Engines.
 
 #include <cstddef>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>

@@ -4,7 +4,6 @@
 #include <cstring>
 #include <span>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "operators/base/kernel.hpp"

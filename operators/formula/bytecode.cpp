@@ -127,7 +127,7 @@ class StateSlots {
                         cells_of(kind) == 2 ? cell(slot + 1) : kNone);
     if (kind == Running::kRead)
       return {values_.contains(slot) ? values_[slot] : lowering_.constant(0), mask};
-    const Computed result = running(lowering_, kind, mask, x);
+    const Computed result = running(lowering_, mask, x, kind);
     values_[slot] = kind == Running::kDifference ? x : result.value;
     return result;
   }
@@ -290,7 +290,7 @@ Bytecode::Lowered Bytecode::lower(Lowering& lowering, Stream& vector) const {
         stack.back() = lowering.math(Math::kSign, stack.back());
         break;
       case Action::kWindow:
-        push(row_window(lowering, op.statistic, mask, x, a));
+        push(row_window(lowering, mask, x, op.statistic, a));
         break;
       case Action::kFir:
         push(finite_response(lowering, mask, x, taps(a, b)));

@@ -4,6 +4,7 @@
 
 #include "operators/kernels/highway.hpp"
 #include "operators/kernels/power.hpp"
+#include "operators/state/word_hash.hpp"
 
 // Highway includes this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
@@ -216,26 +217,27 @@ class FilterKernel final : public Kernel {
   Mask* out_;
 };
 
-Kernel* new_math_kernel(Math function, const std::array<MathOperand, 3>& operands, Cell* out) {
+std::unique_ptr<Kernel> math_kernel(Math function, const std::array<MathOperand, 3>& operands,
+                                    Cell* out) {
   switch (function) {
 #undef WEIR_CASE
 #define WEIR_CASE(name) \
   case Math::k##name:   \
-    return new MathKernel<Math::k##name>(operands, out);
+    return std::make_unique<MathKernel<Math::k##name>>(operands, out);
     WEIR_MATH_FUNCTIONS(WEIR_CASE)
   }
   return nullptr;
 }
 
-CellFunction cell_function_address(Math function) {
+CellFunction on_cells(Math function) {
 #undef WEIR_CASE
 #define WEIR_CASE(name) apply_to_cells<Math::k##name>,
   constexpr CellFunction kFunctions[] = {WEIR_MATH_FUNCTIONS(WEIR_CASE)};
   return kFunctions[static_cast<int>(function)];
 }
 
-Kernel* new_filter_kernel(const Mask* in, const Cell* condition, Mask* out) {
-  return new FilterKernel(in, condition, out);
+std::unique_ptr<Kernel> filter_kernel(const Mask* in, const Cell* condition, Mask* out) {
+  return std::make_unique<FilterKernel>(in, condition, out);
 }
 
 double dot_product(const double* a, const double* b, std::size_t count, double first) {
@@ -265,7 +267,59 @@ double dot_product(const double* a, const double* b, std::size_t count, double f
   return lanes[0];
 }
 
-DotProduct dot_product_address() { return dot_product; }
+void hash_words(const Cell* words, std::size_t rows, unsigned shift, std::uint64_t* homes) {
+#if HWY_TARGET == HWY_SCALAR
+  for (std::size_t i = 0; i < rows; ++i) homes[i] = WordHash::of(bits_of(words[i])) >> shift;
+#else
+  const hn::RebindToUnsigned<Wide> whole;
+  const hn::Repartition<std::uint32_t, Wide> halves;
+  using Words = hn::Vec<decltype(whole)>;
+  const auto low_half_times = [&](Words x, std::uint32_t factor) HWY_ATTR {
+    return hn::MulEven(hn::BitCast(halves, x), hn::Set(halves, factor));
+  };
+  for (std::size_t i = 0; i < rows; i += kLanes) {
+    const Words word = hn::BitCast(whole, hn::Load(Wide(), words + i));
+    const Words mixed = hn::Add(low_half_times(word, WordHash::kLow),
+                                low_half_times(hn::ShiftRight<32>(word), WordHash::kHigh));
+    const Words hash = low_half_times(hn::Xor(mixed, hn::ShiftRight<32>(mixed)), WordHash::kLast);
+    hn::Store(
+        hn::ShiftRightSame(hn::And(hash, hn::Set(whole, UINT32_MAX)), static_cast<int>(shift)),
+        whole, homes + i);
+  }
+#endif
+}
+
+void pick_column(const double* numbers, std::size_t width, std::size_t column, std::size_t rows,
+                 Cell* to) {
+  std::size_t i = 0;
+#if HWY_TARGET != HWY_SCALAR
+  const Wide d;
+  for (; width == 2 && i + kLanes <= rows; i += kLanes) {
+    const auto first = hn::LoadU(d, numbers + 2 * i);
+    const auto second = hn::LoadU(d, numbers + 2 * i + kLanes);
+    hn::Store(column == 0 ? hn::ConcatEven(d, second, first) : hn::ConcatOdd(d, second, first), d,
+              to + i);
+  }
+#endif
+  HWY_UNROLL(4)
+  for (; i < rows; ++i) to[i] = numbers[i * width + column];
+}
+
+void copy_numbers(const Cell* from, std::size_t rows, Cell* to) {
+  const Wide d;
+  std::size_t i = 0;
+  for (; i + kLanes <= rows; i += kLanes) {
+    const auto x = hn::LoadU(d, from + i);
+    hn::StoreU(hn::IfThenElse(hn::Eq(x, x), x, hn::Set(d, kNaN)), d, to + i);
+  }
+  for (; i < rows; ++i) to[i] = std::isnan(from[i]) ? kNaN : from[i];
+}
+
+const VectorCode* code() {
+  static constexpr VectorCode kCode{math_kernel, on_cells,    filter_kernel, dot_product,
+                                    hash_words,  pick_column, copy_numbers};
+  return &kCode;
+}
 
 }  // namespace weir::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -273,25 +327,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace weir {
 
-HWY_EXPORT(new_math_kernel);
-HWY_EXPORT(cell_function_address);
-HWY_EXPORT(new_filter_kernel);
-HWY_EXPORT(dot_product_address);
+HWY_EXPORT(code);
 
-std::unique_ptr<Kernel> make_math_kernel(Math function, const std::array<MathOperand, 3>& operands,
-                                         Cell* out) {
-  return std::unique_ptr<Kernel>(HWY_DYNAMIC_DISPATCH(new_math_kernel)(function, operands, out));
-}
-
-std::unique_ptr<Kernel> make_filter_kernel(const Mask* in, const Cell* condition, Mask* out) {
-  return std::unique_ptr<Kernel>(HWY_DYNAMIC_DISPATCH(new_filter_kernel)(in, condition, out));
-}
-
-CellFunction cell_function(Math function) {
-  return HWY_DYNAMIC_DISPATCH(cell_function_address)(function);
-}
-
-DotProduct best_dot_product() { return HWY_DYNAMIC_DISPATCH(dot_product_address)(); }
+const VectorCode& vector_code() { return *HWY_DYNAMIC_DISPATCH(code)(); }
 
 const char* name_of(Math function) noexcept {
 #define WEIR_NAME(name) #name,

@@ -37,22 +37,31 @@ struct MathOperand {
   double constant = 0;
 };
 
-// These kernels use the widest vectors that the processor has. They compute every row, masked out
-// or not, and a row's result does not depend on its neighbours or its place.
-
-std::unique_ptr<Kernel> make_math_kernel(Math function, const std::array<MathOperand, 3>& operands,
-                                         Cell* out);
-/// The same bits, for one row.
-CellFunction cell_function(Math function);
-
-/// Keeps the rows of `in` where `condition` is not 0.
-std::unique_ptr<Kernel> make_filter_kernel(const Mask* in, const Cell* condition, Mask* out);
-
-/// The sum of a[i] * b[i] for a `count` that is a multiple of kDotLanes. It is formed in that many
-/// partial sums whatever the vector width, so every processor gives the same bits.
-/// `first` stands for b[0]: a wide load of a cell that was just stored would wait for the store.
 inline constexpr std::size_t kDotLanes = 16;
-using DotProduct = double (*)(const double* a, const double* b, std::size_t count, double first);
-DotProduct best_dot_product();
+
+/// The code for the widest vectors that the processor has. Its kernels compute every row, masked
+/// out or not, and a row's result does not depend on its neighbours or its place.
+struct VectorCode {
+  std::unique_ptr<Kernel> (*math_kernel)(Math function, const std::array<MathOperand, 3>& operands,
+                                         Cell* out);
+  /// Gives the same bits as that kernel, for one row.
+  CellFunction (*cell_function)(Math function);
+  /// Keeps the rows of `in` where `condition` is not 0.
+  std::unique_ptr<Kernel> (*filter_kernel)(const Mask* in, const Cell* condition, Mask* out);
+  /// The sum of a[i] * b[i] for a `count` that is a multiple of kDotLanes. It is formed in that
+  /// many partial sums whatever the vector width, so every processor gives the same bits. `first`
+  /// stands for b[0]: a wide load of a cell that was just stored would wait for the store.
+  double (*dot_product)(const double* a, const double* b, std::size_t count, double first);
+  /// `homes[i] = WordHash::of(words[i]) >> shift`. Both are aligned, and as long as a frame.
+  void (*hash_words)(const Cell* words, std::size_t rows, unsigned shift, std::uint64_t* homes);
+  /// Copies one column of rows that are `width` numbers each.
+  void (*pick_column)(const double* numbers, std::size_t width, std::size_t column,
+                      std::size_t rows, Cell* to);
+  /// Makes every NaN kNaN on the way.
+  void (*copy_numbers)(const Cell* from, std::size_t rows, Cell* to);
+};
+
+const VectorCode& vector_code();
+inline CellFunction cell_function(Math function) { return vector_code().cell_function(function); }
 
 }  // namespace weir

@@ -10,22 +10,12 @@ namespace {
 
 class FindAnyKeys final : public KeyKernel {
  public:
-  FindAnyKeys(Binding& binding, const KeySettings& settings)
-      : KeyKernel(binding, settings),
-        parents_(binding.column(settings.parents)),
-        highest_(binding.column(settings.highest_time)),
-        ttl_(settings.request.ttl),
-        lifetime_(binding.state<Lifetime>(kLifetime)),
-        has_bars_(settings.request.has_bars),
-        expansion_(binding.expansion()) {
+  explicit FindAnyKeys(Binding& binding) : KeyKernel(binding) {
     retired_.reserve(kFrameRows);
     if (ttl_ != 0) binding.store().on_sweep([this] { sweep(); });
-    if (!settings.request.closes_bars) return;
-    advances_ = binding.mask(settings.advance.mask);
-    horizons_ = binding.column(settings.advance.columns.front().value);
-    due_rows_ = binding.new_mask(settings.found.due);
-    due_starts_ = binding.out_column(settings.due_start);
-    for (const ValueId id : settings.found.due_key) due_key_.push_back(binding.out_column(id));
+    if (!settings_.request.closes_bars) return;
+    horizons_ = binding.column(settings_.advance.columns.front().value);
+    for (const ValueId id : settings_.found.due_key) due_key_.push_back(binding.out_column(id));
   }
 
   void run(std::size_t rows) override {
@@ -231,30 +221,30 @@ class FindAnyKeys final : public KeyKernel {
   static constexpr std::size_t kRunBuckets = 8;
   static constexpr std::size_t kRunStep = 0x9E3779B8;  // Even, so that a run and a step are odd.
 
-  const Cell* parents_;
-  const Cell* highest_;
-  Time ttl_;
-  InSlot<Lifetime> lifetime_;
+  const Cell* parents_ = binding_.column(settings_.parents);
+  const Cell* highest_ = binding_.column(settings_.highest_time);
+  Time ttl_ = settings_.request.ttl;
+  InSlot<Lifetime> lifetime_ = binding_.state<Lifetime>(kLifetime);
   Time oldest_ = kEarliest;  // No key that sweep() could free has an earlier `highest_then`.
   std::uint64_t frame_number_ = 0;
   std::size_t created_ = 0;
   std::size_t hand_ = 0;
   std::vector<Slot> retired_;
 
-  bool has_bars_;
-  Expansion* expansion_;
-  const Mask* advances_ = nullptr;
+  bool has_bars_ = settings_.request.has_bars;
+  Expansion* expansion_ = binding_.expansion();
+  const Mask* advances_ = binding_.mask(settings_.advance.mask);
   const Cell* horizons_ = nullptr;
-  Mask* due_rows_ = nullptr;
-  Cell* due_starts_ = nullptr;
+  Mask* due_rows_ = binding_.new_mask(settings_.found.due);
+  Cell* due_starts_ = binding_.out_column(settings_.due_start);
   std::vector<Cell*> due_key_;
   std::vector<std::pair<Time, Slot>> due_;
 };
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_any_keys(Binding& binding, const KeySettings& settings) {
-  return std::make_unique<FindAnyKeys>(binding, settings);
+std::unique_ptr<Kernel> make_any_keys(Binding& binding) {
+  return std::make_unique<FindAnyKeys>(binding);
 }
 
 }  // namespace weir

@@ -16,7 +16,7 @@ std::unique_ptr<Kernel> make_key_kernel(Binding& binding) {
                          (request.checks.size() == 1 && request.checks[0].mask == request.mask);
   const bool lasting =
       request.key.size() == 1 && request.ttl == 0 && !settings.layout.has_links && one_input;
-  return lasting ? make_lasting_keys(binding, settings) : make_any_keys(binding, settings);
+  return lasting ? make_lasting_keys(binding, settings) : make_any_keys(binding);
 }
 
 std::vector<StateId> add_states(Lowering& lowering, const KeySettings& settings) {

@@ -10,15 +10,7 @@ struct KeyRequest {
   ValueId mask;
   ValueId time;
   std::vector<StreamColumn> key;
-
-  /// The rows of one input, each of which is late if it is behind that input's last of its key.
-  struct OrderCheck {
-    ValueId mask;
-    KeyOrder order;
-    std::size_t port;
-    std::vector<std::size_t> leaders;  ///< The ports of other checks that it must not be behind.
-  };
-  std::vector<OrderCheck> checks;
+  std::vector<KeyCheck> checks;
 
   Time ttl = 0;              ///< 0 if keys are kept for ever.
   bool closes_bars = false;  ///< Whether an advance must reach the keys whose bars are due.

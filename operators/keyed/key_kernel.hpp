@@ -36,7 +36,7 @@ struct KeySettings {
 };
 
 /// What both kernels that find keys have: the keys, the order check and the prefetching.
-class KeyKernel : public Kernel {
+class KeyKernel : public BoundKernel {
  public:
   void save(std::size_t /*part*/, Slot parent, RecordWriter& out) const final {
     records_.save_children(parent, out);
@@ -68,17 +68,8 @@ class KeyKernel : public Kernel {
     }
   };
 
-  KeyKernel(Binding& binding, const KeySettings& settings)
-      : store_(binding.store()),
-        keys_(binding, place_layout(binding, settings.layout), columns(binding, settings.request)),
-        records_(keys_, *binding.node().parts.front(), places(binding, settings), binding.store()),
-        mask_(*binding.mask(settings.request.mask)),
-        times_(binding.column(settings.request.time)),
-        slots_(binding.out_column(settings.found.slots)),
-        hot_bytes_(binding.plan().scopes[settings.found.scope].hot_bytes),
-        runner_(binding.runner()),
-        frame_(binding.frame()) {
-    const auto& checks = settings.request.checks;
+  explicit KeyKernel(Binding& binding) : BoundKernel(binding) {
+    const auto& checks = settings_.request.checks;
     for (const auto& [mask, order, port, leaders] : checks) {
       checks_.push_back(
           {binding.mask(mask), last_time(binding, checks_.size()), order == KeyOrder::kLater});
@@ -92,19 +83,22 @@ class KeyKernel : public Kernel {
   /// Throws under OnLate::kStop.
   [[gnu::noinline]] void refuse_late(std::size_t row) {
     if (store_.budget().on_late == OnLate::kStop) throw late_error(int_of(times_[row]));
-    runner_.chunk().note().late.set(frame_.origin(row).row);
-    frame_.cancel(row);
+    binding_.runner().chunk().note().late.set(binding_.frame().origin(row).row);
+    binding_.frame().cancel(row);
   }
 
   /// Of its small pieces. A window asks for its own cells, as only it knows which come next.
   void prefetch_slot(Slot slot) const noexcept { prefetch_bytes(slot, hot_bytes_); }
 
-  const Store& store_;
-  KeySlots keys_;
-  KeyRecords records_;
-  const Mask& mask_;
-  const Cell* times_;
-  Cell* slots_;
+  const KeySettings& settings_ = binding_.parameter<KeySettings>("keys");
+  const Store& store_ = binding_.store();
+  KeySlots keys_{binding_, place_layout(binding_, settings_.layout),
+                 columns(binding_, settings_.request)};
+  KeyRecords records_{keys_, *binding_.node().parts.front(), places(binding_, settings_),
+                      binding_.store()};
+  const Mask& mask_ = *binding_.mask(settings_.request.mask);
+  const Cell* times_ = binding_.column(settings_.request.time);
+  Cell* slots_ = binding_.out_column(settings_.found.slots);
   std::vector<OrderCheck> checks_;
 
  private:
@@ -143,14 +137,12 @@ class KeyKernel : public Kernel {
     return columns;
   }
 
-  std::size_t hot_bytes_;
-  Runner& runner_;
-  Frame& frame_;
+  std::size_t hot_bytes_ = binding_.plan().scopes[settings_.found.scope].hot_bytes;
 };
 
 /// For one key column and one input, no parent, and keys that stay.
 std::unique_ptr<Kernel> make_lasting_keys(Binding& binding, const KeySettings& settings);
 /// For any key: of several columns, nested, expiring, or with bars.
-std::unique_ptr<Kernel> make_any_keys(Binding& binding, const KeySettings& settings);
+std::unique_ptr<Kernel> make_any_keys(Binding& binding);
 
 }  // namespace weir

@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "operators/keyed/change_list.hpp"
 #include "operators/keyed/key_slots.hpp"
 #include "operators/keyed/stage_state.hpp"
 
@@ -27,6 +26,31 @@ struct ChangeMark {
   std::uint32_t place = 0;
   std::uint8_t list = kUnchanged;
   bool stored = false;  ///< Whether a snapshot has it, and so must be told when it goes.
+};
+
+/// A list of keys that grows a block at a time, so that no push copies it.
+class ChangeList {
+ public:
+  using Entry = KeyTable::Entry;
+
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  Entry& operator[](std::size_t place) const noexcept {
+    return blocks_[place / kBlockEntries][place % kBlockEntries];
+  }
+
+  void push(Entry entry, Store& store) {
+    if (size_ == blocks_.size() * kBlockEntries) [[unlikely]] {
+      blocks_.push_back(reinterpret_cast<Entry*>(store.carve(kBlockEntries * sizeof(Entry))));
+    }
+    (*this)[size_++] = entry;
+  }
+  Entry pop() noexcept { return (*this)[--size_]; }
+
+ private:
+  static constexpr std::size_t kBlockEntries = 1024;
+
+  std::vector<Entry*> blocks_;
+  std::size_t size_ = 0;
 };
 
 /// The stored form of one KeyedPipeline's keys, and which of them have changed.

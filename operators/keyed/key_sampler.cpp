@@ -5,7 +5,6 @@
 #include <cmath>
 #include <map>
 #include <tuple>
-#include <utility>
 
 #include "operators/exec/runner.hpp"
 #include "operators/state/key_word.hpp"

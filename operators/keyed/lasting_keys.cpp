@@ -1,6 +1,6 @@
 #include <array>
 
-#include "operators/kernels/vector_moves.hpp"
+#include "operators/kernels/vector_math.hpp"
 #include "operators/keyed/key_kernel.hpp"
 
 namespace weir {
@@ -14,12 +14,7 @@ namespace {
 template <KeyOrder kOrder, bool kTracked>
 class FindLastingKeys final : public KeyKernel {
  public:
-  FindLastingKeys(Binding& binding, const KeySettings& settings)
-      : KeyKernel(binding, settings),
-        cells_(keys_.columns().front().cells),
-        kind_(keys_.columns().front().kind),
-        fetched_bytes_(std::min(binding.plan().scopes[settings.found.scope].image.size(),
-                                8 * kCacheLineBytes)) {
+  explicit FindLastingKeys(Binding& binding) : KeyKernel(binding) {
     if (!checks_.empty()) last_time_ = checks_.front().last;
   }
 
@@ -148,30 +143,30 @@ class FindLastingKeys final : public KeyKernel {
     throw RowFailure{row, std::current_exception()};
   }
 
-  const Cell* cells_;
-  Kind kind_;
-  std::size_t fetched_bytes_;  // Of a slot, for a row by itself.
+  const Cell* cells_ = keys_.columns().front().cells;
+  Kind kind_ = keys_.columns().front().kind;
+  // How much of its slot a single row prefetches.
+  std::size_t fetched_bytes_ = std::min(keys_.pool().slot_bytes(), 8 * kCacheLineBytes);
   bool has_long_text_ = false;
   InSlot<Time> last_time_;
-  const VectorMoves& moves_ = vector_moves();
+  const VectorCode& moves_ = vector_code();
   Frame::Storage words_{};
 };
 
 template <KeyOrder kOrder>
-std::unique_ptr<Kernel> make_in_order(Binding& binding, const KeySettings& settings) {
+std::unique_ptr<Kernel> make_in_order(Binding& binding) {
   if (binding.node().states[kMark] == kNone)
-    return std::make_unique<FindLastingKeys<kOrder, false>>(binding, settings);
-  return std::make_unique<FindLastingKeys<kOrder, true>>(binding, settings);
+    return std::make_unique<FindLastingKeys<kOrder, false>>(binding);
+  return std::make_unique<FindLastingKeys<kOrder, true>>(binding);
 }
 
 }  // namespace
 
 std::unique_ptr<Kernel> make_lasting_keys(Binding& binding, const KeySettings& settings) {
   const auto& checks = settings.request.checks;
-  if (checks.empty()) return make_in_order<KeyOrder::kUnchecked>(binding, settings);
-  return checks.front().order == KeyOrder::kLater
-             ? make_in_order<KeyOrder::kLater>(binding, settings)
-             : make_in_order<KeyOrder::kNotEarlier>(binding, settings);
+  if (checks.empty()) return make_in_order<KeyOrder::kUnchecked>(binding);
+  return checks.front().order == KeyOrder::kLater ? make_in_order<KeyOrder::kLater>(binding)
+                                                  : make_in_order<KeyOrder::kNotEarlier>(binding);
 }
 
 }  // namespace weir

@@ -1,6 +1,5 @@
 #include "operators/keyed/segments.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "operators/exec/runner.hpp"

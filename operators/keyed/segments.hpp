@@ -3,7 +3,6 @@
 // A segment is a run of rows with one key. Each gets a fresh slot, so the operators inside need no
 // reset, and stay batched across the boundaries.
 
-#include <cstddef>
 #include <vector>
 
 #include "operators/lowering/lowering.hpp"

@@ -68,11 +68,11 @@ std::unique_ptr<Kernel> bind_math(Binding& binding) {
     const auto* constant = binding.node().operation.find<double>(kOperandNames[i]);
     operands[i] = {binding.in(i), constant != nullptr ? *constant : 0};
   }
-  return make_math_kernel(binding.parameter<Math>("function"), operands, binding.out(0));
+  return vector_code().math_kernel(binding.parameter<Math>("function"), operands, binding.out(0));
 }
 
 std::unique_ptr<Kernel> bind_filter(Binding& binding) {
-  return make_filter_kernel(binding.in_mask(0), binding.in(1), binding.out_mask(0));
+  return vector_code().filter_kernel(binding.in_mask(0), binding.in(1), binding.out_mask(0));
 }
 
 const Part* source_of(const Node& node) {
@@ -255,9 +255,6 @@ ValueId Lowering::combine(ValueId a, ValueId b, bool intersect) {
   }
   return result;
 }
-
-ValueId Lowering::both(ValueId a, ValueId b) { return combine(a, b, true); }
-ValueId Lowering::either(ValueId a, ValueId b) { return combine(a, b, false); }
 
 Stream Lowering::scalar(const Stream& like, ValueId number, ValueId mask) const {
   return {mask == kNone ? like.mask : mask,

@@ -8,7 +8,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 #include <type_traits>
 #include <unordered_map>
 #include <utility>
@@ -59,10 +58,12 @@ struct Compilation {
 /// How the late rows of one input of a KeyedPipeline are told.
 enum class KeyOrder : std::uint8_t { kUnchecked, kNotEarlier, kLater };
 
+/// The rows of one input, each of which is late if it is behind that input's last of its key.
 struct KeyCheck {
+  ValueId mask = kNone;
   KeyOrder order = KeyOrder::kUnchecked;
-  /// A row is also late if it is earlier than its key's last on any of these inputs.
-  std::vector<std::size_t> leaders;
+  std::size_t port = 0;
+  std::vector<std::size_t> leaders;  ///< The ports of other checks that it must not be behind.
 };
 
 /// Builds a Plan. Equal nodes are merged as they are added.
@@ -158,9 +159,9 @@ class Lowering {
 
   ValueId where(ValueId mask, ValueId condition);
   /// Either may be kNone, for "no restriction".
-  ValueId both(ValueId a, ValueId b);
+  ValueId both(ValueId a, ValueId b) { return combine(a, b, true); }
   /// Either may be kNone, for "no rows".
-  ValueId either(ValueId a, ValueId b);
+  ValueId either(ValueId a, ValueId b) { return combine(a, b, false); }
   /// Lets both() skip a step.
   void declare_within(ValueId part, ValueId whole) { wholes_[part].push_back(whole); }
 

@@ -27,10 +27,8 @@ std::vector<Field> MessageShape::fields(const Stream& stream, bool is_vector) {
 }
 
 void MessageShape::save(const Cell* message, RecordWriter& out) const {
-  auto next_text = texts.begin();
   for (std::size_t at = kValueCell; at < kValueCell + width; ++at) {
-    const bool is_text = next_text != texts.end() && *next_text == at;
-    if (is_text) ++next_text;
+    const bool is_text = std::ranges::binary_search(texts, at);
     const bool missing = is_missing(message, at - kValueCell);
     if (cells > kValueCell + width) out.flag(!missing);
     if (!missing) out.value(message[at], is_text ? Kind::kText : Kind::kNumber);
@@ -40,10 +38,8 @@ void MessageShape::save(const Cell* message, RecordWriter& out) const {
 void MessageShape::load(Cell* message, RecordReader& in, Store& store) const {
   std::fill(message + kValueCell, message + cells, 0.0);
   Cell* gaps = message + kValueCell + width;
-  auto next_text = texts.begin();
   for (std::size_t i = 0; i < width; ++i) {
-    const bool is_text = next_text != texts.end() && *next_text == kValueCell + i;
-    if (is_text) ++next_text;
+    const bool is_text = std::ranges::binary_search(texts, kValueCell + i);
     if (cells > kValueCell + width && !in.flag()) {
       gaps[i / 64] = to_cell(bits_of(gaps[i / 64]) | std::uint64_t{1} << (i % 64));
       continue;

@@ -5,8 +5,6 @@
 #include <set>
 #include <utility>
 
-#include "operators/program/ports.hpp"
-
 namespace weir {
 namespace {
 

@@ -19,4 +19,8 @@ namespace weir {
 /// `inputs_arrive_together` if every step has a message on all outside ports, rather than on one.
 Flow analyse_flow(const Graph& graph, bool inputs_arrive_together);
 
+/// Its last step: follows the rows of each outside port, to learn in what order they must come, and
+/// fills in `ports`, `as_of` and each operator's `front`.
+void trace_ports(const Graph& graph, Flow& flow);
+
 }  // namespace weir

@@ -1,8 +1,8 @@
-#include "operators/program/ports.hpp"
-
 #include <algorithm>
 #include <set>
 #include <utility>
+
+#include "operators/program/flow.hpp"
 
 namespace weir {
 namespace {

@@ -1,8 +1,5 @@
 #include "operators/stored/stored_rows.hpp"
 
-#include "operators/stored/part.hpp"
-#include "operators/stored/record.hpp"
-
 namespace weir {
 namespace {
 
@@ -14,13 +11,6 @@ Kind read_column_kind(RecordReader& in) {
   refuse_snapshot("a waiting row has a column of an unknown type");
 }
 
-Value read_stored_value(RecordReader& in, Kind kind) {
-  if (!in.flag()) return std::nullopt;
-  if (kind == Kind::kText) return in.text();
-  if (kind == Kind::kInt64) return in.integer();
-  return in.cell();
-}
-
 void write_stored_value(RecordWriter& out, const Value& value) {
   out.flag(!value.missing());
   if (value.missing()) return;
@@ -30,6 +20,11 @@ void write_stored_value(RecordWriter& out, const Value& value) {
 }
 
 }  // namespace
+
+Value read_value(RecordReader& in, FieldType type) {
+  if (type == FieldType::kText) return in.text();
+  return type == FieldType::kInteger ? Value(in.integer()) : Value(in.cell());
+}
 
 StoredRows StoredRows::read(std::string_view bytes) {
   StoredRows stored;
@@ -44,7 +39,7 @@ StoredRows StoredRows::read(std::string_view bytes) {
     Row& row = stored.rows.emplace_back(Row{in.count(), in.integer(), in.flag(), {}});
     if (row.port >= stored.ports.size()) refuse_snapshot("a waiting row is of no input");
     for (const Column& column : stored.ports[row.port])
-      row.values.push_back(read_stored_value(in, column.kind));
+      row.values.push_back(in.flag() ? read_value(in, field_type(column.kind)) : std::nullopt);
   }
   in.finish();
   return stored;

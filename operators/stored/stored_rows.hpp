@@ -5,10 +5,14 @@
 #include <string_view>
 #include <vector>
 
+#include "operators/stored/part.hpp"
+#include "operators/stored/record.hpp"
 #include "weir/batch.hpp"
-#include "weir/schema.hpp"
 
 namespace weir {
+
+/// A number, an integer, or text that refers to the reader's bytes.
+Value read_value(RecordReader& in, FieldType type);
 
 /// The rows that wait for a lateness, as a snapshot has them: in the order that they will run in,
 /// with the columns that the program reads.

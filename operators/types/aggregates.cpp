@@ -1,20 +1,14 @@
 #include "operators/types/define.hpp"
-#include "operators/windows/windows.hpp"
 
 namespace weir {
 namespace {
 
-using Aggregate = std::function<Computed(Lowering&, ValueId mask, ValueId x)>;
-
-/// `total` if it emits from its first input on.
-Operator aggregating(Aggregate aggregate, bool total) {
-  return {.inputs = {kN},
-          .outputs = {kN},
-          .total = total,
-          .lower = [aggregate = std::move(aggregate)](Lowering& lowering, Inputs in) -> Streams {
-            const Computed result = aggregate(lowering, in[0].mask, lowering.number(in[0]));
-            return {lowering.scalar(in[0], result.value, result.ready)};
-          }};
+/// An operator whose node is `add(lowering, mask, x, parameters...)`.
+template <class Add, class... Parameters>
+Operator over_rows(bool total, Add add, Parameters... parameters) {
+  return aggregating(total, [=](Lowering& lowering, const Stream& in, ValueId x) {
+    return add(lowering, in.mask, x, parameters...);
+  });
 }
 
 Operator counting(PortType input) {
@@ -23,7 +17,7 @@ Operator counting(PortType input) {
           .total = true,
           .lower = [](Lowering& lowering, Inputs in) -> Streams {
             return {lowering.scalar(in[0],
-                                    running(lowering, Running::kCount, in[0].mask, kNone).value)};
+                                    running(lowering, in[0].mask, kNone, Running::kCount).value)};
           }};
 }
 
@@ -32,11 +26,11 @@ Operator difference(const Settings& settings) {
   Operator op{.inputs = {kN}, .outputs = {kN}, .shifts_time = !at_newer_time};
   op.lower = [at_newer_time](Lowering& lowering, Inputs in) -> Streams {
     const Computed change =
-        running(lowering, Running::kDifference, in[0].mask, lowering.number(in[0]));
+        running(lowering, in[0].mask, lowering.number(in[0]), Running::kDifference);
     Stream out = lowering.scalar(in[0], change.value, change.ready);
     if (!at_newer_time) {
       // The kernel only moves cells, so it can move times.
-      out.time = running(lowering, Running::kPrevious, in[0].mask, in[0].time).value;
+      out.time = running(lowering, in[0].mask, in[0].time, Running::kPrevious).value;
       lowering.plan.values[out.time].type = ValueClass::kBits;
     }
     return {out};
@@ -45,13 +39,11 @@ Operator difference(const Settings& settings) {
 }
 
 Operator windowed(const Statistic& statistic, const Settings& settings) {
-  return aggregating(
-      [statistic, size = settings.size("window_size")](Lowering& lowering, ValueId mask,
-                                                       ValueId x) {
-        if (size < least_values_of(statistic)) return Computed{lowering.constant(0), mask};
-        return row_window(lowering, statistic, mask, x, size);
-      },
-      false);
+  const std::size_t size = settings.size("window_size");
+  if (size >= least_values_of(statistic)) return over_rows(false, row_window, statistic, size);
+  return over_rows(false, [](Lowering& lowering, ValueId mask, ValueId) {
+    return Computed{lowering.constant(0), mask};
+  });
 }
 
 std::vector<double> taps(const Settings& settings, const char* name) {
@@ -62,11 +54,8 @@ std::vector<double> taps(const Settings& settings, const char* name) {
 
 void define_running(TypeList& types) {
   const auto add = [&](const char* name, Running kind, const char* help) {
-    types.add(name, "number → number", help, {}, [kind](const Settings&) {
-      return aggregating([kind](Lowering& lowering, ValueId mask,
-                                ValueId x) { return running(lowering, kind, mask, x); },
-                         true);
-    });
+    types.add(name, "number → number", help, {},
+              [kind](const Settings&) { return over_rows(true, running, kind); });
   };
   types.group("Running aggregates");
   types.add("CountNumber", "number → number", "1, 2, 3, ...", {},
@@ -84,11 +73,7 @@ void define_running(TypeList& types) {
   types.add("RelativeStrengthIndex", "number → number", "Wilder's RSI, from input n + 1 on.",
             {field("n", FieldKind::kInteger, "The period.").at_least(1).also("window_size")},
             [](const Settings& settings) {
-              return aggregating(
-                  [period = settings.size("n")](Lowering& lowering, ValueId mask, ValueId x) {
-                    return relative_strength(lowering, mask, x, period);
-                  },
-                  false);
+              return over_rows(false, relative_strength, settings.size("n"));
             });
 }
 
@@ -121,20 +106,13 @@ void define_aggregates(TypeList& types) {
   types.add("MovingKeyCount", "number → number",
             "How many of the window equal x, itself included; from the first input on.", {size},
             [](const Settings& settings) {
-              return aggregating([length = settings.size("window_size")](
-                                     Lowering& lowering, ValueId mask,
-                                     ValueId x) { return equal_count(lowering, mask, x, length); },
-                                 true);
+              return over_rows(true, equal_count, settings.size("window_size"));
             });
   types.add("FiniteImpulseResponse", "number → number",
             "The last inputs, each times its coefficient, summed.",
             {field("coeff", FieldKind::kNumbers, "The first is for the newest input.").at_least(1)},
             [](const Settings& settings) {
-              return aggregating(
-                  [b = taps(settings, "coeff")](Lowering& lowering, ValueId mask, ValueId x) {
-                    return finite_response(lowering, mask, x, b);
-                  },
-                  false);
+              return over_rows(false, finite_response, taps(settings, "coeff"));
             });
   types.add("InfiniteImpulseResponse", "number → number",
             "The last inputs times `b_coeffs`, less the last outputs times `a_coeffs`.",
@@ -146,12 +124,8 @@ void define_aggregates(TypeList& types) {
                  .at_least(1)
                  .also("a")},
             [](const Settings& settings) {
-              return aggregating(
-                  [b = taps(settings, "b_coeffs"), a = taps(settings, "a_coeffs")](
-                      Lowering& lowering, ValueId mask, ValueId x) {
-                    return infinite_response(lowering, mask, x, b, a);
-                  },
-                  false);
+              const std::vector<double> b = taps(settings, "b_coeffs");
+              return over_rows(false, infinite_response, b, taps(settings, "a_coeffs"));
             });
 }
 

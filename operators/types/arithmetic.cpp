@@ -45,17 +45,14 @@ Operator piecewise_linear(const Settings& settings) {
 }
 
 Operator replacing(const Settings& settings) {
-  Operator op =
-      mapping({kN}, std::vector{kN},
-              [limit = settings.number("value"), replacement = settings.number("replaceBy")](
-                  Lowering& lowering, Inputs in) -> Streams {
-                const ValueId x = lowering.number(in[0]);
-                const ValueId low = lowering.math(Math::kLessEqual, x, lowering.constant(limit));
-                return {lowering.scalar(
-                    in[0], lowering.math(Math::kSelect, low, lowering.constant(replacement), x),
-                    lowering.where(in[0].mask, lowering.math(Math::kIsFinite, x)))};
-              });
-  op.total = false;
+  const double limit = settings.number("value");
+  const double other = settings.number("replaceBy");
+  Operator op = aggregating(false, [=](Lowering& lowering, const Stream& in, ValueId x) {
+    const ValueId low = lowering.math(Math::kLessEqual, x, lowering.constant(limit));
+    return Computed{lowering.math(Math::kSelect, low, lowering.constant(other), x),
+                    lowering.where(in.mask, lowering.math(Math::kIsFinite, x))};
+  });
+  op.stateless = true;
   return op;
 }
 

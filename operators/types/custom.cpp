@@ -28,14 +28,7 @@ class CustomKernel final : public BoundKernel {
  public:
   explicit CustomKernel(Binding& binding) : BoundKernel(binding) {
     for (std::size_t i = 3; i < binding.node().reads.size(); ++i) inputs_.push_back(binding.in(i));
-    batch_ = {{},
-              binding.in(1),
-              binding.state<std::byte>(0).offset,
-              binding.in(2),
-              inputs_.data(),
-              binding.out(0),
-              flags_.data(),
-              0};
+    batch_.inputs = inputs_.data();
   }
 
   void run(std::size_t rows) override {
@@ -66,7 +59,11 @@ class CustomKernel final : public BoundKernel {
   std::vector<const Cell*> inputs_;
   std::array<std::uint8_t, kFrameRows> rows_{};
   std::array<bool, kFrameRows> flags_{};
-  detail::CustomRows batch_{};
+  detail::CustomRows batch_{.slots = binding_.in(1),
+                            .state_offset = binding_.state<std::byte>(0).offset,
+                            .times = binding_.in(2),
+                            .outputs = binding_.out(0),
+                            .emitted = flags_.data()};
 };
 
 /// By name, so that the order of stored() does not matter.

@@ -29,6 +29,14 @@ Operator filter(std::size_t inputs, Formula condition) {
   return op;
 }
 
+Operator aggregating(bool total, std::function<Computed(Lowering&, const Stream&, ValueId)> add) {
+  Lower lower = [add = std::move(add)](Lowering& lowering, Inputs in) -> Streams {
+    const Computed result = add(lowering, in[0], lowering.number(in[0]));
+    return {lowering.scalar(in[0], result.value, result.ready)};
+  };
+  return {.inputs = {kN}, .outputs = {kN}, .total = total, .lower = std::move(lower)};
+}
+
 std::vector<ValueId> numbers_of(Lowering& lowering, Inputs inputs) {
   std::vector<ValueId> numbers;
   numbers.reserve(inputs.size());

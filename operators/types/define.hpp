@@ -3,14 +3,13 @@
 // What the files of this folder share. Each lists its operators in one function.
 
 #include <functional>
-#include <string>
-#include <utility>
 #include <vector>
 
 #include "operators/lowering/lowering.hpp"
 #include "operators/machine/actor.hpp"
 #include "operators/program/operator_type.hpp"
 #include "operators/program/settings.hpp"
+#include "operators/windows/windows.hpp"
 
 namespace weir {
 
@@ -39,6 +38,10 @@ Operator mapping(std::vector<PortType> inputs, std::vector<PortType> outputs, Lo
 Operator mapping(std::vector<PortType> inputs, PortType output, Formula formula);
 /// Passes on its first input in the rows where `condition` is true.
 Operator filter(std::size_t inputs, Formula condition);
+
+/// An operator from a number to a number, whose node is `add(lowering, input, number)`. It is
+/// `total` if it emits from its first input on.
+Operator aggregating(bool total, std::function<Computed(Lowering&, const Stream&, ValueId)> add);
 
 std::vector<ValueId> numbers_of(Lowering& lowering, Inputs inputs);
 /// Combines columns from left to right.

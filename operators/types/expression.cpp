@@ -5,7 +5,6 @@
 #include "operators/program/lineage.hpp"
 #include "operators/program/loader.hpp"
 #include "operators/types/define.hpp"
-#include "operators/windows/windows.hpp"
 #include "weir/error.hpp"
 
 namespace weir {
@@ -107,9 +106,9 @@ class FormulaLowering {
                              ? decaying_mean(lowering_, mask, input_.time, x[0], ticks(term))
                              : exponential_mean(lowering_, mask, x[0], term.number));
       case kDiff:
-        return column_of(running(lowering_, Running::kDifference, mask, x[0]));
+        return column_of(running(lowering_, mask, x[0], Running::kDifference));
       case kPrevious:
-        return column_of(running(lowering_, Running::kPrevious, mask, x[0]));
+        return column_of(running(lowering_, mask, x[0], Running::kPrevious));
       default:
         if (term.math == Math::kDivide || term.math == Math::kRemainder)
           mask = lowering_.where(mask, x[1]);
@@ -123,12 +122,12 @@ class FormulaLowering {
 
   Computed aggregate(const Term& term, ValueId mask, ValueId x) {
     if (term.duration)
-      return time_window(lowering_, term.statistic, mask, input_.time, x, ticks(term));
+      return time_window(lowering_, mask, input_.time, x, term.statistic, ticks(term));
     const auto rows = static_cast<std::size_t>(term.number);
-    if (rows == 0) return cumulative_window(lowering_, term.statistic, mask, x);
+    if (rows == 0) return cumulative_window(lowering_, mask, x, term.statistic);
     if (rows < least_values_of(term.statistic))
       return {x, lowering_.where(mask, lowering_.constant(0))};
-    return row_window(lowering_, term.statistic, mask, x, rows);
+    return row_window(lowering_, mask, x, term.statistic, rows);
   }
 
   Lowering& lowering_;

@@ -2,6 +2,7 @@
 
 #include "operators/exec/runner.hpp"
 #include "operators/state/key_word.hpp"
+#include "operators/state/word_table.hpp"
 #include "operators/types/define.hpp"
 
 namespace weir {
@@ -28,36 +29,42 @@ class Variable final : public Actor {
   double fallback_ = operation().get<double>("default");
 };
 
-/// A table from number to number, with linear probing. No key or value in it is NaN.
+/// A table from number to number. No key or value in it is NaN, so an entry holds the complement of
+/// its value's bits, which is never 0.
 class NumberTable {
  public:
   [[nodiscard]] std::optional<double> find(double key) const noexcept {
-    if (size_ == 0 || key != key) return std::nullopt;
-    const Entry& entry = entries_[place(number_word(key))];
-    return entry.word != kEmpty ? std::optional(entry.value) : std::nullopt;
+    const std::uint64_t value = size_ == 0 ? 0 : table_.at(number_word(key)).value;
+    return value != 0 ? std::optional(to_cell(~value)) : std::nullopt;
   }
 
   /// A NaN value deletes the key.
   void set(double key, double value, Store& store) {
-    if (key != key) return;
-    if (value != value) return erase(number_word(key));
-    if (2 * (size_ + 1) > buckets_) grow(store);
-    put({number_word(key), value});
+    const bool deletes = value != value;
+    if (key != key || (deletes && size_ == 0)) return;
+    if (!deletes && 2 * (size_ + 1) > table_.buckets) table_.grow(store);
+    WordTable::Entry& entry = table_.at(number_word(key));
+    const bool existed = entry.value != 0;
+    entry = {number_word(key), deletes ? 0 : ~bits_of(value)};
+    if (!existed && !deletes) ++size_;
+    if (!existed || !deletes) return;
+    --size_;
+    table_.close_gap(entry);
   }
 
-  void release(Store& store) const noexcept { store.free(entries_, buckets_ * sizeof(Entry)); }
+  void release(Store& store) const noexcept { table_.release(store); }
 
   void save(RecordWriter& out) const {
     out.count(size_);
-    for (const Entry& entry : std::span(entries_, buckets_)) {
-      if (entry.word != kEmpty) out.cells(std::array{to_cell(entry.word), entry.value});
+    for (const auto [word, value] : std::span(table_.entries, table_.buckets)) {
+      if (value != 0) out.cells(std::array{to_cell(word), to_cell(~value)});
     }
   }
 
   void load(RecordReader& in, Store& store) {
     const std::size_t size = in.length();
     // They come in the order of their buckets, which would crowd a smaller table.
-    while (buckets_ < 2 * size) grow(store);
+    while (table_.buckets < 2 * size) table_.grow(store);
     for (std::size_t i = 0; i < size; ++i) {
       const double key = in.cell();
       set(key, in.cell(), store);
@@ -65,48 +72,7 @@ class NumberTable {
   }
 
  private:
-  static constexpr std::uint64_t kEmpty = ~std::uint64_t{0};  // A NaN.
-
-  struct Entry {
-    std::uint64_t word = kEmpty;
-    double value = 0;
-  };
-
-  [[nodiscard]] std::size_t place(std::uint64_t word) const noexcept {
-    std::size_t at = hash_word(word) & (buckets_ - 1);
-    while (entries_[at].word != kEmpty && entries_[at].word != word) at = (at + 1) & (buckets_ - 1);
-    return at;
-  }
-
-  void put(Entry entry) noexcept {
-    if (std::exchange(entries_[place(entry.word)], entry).word == kEmpty) ++size_;
-  }
-
-  void erase(std::uint64_t word) noexcept {
-    if (size_ == 0) return;
-    // The rest of the run may have been placed past this bucket: place it again.
-    for (std::size_t at = place(word); entries_[at].word != kEmpty;
-         at = (at + 1) & (buckets_ - 1)) {
-      const Entry entry = std::exchange(entries_[at], {});
-      --size_;
-      if (entry.word != word) put(entry);
-    }
-  }
-
-  void grow(Store& store) {
-    NumberTable larger;
-    larger.buckets_ = std::max<std::size_t>(8, 2 * buckets_);
-    larger.entries_ = reinterpret_cast<Entry*>(store.allocate(larger.buckets_ * sizeof(Entry)));
-    std::fill_n(larger.entries_, larger.buckets_, Entry{});
-    for (const Entry& entry : std::span(entries_, buckets_)) {
-      if (entry.word != kEmpty) larger.put(entry);
-    }
-    release(store);
-    *this = larger;
-  }
-
-  Entry* entries_ = nullptr;
-  std::size_t buckets_ = 0;
+  WordTable table_;
   std::size_t size_ = 0;
 };
 

@@ -5,7 +5,6 @@
 
 #include "operators/types/define.hpp"
 #include "operators/windows/bar_grid.hpp"
-#include "operators/windows/windows.hpp"
 
 namespace weir {
 namespace {
@@ -167,40 +166,31 @@ std::vector<std::string> statistic_names() {
 
 Operator trailing(const Settings& settings) {
   const Statistic statistic = kStatistics[settings.choice("aggregate", statistic_names())];
-  return {.inputs = {kN},
-          .outputs = {kN},
-          .total = least_values_of(statistic) == 1,
-          .needs_order = true,
-          .lower = [statistic, duration = settings.duration("duration")](Lowering& lowering,
-                                                                         Inputs in) -> Streams {
-            const Computed result =
-                time_window(lowering, statistic, in[0].mask, in[0].time, lowering.number(in[0]),
-                            lowering.ticks(duration, "field 'duration'"));
-            return {lowering.scalar(in[0], result.value, result.ready)};
-          }};
+  const auto add = [statistic, duration = settings.duration("duration")](
+                       Lowering& lowering, const Stream& in, ValueId x) {
+    return time_window(lowering, in.mask, in.time, x, statistic,
+                       lowering.ticks(duration, "field 'duration'"));
+  };
+  Operator op = aggregating(least_values_of(statistic) == 1, add);
+  op.needs_order = true;
+  return op;
 }
 
 Operator exponential(const Settings& settings) {
-  Operator op{
-      .inputs = {kN}, .outputs = {kN}, .total = true, .needs_order = settings.has("half_life")};
-  if (settings.has("alpha") == op.needs_order)
+  if (settings.has("alpha") == settings.has("half_life"))
     settings.fail("alpha", "or 'half_life' must be given, and not both");
-  if (op.needs_order) {
-    op.lower = [half_life = settings.duration("half_life")](Lowering& lowering,
-                                                            Inputs in) -> Streams {
-      const Time ticks = lowering.ticks(half_life, "field 'half_life'");
-      return {lowering.scalar(
-          in[0],
-          decaying_mean(lowering, in[0].mask, in[0].time, lowering.number(in[0]), ticks).value)};
-    };
-    return op;
+  if (settings.has("alpha")) {
+    const double alpha = settings.number("alpha");
+    if (alpha <= 0 || alpha > 1) settings.refuse("alpha");
+    return aggregating(true, [alpha](Lowering& lowering, const Stream& in, ValueId x) {
+      return exponential_mean(lowering, in.mask, x, alpha);
+    });
   }
-  const double alpha = settings.number("alpha");
-  if (alpha <= 0 || alpha > 1) settings.refuse("alpha");
-  op.lower = [alpha](Lowering& lowering, Inputs in) -> Streams {
-    return {lowering.scalar(
-        in[0], exponential_mean(lowering, in[0].mask, lowering.number(in[0]), alpha).value)};
-  };
+  const Duration life = settings.duration("half_life");
+  Operator op = aggregating(true, [life](Lowering& lowering, const Stream& in, ValueId x) {
+    return decaying_mean(lowering, in.mask, in.time, x, lowering.ticks(life, "field 'half_life'"));
+  });
+  op.needs_order = true;
   return op;
 }
 

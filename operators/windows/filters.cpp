@@ -112,7 +112,7 @@ struct FiniteResponse {
   Binding& binding;
   std::span<const double> b = binding.parameter<std::vector<double>>("b");
   History inputs{binding, 0, b.size()};
-  DotProduct dot = best_dot_product();
+  decltype(VectorCode::dot_product) dot = vector_code().dot_product;
 };
 
 struct InfiniteResponse {

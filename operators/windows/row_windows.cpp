@@ -1,5 +1,5 @@
 #include "operators/state/key_word.hpp"
-#include "operators/windows/accumulator.hpp"
+#include "operators/state/word_table.hpp"
 #include "operators/windows/moment_lanes.hpp"
 #include "operators/windows/windows.hpp"
 
@@ -27,7 +27,7 @@ void load_by_replay(const Op& op, Slot slot, RecordReader& in) {
   op.ring.replay(in, [&](double x) { op.step(slot, x, unused); });
 }
 
-/// The last `size` values, for any statistic.
+/// The last so many values, for any statistic.
 template <class S>
 struct RowWindow {
   static constexpr bool kWarmsUp = true;
@@ -70,15 +70,9 @@ struct RowWindow {
 /// The sum, the mean and the deviation of one window, which share its ring and step several keys at
 /// once.
 template <bool kWithSum, bool kWithSpread>
-class Moments final : public Kernel {
+class Moments final : public BoundKernel {
  public:
-  Moments(Binding& binding, std::size_t size)
-      : window_{{Ring(binding), binding.state<SlidingSum>(kSumState),
-                 binding.state<SlidingSpread>(kSpreadState), static_cast<double>(size),
-                 SlidingSpread::Size(static_cast<double>(size)), binding.in(1), binding.in(2),
-                 binding.out(kSums), binding.out(kMeans), binding.out(kDeviations)}},
-        mask_(*binding.in_mask(0)),
-        ready_(*binding.out_mask(kReady)) {}
+  using BoundKernel::BoundKernel;
 
   [[gnu::flatten]] void run(std::size_t rows) override {
     if (rows != 1 || mask_.words[0] == 0 || !window_.try_first_row()) return run_frame(rows);
@@ -208,18 +202,21 @@ class Moments final : public Kernel {
     }
   };
 
-  Window window_;
-  const Mask& mask_;
-  Mask& ready_;
+  double size_ = static_cast<double>(binding_.parameter<std::size_t>("rows"));
+  Window window_{{Ring(binding_), binding_.state<SlidingSum>(kSumState),
+                  binding_.state<SlidingSpread>(kSpreadState), size_, SlidingSpread::Size(size_),
+                  binding_.in(1), binding_.in(2), binding_.out(kSums), binding_.out(kMeans),
+                  binding_.out(kDeviations)}};
+  const Mask& mask_ = *binding_.in_mask(0);
+  Mask& ready_ = *binding_.out_mask(kReady);
   MomentLanes lanes_ = best_moment_lanes(kWithSum, kWithSpread);
 };
 
 std::unique_ptr<Kernel> bind_moments(Binding& binding) {
   const std::vector<StateId>& states = binding.node().states;
-  const auto size = binding.parameter<std::size_t>("rows");
-  if (states[kSpreadState] == kNone) return std::make_unique<Moments<true, false>>(binding, size);
-  if (states[kSumState] == kNone) return std::make_unique<Moments<false, true>>(binding, size);
-  return std::make_unique<Moments<true, true>>(binding, size);
+  if (states[kSpreadState] == kNone) return std::make_unique<Moments<true, false>>(binding);
+  if (states[kSumState] == kNone) return std::make_unique<Moments<false, true>>(binding);
+  return std::make_unique<Moments<true, true>>(binding);
 }
 
 Computed moments(Lowering& lowering, MomentsResult result, ValueId mask, ValueId x,
@@ -283,41 +280,10 @@ struct PickingWindow {
   InSlot<double> recent = binding.state<double>(2);
 };
 
-/// Scans a short window. A long one has a table of counts, with linear probing.
+/// Scans a short window. A long one has a table of counts.
 struct EqualCount {
   static constexpr bool kWarmsUp = false;
   static constexpr std::size_t kLongestScan = 64;
-
-  struct Entry {
-    std::uint64_t word;
-    std::uint64_t count;  // 0 in an empty bucket.
-  };
-  struct Table {
-    Entry* entries = nullptr;
-    std::size_t buckets = 0;
-
-    [[nodiscard]] std::size_t find(std::uint64_t word) const noexcept {
-      std::size_t at = hash_word(word) & (buckets - 1);
-      while (entries[at].count != 0 && entries[at].word != word) at = (at + 1) & (buckets - 1);
-      return at;
-    }
-
-    std::uint64_t add(std::uint64_t word, std::uint64_t count) const noexcept {
-      Entry& entry = entries[find(word)];
-      entry.word = word;
-      return entry.count += count;
-    }
-
-    void remove(std::uint64_t word) const noexcept {
-      std::size_t at = find(word);
-      if (--entries[at].count != 0) return;
-      // The rest of the run may have been placed past this bucket: place it again.
-      while (entries[at = (at + 1) & (buckets - 1)].count != 0) {
-        const Entry moved = std::exchange(entries[at], {});
-        add(moved.word, moved.count);
-      }
-    }
-  };
 
   bool step(Slot slot, double x, double& y) const {
     const std::uint64_t word = number_word(x);
@@ -325,36 +291,28 @@ struct EqualCount {
     if (!ring.full(slot)) {
       ring.append(slot, to_cell(word));
       if (!scans && 2 * std::size_t{ring.cursor(slot).count} > table(slot).buckets)
-        grow(table(slot));
+        table(slot).grow(ring.store());
     } else if (const Cell old = ring.replace(slot, to_cell(word)); !scans) {
-      table(slot).remove(bits_of(old));
+      WordTable::Entry& leaving = table(slot).at(bits_of(old));
+      if (--leaving.value == 0) table(slot).close_gap(leaving);
     }
-    const Cell* cells = ring.cells(slot);
-    y = scans ? static_cast<double>(
-                    std::count_if(cells, cells + ring.cursor(slot).count,
-                                  [word](Cell cell) { return bits_of(cell) == word; }))
-              : static_cast<double>(table(slot).add(word, 1));
+    if (scans) {
+      const Cell* cells = ring.cells(slot);
+      const auto is_equal = [word](Cell cell) { return bits_of(cell) == word; };
+      y = static_cast<double>(std::count_if(cells, cells + ring.cursor(slot).count, is_equal));
+    } else {
+      WordTable::Entry& entry = table(slot).at(word);
+      entry.word = word;
+      y = static_cast<double>(++entry.value);
+    }
     return true;
   }
 
   void prefetch(Slot slot) const noexcept { ring.prefetch(slot); }
 
-  void grow(Table& counts) const {
-    const std::size_t buckets = std::max<std::size_t>(8, 2 * counts.buckets);
-    const Table larger{
-        reinterpret_cast<Entry*>(ring.store().allocate_zeroed(buckets * sizeof(Entry))), buckets};
-    for (const Entry& entry : std::span(counts.entries, counts.buckets)) {
-      if (entry.count != 0) larger.add(entry.word, entry.count);
-    }
-    ring.store().free(counts.entries, counts.buckets * sizeof(Entry));
-    counts = larger;
-  }
-
   void release(Slot slot) const noexcept {
     ring.release(slot);
-    if (ring.size() > kLongestScan) {
-      ring.store().free(table(slot).entries, table(slot).buckets * sizeof(Entry));
-    }
+    if (ring.size() > kLongestScan) table(slot).release(ring.store());
   }
 
   void save(Slot slot, RecordWriter& out) const { ring.save(slot, out); }
@@ -362,16 +320,16 @@ struct EqualCount {
 
   Binding& binding;
   Ring ring{binding};
-  InSlot<Table> table = binding.state<Table>(2);
+  InSlot<WordTable> table = binding.state<WordTable>(2);
 };
 
 }  // namespace
 
-Computed row_window(Lowering& lowering, const Statistic& statistic, ValueId mask, ValueId x,
+Computed row_window(Lowering& lowering, ValueId mask, ValueId x, const Statistic& statistic,
                     std::size_t size) {
   const auto add = [&]<class S>(const S&) -> Computed {
     if constexpr (std::is_same_v<S, statistics::Count>) {
-      const ValueId count = cumulative_window(lowering, statistic, mask, x).value;
+      const ValueId count = cumulative_window(lowering, mask, x, statistic).value;
       const ValueId full = lowering.constant(static_cast<double>(size));
       return {full, lowering.where(mask, lowering.math(Math::kGreaterEqual, count, full))};
     } else if constexpr (kMomentOf<S> != kReady) {
@@ -390,7 +348,7 @@ Computed row_window(Lowering& lowering, const Statistic& statistic, ValueId mask
 
 Computed equal_count(Lowering& lowering, ValueId mask, ValueId x, std::size_t size) {
   std::vector<StateId> states = Ring::states(lowering, size);
-  states.push_back(size > EqualCount::kLongestScan ? lowering.state<EqualCount::Table>() : kNone);
+  states.push_back(size > EqualCount::kLongestScan ? lowering.state<WordTable>() : kNone);
   const Part part("window of equals", {stored_values()});
   return add_row_kernel<EqualCount>(lowering, mask, {x},
                                     {part.kind, {{"rows", size}}, part, states});

@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "operators/windows/windows.hpp"
 
@@ -32,34 +31,24 @@ struct RunningStep {
   InSlot<double> second = binding.state<double>(1);
 };
 
-Computed add_running(Lowering& lowering, Running kind, ValueId mask, ValueId x,
-                     const std::vector<StateId>& cells, bool shared) {
-  const auto add = [&]<Running Kind>(const char* label, ValueId input) {
-    Part part = Part(label).number("value");
-    if (cells_of(Kind) == 2) part.number(Kind == Running::kSum ? "compensation" : "started", 0, 1);
-    // Another node may see what it writes to shared cells.
-    return add_row_kernel<RunningStep<Kind>>(lowering, mask, {input},
-                                             {label, {}, part, cells, shared});
-  };
+/// Another node may see what it writes to `shared` cells.
+template <Running Kind>
+Computed add_running(Lowering& lowering, ValueId mask, ValueId x, const std::vector<StateId>& cells,
+                     bool shared) {
+  constexpr std::array kNames{"running sum", "count",    "running min", "running max",
+                              "difference",  "previous", "read state"};
+  Part part = Part(std::get<static_cast<int>(Kind)>(kNames)).number("value");
+  if (cells_of(Kind) == 2) part.number(Kind == Running::kSum ? "compensation" : "started", 0, 1);
   // The loop reads a column even if the step does not; the origins are always there.
-  switch (kind) {
-    case Running::kSum:
-      return add.operator()<Running::kSum>("running sum", x);
-    case Running::kCount:
-      return add.operator()<Running::kCount>("count", Plan::kOrigins);
-    case Running::kMin:
-      return add.operator()<Running::kMin>("running min", x);
-    case Running::kMax:
-      return add.operator()<Running::kMax>("running max", x);
-    case Running::kDifference:
-      return add.operator()<Running::kDifference>("difference", x);
-    case Running::kPrevious:
-      return add.operator()<Running::kPrevious>("previous", x);
-    case Running::kRead:
-      break;
-  }
-  return add.operator()<Running::kRead>("read state", Plan::kOrigins);
+  if (Kind == Running::kCount || Kind == Running::kRead) x = Plan::kOrigins;
+  return add_row_kernel<RunningStep<Kind>>(lowering, mask, {x},
+                                           {part.kind, {}, part, cells, shared});
 }
+
+constexpr std::array kAddRunning{add_running<Running::kSum>,        add_running<Running::kCount>,
+                                 add_running<Running::kMin>,        add_running<Running::kMax>,
+                                 add_running<Running::kDifference>, add_running<Running::kPrevious>,
+                                 add_running<Running::kRead>};
 
 /// All values so far, for any statistic.
 template <class S>
@@ -134,22 +123,23 @@ double first_value_of(Running kind) noexcept {
   return kind == Running::kMax ? -kInfinity : 0;
 }
 
-Computed running(Lowering& lowering, Running kind, ValueId mask, ValueId x) {
+Computed running(Lowering& lowering, ValueId mask, ValueId x, Running kind) {
   using namespace statistics;
-  if (kind == Running::kSum) return cumulative_window(lowering, Sum{}, mask, x);
-  if (kind == Running::kCount) return cumulative_window(lowering, Count{}, mask, x);
-  if (kind == Running::kMin) return cumulative_window(lowering, Min{}, mask, x);
-  if (kind == Running::kMax) return cumulative_window(lowering, Max{}, mask, x);
-  return add_running(lowering, kind, mask, x, {lowering.state(0.0), lowering.state(0.0)}, false);
+  if (kind == Running::kSum) return cumulative_window(lowering, mask, x, Sum{});
+  if (kind == Running::kCount) return cumulative_window(lowering, mask, x, Count{});
+  if (kind == Running::kMin) return cumulative_window(lowering, mask, x, Min{});
+  if (kind == Running::kMax) return cumulative_window(lowering, mask, x, Max{});
+  return kAddRunning.at(static_cast<int>(kind))(lowering, mask, x,
+                                                {lowering.state(0.0), lowering.state(0.0)}, false);
 }
 
 Computed running_on(Lowering& lowering, Running kind, ValueId mask, ValueId x, StateId first,
                     StateId second) {
-  return add_running(lowering, kind, mask, x, {first, second}, true);
+  return kAddRunning.at(static_cast<int>(kind))(lowering, mask, x, {first, second}, true);
 }
 
-Computed cumulative_window(Lowering& lowering, const Statistic& statistic, ValueId mask,
-                           ValueId x) {
+Computed cumulative_window(Lowering& lowering, ValueId mask, ValueId x,
+                           const Statistic& statistic) {
   // All counts of one mask are equal. The loop reads some column, and the origins are always there.
   if (std::holds_alternative<statistics::Count>(statistic)) x = Plan::kOrigins;
   const auto add = [&]<class S>(const S&) {

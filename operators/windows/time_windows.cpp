@@ -5,7 +5,6 @@
 #include "operators/base/prefetch.hpp"
 #include "operators/kernels/power.hpp"
 #include "operators/machine/message.hpp"
-#include "operators/windows/accumulator.hpp"
 #include "operators/windows/windows.hpp"
 
 namespace weir {
@@ -141,8 +140,8 @@ struct DecayingMean {
 
 }  // namespace
 
-Computed time_window(Lowering& lowering, const Statistic& statistic, ValueId mask, ValueId time,
-                     ValueId x, Time duration) {
+Computed time_window(Lowering& lowering, ValueId mask, ValueId time, ValueId x,
+                     const Statistic& statistic, Time duration) {
   const auto add = [&]<class S>(const S&) {
     const Part part = Accumulator<S>::part(
         "trailing", list_of("values", {{"value"}, {"time", FieldType::kInteger}}));

@@ -15,13 +15,13 @@ namespace weir {
 
 /// Over the last `size` rows, and ready once there are that many. The sum and the mean warm up with
 /// the values so far. The deviation of one value is NaN.
-Computed row_window(Lowering& lowering, const Statistic& statistic, ValueId mask, ValueId x,
+Computed row_window(Lowering& lowering, ValueId mask, ValueId x, const Statistic& statistic,
                     std::size_t size);
 /// Over the times in (t - duration, t], and ready while it holds the statistic's least values.
-Computed time_window(Lowering& lowering, const Statistic& statistic, ValueId mask, ValueId time,
-                     ValueId x, Time duration);
+Computed time_window(Lowering& lowering, ValueId mask, ValueId time, ValueId x,
+                     const Statistic& statistic, Time duration);
 /// Over all rows so far, and ready once there are the statistic's least values.
-Computed cumulative_window(Lowering& lowering, const Statistic& statistic, ValueId mask, ValueId x);
+Computed cumulative_window(Lowering& lowering, ValueId mask, ValueId x, const Statistic& statistic);
 
 /// How many of the last `size` values equal the newest. It is ready from the first row.
 Computed equal_count(Lowering& lowering, ValueId mask, ValueId x, std::size_t size);
@@ -50,7 +50,7 @@ std::size_t cells_of(Running kind) noexcept;
 double first_value_of(Running kind) noexcept;
 
 /// The step, with state of its own.
-Computed running(Lowering& lowering, Running kind, ValueId mask, ValueId x);
+Computed running(Lowering& lowering, ValueId mask, ValueId x, Running kind);
 /// The step on cells that other nodes share, which is right only in a plan that runs row by row.
 Computed running_on(Lowering& lowering, Running kind, ValueId mask, ValueId x, StateId first,
                     StateId second);
