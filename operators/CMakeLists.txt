@@ -14,7 +14,7 @@ target_compile_options(weir-operators PRIVATE -fno-tree-slp-vectorize)
 
 # What runs only while a program is loaded is optimised less, which builds much faster.
 file(GLOB loading program/*.cpp formula/*.cpp plan/*.cpp compile/compile.cpp lowering/ownership.cpp lowering/schedule.cpp inspect.cpp
-   stored/describe.cpp stored/heritage.cpp stored/manifest.cpp
+   stored/describe.cpp stored/state_matcher.cpp stored/manifest.cpp
    types/comparisons.cpp types/expression.cpp types/fused.cpp types/registry.cpp)
 weir_optimise_less(${loading})
 

@@ -95,9 +95,9 @@ class Profiler::Impl {
 
   void push(Batch rows) {
     const Charging charging(watch_, other_);
-    Entrance::check(rows);
+    Ingress::check(rows);
     rows_ += static_cast<double>(rows.size());
-    Entrance& entrance = run_.entrance();
+    Ingress& entrance = run_.entrance();
     while (entrance.sequencer().work_is_due() || rows.size() > 0) {
       if (entrance.sequencer().work_is_due()) {
         entrance.sequencer().load_due(chunk_, kFrameRows);

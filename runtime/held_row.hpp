@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "operators/engine/entrance.hpp"
+#include "operators/engine/ingress.hpp"
 #include "operators/stored/record.hpp"
 #include "weir/pipe.hpp"
 

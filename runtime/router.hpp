@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "operators/engine/entrance.hpp"
+#include "operators/engine/ingress.hpp"
 #include "operators/exec/runner.hpp"
 #include "operators/keyed/stage_state.hpp"
 #include "operators/state/key_word.hpp"

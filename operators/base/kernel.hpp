@@ -12,7 +12,7 @@ class KeyRecords;
 class RecordReader;
 class RecordWriter;
 
-/// Of the open bars in a slot, the earliest start, the earliest end, and how many there are.
+/// The earliest start and end of a slot's open bars, and how many there are.
 struct OpenBars {
   Time start = kLatest;
   Time end = kLatest;
@@ -40,7 +40,7 @@ class Kernel {
   /// must refuse whatever would make run() unsafe.
   virtual void save(std::size_t /*part*/, Slot /*slot*/, RecordWriter& /*out*/) const {}
   virtual void load(std::size_t /*part*/, Slot /*slot*/, RecordReader& /*in*/) {}
-  /// If its keys have records of their own.
+  /// The records of its keys, if they have their own; otherwise null.
   [[nodiscard]] virtual KeyRecords* detached_keys() noexcept { return nullptr; }
 };
 
@@ -84,7 +84,7 @@ struct InSlot {
   std::size_t offset = 0;
 
   T& operator()(Slot slot) const noexcept { return *reinterpret_cast<T*>(slot + offset); }
-  /// For the first of an array.
+  /// The array of which this is the first.
   [[nodiscard]] T* array(Slot slot) const noexcept { return reinterpret_cast<T*>(slot + offset); }
 };
 

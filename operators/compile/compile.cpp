@@ -166,7 +166,7 @@ std::shared_ptr<const CompiledProgram> try_compile(const Program& program, const
   const Graph& graph = graph_of(program);
   CompiledProgram compiled{program, schema};
   if (options.stored != nullptr) {
-    compiled.heritage = std::make_shared<const Heritage>(*options.stored, schema.tick.count());
+    compiled.heritage = std::make_shared<const StateMatcher>(*options.stored, schema.tick.count());
   }
   Compilation compilation{graph.limits,           schema,
                           options.order,          options.exploring,

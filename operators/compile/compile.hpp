@@ -6,7 +6,7 @@
 
 #include "operators/lowering/lowering.hpp"
 #include "operators/plan/plan.hpp"
-#include "operators/stored/heritage.hpp"
+#include "operators/stored/state_matcher.hpp"
 #include "weir/program.hpp"
 
 namespace weir {
@@ -17,16 +17,16 @@ namespace weir {
 /// the highest time so far.
 struct CompiledProgram {
   struct InputPort {
-    std::vector<Column> columns;  ///< Empty if it takes no rows.
+    std::vector<Column> columns;  ///< A port that takes no rows has none.
     std::vector<ColumnUse> uses;
-    KeyOrder order = KeyOrder::kUnchecked;  ///< Against the port's last row.
+    KeyOrder order = KeyOrder::kUnchecked;  ///< How a row is checked against the port's last.
     /// Where `order` is checked, a row is also late if it is earlier than the last of these ports.
     std::vector<std::size_t> leaders;
     bool ordered_per_key = false;
     /// The columns within whose values order matters; none if it matters across the port.
     std::vector<std::size_t> order_columns;
     std::size_t rank = 0;  ///< Of rows at one time, those of a lower rank must go first.
-    /// Those that are the first KeyedPipeline's key; none if it is computed.
+    /// The columns that are the first KeyedPipeline's key; none if it is computed.
     std::vector<std::size_t> key_columns;
   };
 
@@ -46,13 +46,13 @@ struct CompiledProgram {
   bool keeps_state = true;  ///< False if no result can depend on an earlier row.
   std::optional<Time> shortest_ttl;
   bool uses_durations = false;
-  std::shared_ptr<const Heritage> heritage;  ///< What its parts' sources belong to.
+  std::shared_ptr<const StateMatcher> heritage;  ///< It owns its parts' sources.
 };
 
 struct CompileOptions {
   Order order = Order::kPerKey;
   bool exploring = false;
-  bool tracks_changes = false;  ///< For StageState::begin().
+  bool tracks_changes = false;  ///< StageState::begin() needs this.
   /// The state that it will start from.
   const Layout* stored = nullptr;
 };

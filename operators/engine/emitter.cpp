@@ -141,7 +141,7 @@ std::size_t Emitter::rows_before_failure(const InputChunk& chunk) noexcept {
 }
 
 std::size_t Emitter::report_skips(const InputChunk& chunk) {
-  const Trouble& trouble = chunk.trouble;
+  const RowFaults& trouble = chunk.trouble;
   std::size_t skipped = 0;
   const auto skip = [&](std::size_t row, SkipReason reason, Counter& counter) {
     table_->add_skip({chunk.number(row), reason});

@@ -24,7 +24,7 @@ class Engine::Impl {
   }
 
   const Results& push(Batch rows) {
-    Entrance::check(rows);
+    Ingress::check(rows);
     begin(rows.size());
     run_rows(rows.size(), [&](std::size_t first, std::size_t most) {
       return run_.entrance().load(rows.slice(first, most), chunk_);

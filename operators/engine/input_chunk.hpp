@@ -9,7 +9,7 @@
 
 namespace weir {
 
-/// A chunk, with what the Entrance knows of its rows.
+/// A chunk, with what the Ingress knows of its rows.
 struct InputChunk : Chunk {
   /// The number that the caller knows a row by.
   [[nodiscard]] std::uint64_t number(std::size_t row) const noexcept {

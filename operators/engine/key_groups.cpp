@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "operators/state/key_word.hpp"
-#include "operators/stored/heritage.hpp"
+#include "operators/stored/state_matcher.hpp"
 #include "operators/stored/stored_rows.hpp"
 #include "weir/error.hpp"
 

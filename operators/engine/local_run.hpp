@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "operators/engine/emitter.hpp"
-#include "operators/engine/entrance.hpp"
+#include "operators/engine/ingress.hpp"
 #include "operators/exec/runner.hpp"
 #include "operators/keyed/stage_state.hpp"
 
@@ -23,8 +23,8 @@ class LocalRun {
     emitter_.bind(runner_.output());
   }
 
-  [[nodiscard]] Entrance& entrance() noexcept { return entrance_; }
-  [[nodiscard]] const Entrance& entrance() const noexcept { return entrance_; }
+  [[nodiscard]] Ingress& entrance() noexcept { return entrance_; }
+  [[nodiscard]] const Ingress& entrance() const noexcept { return entrance_; }
   [[nodiscard]] Emitter& emitter() noexcept { return emitter_; }
 
   [[nodiscard]] StageState& state() noexcept { return state_; }
@@ -46,7 +46,7 @@ class LocalRun {
   Store store_;
   Emitter emitter_;
   Runner runner_;
-  Entrance entrance_;
+  Ingress entrance_;
   StageState state_;
 };
 

@@ -11,11 +11,11 @@
 namespace weir {
 
 /// What went wrong with a chunk's rows, by their place in it.
-struct Trouble {
+struct RowFaults {
   Mask late;
   Mask missing_key;
-  std::optional<SkipReason> malformed;  ///< Of every row.
-  /// Ends the run. Rows from `failed_row` on have no results.
+  std::optional<SkipReason> malformed;  ///< Why every row is skipped, if they are.
+  /// The error that ends the run. Rows from `failed_row` on have no results.
   std::exception_ptr error;
   std::size_t failed_row = kFrameRows;
 
@@ -25,13 +25,15 @@ struct Trouble {
     failed_row = row;
   }
 
-  void add(const Trouble& other) noexcept {
+  void add(const RowFaults& other) noexcept {
     late.add(other.late, kFrameRows);
     missing_key.add(other.missing_key, kFrameRows);
     if (other.malformed) malformed = other.malformed;
     if (other.error) fail(other.failed_row, other.error);
   }
 };
+
+using Trouble = RowFaults;  ///< The name that runtime/ uses.
 
 /// Up to kFrameRows consecutive input rows of one port, or one advance of time.
 struct ChunkHeader {
@@ -43,15 +45,15 @@ struct ChunkHeader {
 };
 
 struct Chunk : ChunkHeader {
-  /// Means nothing unless `troubled`, so that a chunk without trouble never touches it.
-  Trouble trouble;
+  /// This means nothing unless `troubled`, so that a chunk without trouble never touches it.
+  RowFaults trouble;
 
   void start(const ChunkHeader& header) noexcept {
     static_cast<ChunkHeader&>(*this) = header;
     troubled = false;
   }
 
-  Trouble& note() noexcept {
+  RowFaults& note() noexcept {
     if (!std::exchange(troubled, true)) trouble = {};
     return trouble;
   }

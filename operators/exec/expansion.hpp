@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -26,6 +27,7 @@ class Expansion {
   /// The row of the new frame that continues `row`. Rows must be asked for in order, and not
   /// again after a flush_before() or an extra_row().
   std::size_t first_row(std::size_t row) {
+    assert(row + 1 >= next_);
     while (next_ <= row) append(next_++, true);
     return size_ - 1;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <cstddef>
 #include <deque>
 #include <memory>
@@ -38,18 +39,19 @@ class Runner {
   /// The frame that the sink is given.
   [[nodiscard]] Frame& output() noexcept { return segments_.back().frame; }
   [[nodiscard]] SlotPool& root_slots() const noexcept { return *root_slots_; }
-  /// Null if no node of the range has state there, or the caller supplies it.
+  /// The slot of state without a key; null if the range has none, or the caller supplies it.
   [[nodiscard]] Slot root_slot() const noexcept { return root_slot_; }
   [[nodiscard]] const std::vector<KeyRecords*>& detached_keys() const noexcept {
     return detached_keys_;
   }
   [[nodiscard]] Store& store() const noexcept { return store_; }
-  /// For a plan inside a node: whose state the next run() uses.
+  /// Chooses the state for the next run() of a plan that is inside a node.
   void use_root_slot(Slot slot) noexcept { input().column(Frame::kRootSlots)[0] = to_cell(slot); }
 
   /// Notes late rows and any error in `chunk`. After an error the state is not fit to run again.
   void run(Chunk& chunk) noexcept {
     const StandardFloatMode mode(/*in_haste=*/first_->frame.rows == 1);
+    assert(first_->frame.rows <= kFrameRows);
     chunk_ = &chunk;
     try {
       if (first_->expansion) return run_segment(*first_);
@@ -59,7 +61,7 @@ class Runner {
     }
   }
 
-  /// For kernels: the chunk that is running.
+  /// The chunk that is running, in which kernels note their faults.
   [[nodiscard]] Chunk& chunk() noexcept { return *chunk_; }
 
  private:
@@ -121,13 +123,14 @@ class Binding {
           Expansion* expansion) noexcept
       : runner_(runner), node_(node), reads_(reads), writes_(writes), expansion_(expansion) {}
 
-  /// Null where the node reads kNone.
+  /// An operand is null where the node reads kNone.
   [[nodiscard]] const Cell* in(std::size_t i) const noexcept { return column(node_.reads[i]); }
   [[nodiscard]] const Mask* in_mask(std::size_t i) const noexcept { return mask(node_.reads[i]); }
   [[nodiscard]] Cell* out(std::size_t i) const noexcept { return out_column(node_.writes[i]); }
   [[nodiscard]] Mask* out_mask(std::size_t i) const noexcept { return new_mask(node_.writes[i]); }
   template <class T>
   [[nodiscard]] InSlot<T> state(std::size_t i) const noexcept {
+    assert(i < node_.states.size());
     return {node_.states[i] == kNone ? 0 : plan().states[node_.states[i]].offset};
   }
 
@@ -150,14 +153,14 @@ class Binding {
   [[nodiscard]] Runner& runner() const noexcept { return runner_; }
   [[nodiscard]] const Plan& plan() const noexcept { return runner_.plan_; }
   [[nodiscard]] Frame& frame() const noexcept { return reads_; }
-  /// Another frame only if the node expands.
+  /// The frame that the node writes, which is another only if it expands.
   [[nodiscard]] Frame& out_frame() const noexcept { return writes_; }
   [[nodiscard]] Store& store() const noexcept { return runner_.store_; }
   /// The slots of the scope that the node opens.
   [[nodiscard]] SlotPool& opened_slots() const noexcept { return runner_.pools_[node_.opens]; }
-  /// Null unless the node expands.
+  /// What builds the next frame; null unless the node expands.
   [[nodiscard]] Expansion* expansion() const noexcept { return expansion_; }
-  /// Null unless the plan runs inside another's node.
+  /// The count of messages of the node that this plan runs inside; null if there is none.
   [[nodiscard]] std::size_t* outer_messages() const noexcept { return runner_.messages_; }
 
  private:

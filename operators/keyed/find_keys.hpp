@@ -14,8 +14,8 @@ struct KeyRequest {
 
   Time ttl = 0;              ///< 0 if keys are kept for ever.
   bool closes_bars = false;  ///< Whether an advance must reach the keys whose bars are due.
-  bool has_bars = false;     ///< Even if no advance can reach them.
-  /// If it only checks the order of this input, and its keys are neither counted nor reported.
+  bool has_bars = false;     ///< Whether keys hold bars, even ones that no advance reaches.
+  /// The input whose order is all that it checks, if so; its keys are then not counted or reported.
   std::optional<std::size_t> guarded_port;
   std::vector<ValueId> inputs;  ///< See PlanScope.
 };

@@ -87,7 +87,7 @@ class KeyKernel : public BoundKernel {
     binding_.frame().cancel(row);
   }
 
-  /// Of its small pieces. A window asks for its own cells, as only it knows which come next.
+  /// Prefetches a slot's small pieces. A window asks for its own cells, as it knows which are next.
   void prefetch_slot(Slot slot) const noexcept { prefetch_bytes(slot, hot_bytes_); }
 
   const KeySettings& settings_ = binding_.parameter<KeySettings>("keys");
@@ -140,9 +140,9 @@ class KeyKernel : public BoundKernel {
   std::size_t hot_bytes_ = binding_.plan().scopes[settings_.found.scope].hot_bytes;
 };
 
-/// For one key column and one input, no parent, and keys that stay.
+/// Makes the kernel for one key column, one input, no parent, and keys that stay.
 std::unique_ptr<Kernel> make_lasting_keys(Binding& binding, const KeySettings& settings);
-/// For any key: of several columns, nested, expiring, or with bars.
+/// Makes the kernel for any key: of several columns, nested, expiring, or with bars.
 std::unique_ptr<Kernel> make_any_keys(Binding& binding);
 
 }  // namespace weir

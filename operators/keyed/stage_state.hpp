@@ -15,7 +15,7 @@ class Runner;
 
 /// What one Runner held at a barrier.
 struct Capture {
-  /// Its state without keys and its counts of keys, into a manifest that has room for them.
+  /// Adds its state without keys and its counts of keys to a manifest that has room for them.
   void add_to(Manifest& manifest) const;
 
   std::vector<std::pair<std::size_t, std::string>> values;  ///< By the outermost part's index.
@@ -42,7 +42,7 @@ class StageState {
   /// Frees every key that has ended by `clock`. A copy that is under way is completed first.
   void sweep(Time clock);
 
-  /// All of it, at once.
+  /// Copies all the state at once.
   [[nodiscard]] Capture collect() const;
 
   /// If the plan tracks changes: fixes the state as it is now. Rows may run between any of the
@@ -51,7 +51,7 @@ class StageState {
   [[nodiscard]] bool copying() const noexcept { return copying_; }
   /// Copies a frame's worth of the keys that had changed, and returns whether that was the last.
   bool copy_some();
-  /// Once it was.
+  /// Hands over the copy, once it is complete.
   Capture take() { return std::exchange(capture_, {}); }
 
   // Into a Runner that has run nothing. After an Error it is of no use.

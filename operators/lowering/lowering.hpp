@@ -23,15 +23,15 @@
 namespace weir {
 
 class BarGrid;
-class Heritage;
+class StateMatcher;
 
 /// What one compilation's plans have in common: the outermost, and those inside its nodes.
 struct Compilation {
   /// Thrown in place of an Error when the caller wants to learn what columns a port needs.
   struct TooNarrow {
-    std::uint32_t input_column;  ///< One of the port's.
+    std::uint32_t input_column;  ///< Any column of the narrow port.
     std::size_t more;            ///< If 0, it is that column that should have the name.
-    std::string name;            ///< If the column was asked for by name.
+    std::string name;            ///< The name that was asked for, if any.
   };
 
   const Limits& limits;
@@ -39,19 +39,19 @@ struct Compilation {
   Order order;
   bool exploring = false;
   bool tracks_changes = false;
-  const Heritage* heritage = nullptr;
-  std::vector<std::string> column_names;  ///< As stored; across all ports, like `uses`.
+  const StateMatcher* heritage = nullptr;
+  std::vector<std::string> column_names;  ///< All ports' columns, as a snapshot names them.
 
   std::vector<ColumnUse> uses;
   /// Input columns that meet in one stream, and so must be of one kind.
   std::vector<std::pair<std::uint32_t, std::uint32_t>> twins;
   std::vector<std::shared_ptr<const BarGrid>> grids;  ///< One for each operator with bars.
-  bool bars_follow_input = true;                      ///< All of them see the input's own times.
+  bool bars_follow_input = true;                      ///< Whether all see the input's own times.
   /// The routes of each KeyedPipeline's key.
   std::map<const Operator*, std::vector<ValueId>> routes;
   std::optional<Time> shortest_ttl;
   bool uses_durations = false;
-  std::size_t keyed_grids = 0;  ///< Those of `grids` that are in outermost KeyedPipelines.
+  std::size_t keyed_grids = 0;  ///< How many of `grids` are in outermost KeyedPipelines.
   std::size_t plan_bytes = 0;
 };
 
@@ -75,16 +75,16 @@ class Lowering {
     ValueId slots = Plan::kRootSlots;
     /// Advances of time. Its one column is the time by which bars must end to be closed.
     Stream advance;
-    ValueId highest_time = kNone;  ///< Of the input so far; valid in every row.
+    ValueId highest_time = kNone;  ///< The input's highest time so far, in every row.
     bool input_times = true;       ///< Whether the operator's messages are at the input's times.
     std::string path;              ///< The ids of the composites around it: "per_key/".
     const Operator* op = nullptr;
-    std::vector<KeyCheck> key_checks;  ///< By the operator's input; may be empty.
+    std::vector<KeyCheck> key_checks;  ///< A check for each of its inputs, or none.
 
     // What tells its state from any other in a snapshot.
-    std::string stored_path;    ///< As `path`, with no doubt where an id ends.
-    std::uint64_t lineage = 0;  ///< Of the composites around it.
-    Sources sources;            ///< Of the columns that it has computed with so far.
+    std::string stored_path;    ///< The path, with slashes in ids escaped.
+    std::uint64_t lineage = 0;  ///< A hash of the composites around it.
+    Sources sources;            ///< The input columns that it has computed with so far.
     std::string formula;        ///< The term in hand, if it is an Expression.
     std::map<std::string, std::size_t> parts_of_kind;
   };
@@ -137,9 +137,9 @@ class Lowering {
   void own(Part& part, const Sources& sources);
   void own_incidental(Part& part, std::string id);
   [[nodiscard]] std::string stored_id() const;
-  /// Before lowering the current operator's own graph.
+  /// Moves the context into the current operator's own graph.
   void enter_composite();
-  /// Before and after lowering an operator. The first returns the sources of its scalar inputs.
+  /// These carry sources across an operator. The first returns those of its scalar inputs.
   Sources note_inputs(Inputs inputs);
   void note_outputs(Streams& outputs, const Sources& scalar_inputs);
 
@@ -149,20 +149,20 @@ class Lowering {
   ValueId math(Math function, ValueId a, ValueId b = kNone, ValueId c = kNone);
   /// `a` in the rows of `mask` and `b` in the others, for cells of any kind.
   ValueId choose(ValueId mask, ValueId a, ValueId b);
-  /// For arithmetic: converts an integer, and refuses text.
+  /// The column as numbers: it converts an integer, and refuses text.
   ValueId number(const StreamColumn& column);
   ValueId number(const Stream& scalar) { return number(scalar.columns.front()); }
-  /// For a kernel that converts cells itself: only refuses text.
+  /// Refuses text, for a kernel that converts cells itself.
   void require_number(const StreamColumn& column);
 
   // Masks.
 
   ValueId where(ValueId mask, ValueId condition);
-  /// Either may be kNone, for "no restriction".
+  /// The rows of both masks. Here kNone means every row.
   ValueId both(ValueId a, ValueId b) { return combine(a, b, true); }
-  /// Either may be kNone, for "no rows".
+  /// The rows of either mask. Here kNone means no row.
   ValueId either(ValueId a, ValueId b) { return combine(a, b, false); }
-  /// Lets both() skip a step.
+  /// Notes that one mask lies within another, which lets both() and either() skip a node.
   void declare_within(ValueId part, ValueId whole) { wholes_[part].push_back(whole); }
 
   // Streams.
@@ -218,12 +218,12 @@ class SavedContext {
   Lowering::Context saved_;
 };
 
-/// The current operator's kernels, for inputs that are in the same rows.
+/// Adds the current operator's nodes, for inputs that are in the same rows.
 Streams lower_operator(Lowering& lowering, Streams inputs);
 
-/// For streams whose messages may be from other rows than the one in hand.
+/// Clears the routes of streams whose messages may be from other rows than the one in hand.
 void forget_routes(Streams& streams);
-/// The same for an operator's inputs, if they are merged, or wait for each other across clocks.
+/// Clears those of an operator's inputs, if they are merged or wait for each other across clocks.
 void forget_mixed_routes(const Operator& op, const OperatorFlow& flow, Streams& inputs);
 
 /// Makes `op` the current operator. `input_times` is that of its graph as a whole.

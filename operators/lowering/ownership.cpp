@@ -8,7 +8,7 @@
 
 #include "operators/lowering/lowering.hpp"
 #include "operators/program/lineage.hpp"
-#include "operators/stored/heritage.hpp"
+#include "operators/stored/state_matcher.hpp"
 #include "support/hash.hpp"
 
 namespace weir {

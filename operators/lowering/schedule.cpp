@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cassert>
 #include <set>
 
 #include "operators/lowering/lowering.hpp"
@@ -225,6 +226,10 @@ class RegisterAllocator {
       if (i == plan_.shard_end) plan_.from_workers = cut(i);
       if (i == plan_.nodes.size()) break;
       const Node& node = plan_.nodes[i];
+      // Single assignment: each operand has been written, and still has its register.
+      assert(std::ranges::all_of(node.reads, [&](ValueId id) {
+        return id == kNone || id <= Plan::kRootSlots || live_.contains(id);
+      }));
       if (node.expands) plan_.carried.push_back(cut(i + 1));
       for (const ValueId id : node.writes) acquire(id);
       for (const ValueId id : node.writes) {

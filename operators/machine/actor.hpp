@@ -26,7 +26,7 @@ class Inbox {
 
   [[nodiscard]] bool empty() const noexcept { return ring().size == 0; }
   [[nodiscard]] std::size_t size() const noexcept { return ring().size; }
-  /// Valid until the actor emits; text stays valid until the end of the chunk.
+  /// A message is valid until the actor emits, and its text until the end of the chunk.
   [[nodiscard]] const Cell* at(std::size_t index) const noexcept {
     return ring().at(index, shape_.cells);
   }
@@ -100,7 +100,7 @@ inline std::int64_t latest_tag(std::span<const Inbox> inboxes) noexcept {
 }
 
 /// An actor's place in its machine.
-struct Seat {
+struct ActorBinding {
   Machine& machine;
   std::span<Inbox> inboxes;
   MachineOutlet* outlets;
@@ -110,32 +110,32 @@ struct Seat {
 
 class Actor {
  public:
-  explicit Actor(const Seat& seat) noexcept : seat_(seat) {}
+  explicit Actor(const ActorBinding& binding) noexcept : binding_(binding) {}
   virtual ~Actor() = default;
 
   /// Handles all that is waiting. `state` is the running key's copy of ActorPlan::image.
   virtual void run(std::byte* state) = 0;
   virtual void release(std::byte* /*state*/) noexcept {}
   [[nodiscard]] virtual OpenBars open_bars(std::byte* /*state*/) const noexcept { return {}; }
-  /// As a Kernel's, for ActorPlan::parts.
+  /// These store ActorPlan::parts, as a Kernel's store its node's.
   virtual void save(std::size_t /*part*/, std::byte* /*state*/, RecordWriter& /*out*/) const {}
   virtual void load(std::size_t /*part*/, std::byte* /*state*/, RecordReader& /*in*/) {}
-  /// If that is all it does, to matched numbers.
+  /// Its arithmetic, if all it does is compute on matched numbers; otherwise null.
   [[nodiscard]] virtual Arithmetic* arithmetic() noexcept { return nullptr; }
 
  protected:
-  [[nodiscard]] std::span<Inbox> inboxes() const noexcept { return seat_.inboxes; }
-  [[nodiscard]] Inbox& in(std::size_t port) const noexcept { return seat_.inboxes[port]; }
-  [[nodiscard]] Store& store() const noexcept { return seat_.store; }
-  [[nodiscard]] Machine& machine() const noexcept { return seat_.machine; }
-  [[nodiscard]] const Operation& operation() const noexcept { return seat_.operation; }
+  [[nodiscard]] std::span<Inbox> inboxes() const noexcept { return binding_.inboxes; }
+  [[nodiscard]] Inbox& in(std::size_t port) const noexcept { return binding_.inboxes[port]; }
+  [[nodiscard]] Store& store() const noexcept { return binding_.store; }
+  [[nodiscard]] Machine& machine() const noexcept { return binding_.machine; }
+  [[nodiscard]] const Operation& operation() const noexcept { return binding_.operation; }
 
   /// `message` must not lie in an inbox, which this may move.
   void emit(std::size_t port, const Cell* message) const;
   void emit_number(Time time, std::int64_t tag, double value) const;
 
  private:
-  Seat seat_;
+  ActorBinding binding_;
 };
 
 /// What an operator's `act` gives. Its inputs and outputs are shapes: their values mean nothing.
@@ -144,10 +144,10 @@ struct ActorPlan {
   std::vector<bool> holds;  ///< By input: whether messages may still wait there after run().
   Operation operation;
   std::vector<std::byte> image;
-  bool needs_every_input = false;  ///< Then it is not run while its first or last is empty.
-  bool waits = false;              ///< Then it is run only when nothing else in the step can be.
+  bool needs_every_input = false;  ///< If so, it rests while its first or last is empty.
+  bool waits = false;              ///< If so, it runs only when no other member can.
   bool reads_highest_time = false;
-  Parts parts;  ///< Of the image.
+  Parts parts;  ///< The stored form of the image.
 
   template <class State>
   void keep(Lowering& lowering, const State& first, Part part) {
@@ -162,7 +162,9 @@ struct ActorPlan {
 template <class A>
 Operation actor_operation(std::string name, std::vector<NodeParameter> parameters = {}) {
   return {std::move(name), std::move(parameters), nullptr,
-          [](const Seat& seat) -> std::unique_ptr<Actor> { return std::make_unique<A>(seat); }};
+          [](const ActorBinding& binding) -> std::unique_ptr<Actor> {
+            return std::make_unique<A>(binding);
+          }};
 }
 
 }  // namespace weir

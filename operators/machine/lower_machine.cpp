@@ -17,7 +17,7 @@ namespace {
 /// Passes each input to its own output, as it comes or in matched rows.
 class Relay final : public Actor {
  public:
-  explicit Relay(const Seat& seat) : Actor(seat) {
+  explicit Relay(const ActorBinding& binding) : Actor(binding) {
     for (const Inbox& inbox : inboxes()) {
       message_.resize(std::max(message_.size(), inbox.shape().cells));
     }
@@ -107,8 +107,8 @@ Parts list_parts(MachinePlan& plan) {
   return parts;
 }
 
-MachinePlan::Member seat(Lowering& lowering, const OperatorFlow& flow, Inputs inputs,
-                         ActorPlan actor) {
+MachinePlan::Member plan_member(Lowering& lowering, const OperatorFlow& flow, Inputs inputs,
+                                ActorPlan actor) {
   const Operator& op = *lowering.context.op;
   MachinePlan::Member member{lowering.place(), std::move(actor)};
   for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -170,7 +170,7 @@ bool emits_several(const OperatorFlow& flow) {
 Streams lower_alone(Lowering& lowering, const OperatorFlow& flow, Inputs inputs, ActorPlan actor,
                     const std::vector<PortType>& output_types, bool only_matches = false) {
   MachinePlan plan{.only_matches = only_matches};
-  plan.members.push_back(seat(lowering, flow, inputs, std::move(actor)));
+  plan.members.push_back(plan_member(lowering, flow, inputs, std::move(actor)));
   bool tagged = false;
   for (std::size_t port = 0; port < inputs.size(); ++port) {
     if (inputs[port].silent()) continue;
@@ -244,7 +244,7 @@ class MemberLowering {
     if (!changed) return false;
     forget_mixed_routes(graph_.operators[op], flow, inputs);
     enter_operator(lowering_, graph_, op, input_times_);
-    member = seat(lowering_, flow, inputs, actor_of_operator(lowering_, inputs));
+    member = plan_member(lowering_, flow, inputs, actor_of_operator(lowering_, inputs));
     streams_[op] = member.actor.outputs;
     return true;
   }

@@ -24,11 +24,11 @@ bool drop_earlier_step(std::span<Inbox> inboxes) noexcept {
 }
 
 void Actor::emit(std::size_t port, const Cell* message) const {
-  seat_.machine.emit(seat_.outlets[port], message);
+  binding_.machine.emit(binding_.outlets[port], message);
 }
 
 void Actor::emit_number(Time time, std::int64_t tag, double value) const {
-  seat_.machine.emit_number(seat_.outlets[0], to_cell(time), to_cell(tag), value);
+  binding_.machine.emit_number(binding_.outlets[0], to_cell(time), to_cell(tag), value);
 }
 
 Machine::Machine(Binding& binding) : BoundKernel(binding) {
@@ -38,7 +38,7 @@ Machine::Machine(Binding& binding) : BoundKernel(binding) {
   for (const MachinePlan::Port& port : plan_->outputs) {
     outputs_.push_back({{port.stream, port.is_vector, binding.plan(), binding.out_frame()}});
   }
-  seat_members();
+  bind_members();
   pairs_plainly_ = plan_->only_matches && held_.size() == 2 && held_[0]->shape_.is_plain() &&
                    held_[1]->shape_.is_plain();
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
@@ -53,10 +53,10 @@ Machine::Machine(Binding& binding) : BoundKernel(binding) {
     events_.push_back({stream != nullptr ? &stream->mask() : &mask_, stream,
                        event.runs ? nullptr : &member.inboxes[event.to.port], &member});
   }
-  if (waiting_.empty()) circuit_ = find_circuit();
+  if (waiting_.empty()) loop_ = find_feedback_loop();
 }
 
-void Machine::seat_members() {
+void Machine::bind_members() {
   members_.resize(plan_->members.size());
   for (std::size_t index = 0; index < members_.size(); ++index) {
     const MachinePlan::Member& planned = plan_->members[index];
@@ -104,31 +104,31 @@ void Machine::seat_members() {
   }
 }
 
-std::optional<Circuit> Machine::find_circuit() const {
+std::optional<FeedbackLoop> Machine::find_feedback_loop() const {
   const auto join = std::ranges::find_if(
       members_, [](const Member& member) { return member.inboxes.size() == 2; });
   if (join == members_.end() || held_.size() != 2) return {};
 
-  Circuit circuit;
+  FeedbackLoop loop;
   const Member* member = &*join;
   const Inbox* way_back = nullptr;
   do {
     Arithmetic* arithmetic = member->actor->arithmetic();
     if (arithmetic == nullptr || member->outlets.size() != 1 || member->successors.size() != 1 ||
         (member != &*join && member->inboxes.size() != 1) ||
-        circuit.stops.size() == members_.size()) {
+        loop.stages.size() == members_.size()) {
       return {};
     }
     const Outlet& outlet = member->outlets.front();
-    circuit.stops.push_back({arithmetic, arithmetic->outputs().front(),
-                             outlet.output != nullptr ? &outlet.output->access : nullptr});
-    circuit.messages += outlet.cost;
+    loop.stages.push_back({arithmetic, arithmetic->outputs().front(),
+                           outlet.output != nullptr ? &outlet.output->access : nullptr});
+    loop.messages += outlet.cost;
     way_back = outlet.inboxes.front();
     member = member->successors.front().second;
   } while (member != &*join);
 
-  circuit.feed_port = way_back == &join->inboxes.front() ? 1 : 0;
-  const Inbox& way_in = join->inboxes[circuit.feed_port];
+  loop.feed_port = way_back == &join->inboxes.front() ? 1 : 0;
+  const Inbox& way_in = join->inboxes[loop.feed_port];
   const auto fed = std::ranges::find(events_, &way_in, &Event::inbox);
   if (!way_in.held_ || !way_back->held_ || fed == events_.end()) return {};
   const auto runs = std::find_if(fed, events_.end(), [&](const Event& event) {
@@ -136,38 +136,38 @@ std::optional<Circuit> Machine::find_circuit() const {
   });
   if (runs == events_.end()) return {};
 
-  circuit.feed = fed->stream;
+  loop.feed = fed->stream;
   for (const Event& event : events_) {
-    if (&event != &*fed && &event != &*runs) circuit.other_events.push_back(event.rows);
+    if (&event != &*fed && &event != &*runs) loop.other_events.push_back(event.rows);
   }
-  circuit.unmatched = {way_in.offset_};
-  circuit.returned = {way_back->offset_};
-  circuit.one_clock = way_in.clock() != kNoClock && way_in.clock() == way_back->clock();
-  return circuit;
+  loop.unmatched = {way_in.offset_};
+  loop.returned = {way_back->offset_};
+  loop.one_clock = way_in.clock() != kNoClock && way_in.clock() == way_back->clock();
+  return loop;
 }
 
 void Machine::run(std::size_t rows) {
   if (expansion_ == nullptr) {
     for (const Output& output : outputs_) output.access.clear(rows);
   }
-  if (circuit_) return run_circuit(rows);
+  if (loop_) return run_feedback_loop(rows);
   for_rows(mask_, rows, [&](std::size_t row) {
     if (!pairs_plainly_ || !pass_pair(row)) step(row);
   });
 }
 
-void Machine::run_circuit(std::size_t rows) {
-  Circuit& circuit = *circuit_;
-  Mask plain = circuit.feed->mask();
-  for (const Mask* other : circuit.other_events) plain.remove(*other);
+void Machine::run_feedback_loop(std::size_t rows) {
+  FeedbackLoop& loop = *loop_;
+  Mask plain = loop.feed->mask();
+  for (const Mask* other : loop.other_events) plain.remove(*other);
   for_rows(mask_, rows, [&](std::size_t row) {
     Slot state = state_in_slot_.array(slot_of(slots_[row]));
     start_count(row);
-    if (!plain.test(row) || *messages_ + circuit.messages > most_messages_ ||
-        !circuit.compute(state, row))
+    if (!plain.test(row) || *messages_ + loop.messages > most_messages_ ||
+        !loop.compute(state, row))
       return step(row);
-    *messages_ += circuit.messages;
-    circuit.commit(state, expansion_ != nullptr ? expansion_->first_row(row) : row);
+    *messages_ += loop.messages;
+    loop.commit(state, expansion_ != nullptr ? expansion_->first_row(row) : row);
   });
 }
 

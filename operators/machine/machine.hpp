@@ -9,7 +9,7 @@
 
 #include "operators/exec/runner.hpp"
 #include "operators/machine/actor.hpp"
-#include "operators/machine/circuit.hpp"
+#include "operators/machine/feedback_loop.hpp"
 
 namespace weir {
 
@@ -19,9 +19,9 @@ struct MachinePlan {
     Stream shape;
     bool is_vector = false;
     std::size_t clock = kNoClock;
-    std::size_t ring_offset = 0;  ///< In the machine's state, if the actor holds messages.
+    std::size_t ring_offset = 0;  ///< Its queue's place in the machine's state.
     std::string name;             ///< "i2"
-    std::shared_ptr<Part> queue;  ///< If messages can wait there.
+    std::shared_ptr<Part> queue;  ///< Its queue's stored form; null if it has none.
   };
 
   struct Member {
@@ -45,7 +45,7 @@ struct MachinePlan {
   struct Port {
     Stream stream;
     bool is_vector = false;
-    Endpoint from{};  ///< For an output.
+    Endpoint from{};  ///< The member that feeds it, if it is an output.
   };
 
   /// One of the node's parts: the queue of a member's input, or one of its actor's.
@@ -70,7 +70,7 @@ struct MachinePlan {
 struct MachineOutput {
   StreamAccess access;
   bool written = false;     ///< Whether the step's first message is in the frame.
-  std::vector<Cell> later;  ///< Its others.
+  std::vector<Cell> later;  ///< The step's other messages.
 };
 
 /// Where one output port of one member leads.
@@ -78,7 +78,7 @@ struct MachineOutlet {
   std::vector<Inbox*> inboxes;
   MachineOutput* output = nullptr;
   std::size_t cost = 1;
-  std::uint64_t emitted_in = 0;  ///< The last run of its member in which it did.
+  std::uint64_t emitted_in = 0;  ///< The last run of its member that emitted here.
   const std::string* place = nullptr;
 };
 
@@ -137,9 +137,9 @@ class Machine final : public BoundKernel {
     Member* member;
   };
 
-  void seat_members();
-  [[nodiscard]] std::optional<Circuit> find_circuit() const;
-  void run_circuit(std::size_t rows);
+  void bind_members();
+  [[nodiscard]] std::optional<FeedbackLoop> find_feedback_loop() const;
+  void run_feedback_loop(std::size_t rows);
   void step(std::size_t row);
   [[gnu::noinline]] void run_waiting();
   void start_count(std::size_t row) noexcept;
@@ -197,7 +197,7 @@ class Machine final : public BoundKernel {
   std::vector<Member*> waiting_;  // Each after those that feed it. No event or member runs them.
   std::vector<Inbox*> held_;
   bool pairs_plainly_ = false;
-  std::optional<Circuit> circuit_;
+  std::optional<FeedbackLoop> loop_;
   std::vector<Member*> stack_;
 
   Slot state_ = nullptr;  // The running key's.

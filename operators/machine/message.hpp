@@ -4,6 +4,7 @@
 // one bit for each value that is missing.
 
 #include <algorithm>
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -63,7 +64,7 @@ struct MessageShape {
   std::vector<std::size_t> texts;  ///< The cells that are text.
 };
 
-/// Of all its columns.
+/// The sources of all the stream's columns.
 Sources sources_of(const Stream& stream);
 
 /// Moves messages between that form and a stream's place in a frame.
@@ -159,6 +160,7 @@ struct MessageRing {
     return at(size++, stride);
   }
   void pop() noexcept {
+    assert(size != 0);
     // An empty ring starts over, so that a short queue stays in one cache line.
     head = --size == 0 || head + 1 == capacity ? 0 : head + 1;
   }
@@ -166,7 +168,7 @@ struct MessageRing {
     store.free(cells, capacity * stride * sizeof(Cell));
   }
 
-  /// If so, call trim() before each push.
+  /// Whether trim() must be called before each push.
   [[nodiscard]] bool is_roomy() const noexcept { return capacity > 64 && size < capacity / 4; }
   /// Gives back what a burst made it take, once a few messages have come and gone while it was
   /// nearly empty. A ring that empties and fills again by turns keeps its block.

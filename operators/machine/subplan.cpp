@@ -73,7 +73,8 @@ class InTimeOrderActor final : public SubplanActor {
 template <std::size_t kInputs>
 class ArithmeticActor final : public SubplanActor {
  public:
-  explicit ArithmeticActor(const Seat& seat) : SubplanActor(seat), outlets_(seat.outlets) {}
+  explicit ArithmeticActor(const ActorBinding& binding)
+      : SubplanActor(binding), outlets_(binding.outlets) {}
 
   [[nodiscard]] Arithmetic* arithmetic() noexcept override { return &arithmetic_; }
 
@@ -208,10 +209,10 @@ std::string Subplan::spell() const {
   return text;
 }
 
-SubplanActor::SubplanActor(const Seat& seat)
-    : Actor(seat),
-      runner_(subplan_->plan, {0, subplan_->plan.nodes.size()}, seat.store, *this,
-              seat.machine.message_count()) {
+SubplanActor::SubplanActor(const ActorBinding& binding)
+    : Actor(binding),
+      runner_(subplan_->plan, {0, subplan_->plan.nodes.size()}, binding.store, *this,
+              binding.machine.message_count()) {
   const Plan& plan = subplan_->plan;
   chunk_.rows = 1;
   runner_.input().rows = 1;

@@ -18,7 +18,7 @@ struct Subplan {
                        const std::vector<PortType>& output_types, bool advances,
                        const std::function<Streams(Lowering&, Streams)>& body);
 
-  /// With this as the parameter "plan" of its operation, which the caller gives.
+  /// Plans an actor that runs `operation`, to which this is added as the parameter "plan".
   [[nodiscard]] ActorPlan actor_plan(Operation operation) &&;
   [[nodiscard]] std::string spell() const;
 
@@ -30,7 +30,7 @@ struct Subplan {
 /// An actor that gives its messages to a Subplan.
 class SubplanActor : public Actor, private FrameSink {
  public:
-  explicit SubplanActor(const Seat& seat);
+  explicit SubplanActor(const ActorBinding& binding);
 
   void release(std::byte* state) noexcept override { runner_.root_slots().release(state); }
   [[nodiscard]] OpenBars open_bars(std::byte* state) const noexcept override {

@@ -14,7 +14,7 @@ namespace weir {
 
 class Actor;
 class Binding;
-struct Seat;
+struct ActorBinding;
 
 /// A parameter that is a struct with a spell(), such as an inner plan. Only its copies equal it.
 struct Structure {
@@ -74,7 +74,7 @@ struct Operation {
   std::string name;
   std::vector<NodeParameter> parameters;
   std::unique_ptr<Kernel> (*make_kernel)(Binding&) = nullptr;
-  std::unique_ptr<Actor> (*make_actor)(const Seat&) = nullptr;
+  std::unique_ptr<Actor> (*make_actor)(const ActorBinding&) = nullptr;
 };
 
 /// An operation that the kernel class K runs.

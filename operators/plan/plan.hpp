@@ -47,8 +47,8 @@ struct PlanValue {
 /// A piece of every slot of a scope.
 struct PlanState {
   ScopeId scope;
-  std::vector<std::byte> image;  ///< Its first value.
-  bool bulky = false;            ///< A window's values, which go after all the small pieces.
+  std::vector<std::byte> image;  ///< The bytes that it has in a fresh slot.
+  bool bulky = false;            ///< Bulky pieces, such as a window's values, go last.
   std::size_t offset = 0;
 };
 
@@ -56,15 +56,15 @@ struct PlanState {
 struct PlanScope {
   std::string operator_id;
   ScopeId parent = kNone;
-  std::vector<ValueId> keys;    ///< Empty if its slots are segments.
-  std::vector<ValueId> routes;  ///< As StreamColumn::route.
+  std::vector<ValueId> keys;    ///< The key's columns; none if its slots are segments.
+  std::vector<ValueId> routes;  ///< Each key column's StreamColumn::route.
   std::vector<Kind> key_kinds;
-  std::vector<std::uint32_t> key_copies;  ///< As StreamColumn::copy_of.
-  std::vector<ValueId> inputs;            ///< All that its operators may read from outside.
-  /// If it holds bars: for the rows that an advance makes, the start and key that order them.
+  std::vector<std::uint32_t> key_copies;  ///< Each key column's StreamColumn::copy_of.
+  std::vector<ValueId> inputs;            ///< The outer values that its operators may read.
+  /// The bar's start and the key, which order the rows that an advance makes; none without bars.
   std::vector<ValueId> due_order;
   std::vector<std::byte> image;  ///< A fresh slot.
-  std::size_t hot_bytes = 0;     ///< Its start, up to the bulky pieces.
+  std::size_t hot_bytes = 0;     ///< The length of a slot without its bulky pieces.
   bool sharded = false;
   std::string why_not_sharded;
 };
@@ -75,26 +75,26 @@ struct Node {
   std::vector<ValueId> reads;
   std::vector<ValueId> writes;
   std::vector<StateId> states;
-  Parts parts;              ///< Those states, as a snapshot has them.
-  ScopeId scope = kNone;    ///< Whose slots hold its state; kNone if it has none.
+  Parts parts;              ///< The stored form of its states.
+  ScopeId scope = kNone;    ///< The scope that holds this node's state; kNone if it has none.
   ScopeId opens = kNone;    ///< The scope whose slots it finds.
-  bool kept = false;        ///< Runs even if nothing reads what it writes.
-  bool expands = false;     ///< May make several rows of one, in a new frame; see Expansion.
+  bool kept = false;        ///< A kept node runs even if nothing reads what it writes.
+  bool expands = false;     ///< Whether it may make several rows of one; see Expansion.
   std::string operator_id;  ///< The operator that first asked for it, with its path.
-  std::string place;        ///< The same, as an error names it.
+  std::string place;        ///< That operator, as an error names it.
 
-  /// Optionally, the same as a function of its reads, in which a mask is 1 or 0. A node that is
+  /// The node as a function of one row, in which a mask is 1 or 0, if it can be one. A node that is
   /// `kept` gives a negative integer where its kernel would fail.
   struct OnCells {
     CellFunction function = nullptr;
-    std::array<Cell, 3> constants{};  ///< Where it reads nothing.
+    std::array<Cell, 3> constants{};  ///< The operands that it does not read.
   };
   OnCells on_cells;
 };
 
 /// The values that are live between two nodes, and so must be copied where a frame ends.
 struct Cut {
-  std::vector<Register> columns;  ///< With the origins, and without text.
+  std::vector<Register> columns;  ///< These include the origins, but no text.
   std::vector<Register> texts;
   std::vector<Register> masks;
 };
@@ -150,15 +150,15 @@ struct Plan {
   std::vector<PlanState> states;
   std::vector<PlanScope> scopes;
   std::vector<Node> nodes;
-  Parts parts;  ///< Those of the root scope, and the detached ones.
+  Parts parts;  ///< The root scope's parts, and the detached ones.
   std::vector<Stream> inputs;
   std::vector<Stream> outputs;
 
   /// Nodes before `shard_begin` run on the producer, those from `shard_end` after the merge.
   std::size_t shard_begin = 0;
   std::size_t shard_end = 0;
-  ScopeId shard_scope = kNone;      ///< Whose key picks the worker.
-  std::vector<ScopeId> due_scopes;  ///< Those that close bars in the shards, in the nodes' order.
+  ScopeId shard_scope = kNone;      ///< The scope whose key picks the worker.
+  std::vector<ScopeId> due_scopes;  ///< The sharded scopes that close bars, in order.
   Cut to_workers;
   Cut from_workers;
   /// For each node that expands, in order: what it must carry into its new frame.

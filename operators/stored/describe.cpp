@@ -5,7 +5,7 @@
 #include <charconv>
 
 #include "operators/state/key_word.hpp"
-#include "operators/stored/heritage.hpp"
+#include "operators/stored/state_matcher.hpp"
 #include "operators/stored/stored_rows.hpp"
 
 namespace weir {

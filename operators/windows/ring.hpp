@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -22,7 +23,7 @@ class Ring {
     std::uint32_t count = 0;
   };
 
-  /// Its two states, which must be a node's first.
+  /// Declares the ring's two states, which must be a node's first.
   static std::vector<StateId> states(Lowering& lowering, std::size_t size) {
     if (size > UINT32_MAX) lowering.fail("a window holds at most 4294967295 values");
     return {lowering.state<Cursor>(),
@@ -44,10 +45,11 @@ class Ring {
     return size_ <= kLongestInSlot ? InSlot<Cell>{offset_}.array(slot) : block(slot);
   }
 
-  // Of a full ring.
+  // These three need a full ring.
   [[nodiscard]] Cell* oldest(Slot slot) const noexcept { return cells(slot) + cursor_(slot).next; }
   /// Makes the oldest cell the newest.
   void turn(Slot slot) const noexcept {
+    assert(full(slot));
     const std::uint32_t next = cursor_(slot).next + 1;
     cursor_(slot).next = next == size_ ? 0 : next;
   }
@@ -63,9 +65,10 @@ class Ring {
     prefetch_line(cells(slot) + (count == size_ ? next : count));
   }
 
-  /// Of a ring that is not full.
+  /// Adds a cell to a ring that is not full.
   void append(Slot slot, Cell x) const {
     const std::uint32_t count = cursor_(slot).count;
+    assert(count < size_);
     if (size_ > kLongestInSlot && (count == 0 || count == room_for(count))) {
       auto* larger = reinterpret_cast<Cell*>(store_->allocate(room_for(count + 1) * sizeof(Cell)));
       std::copy_n(block(slot), count, larger);
@@ -81,7 +84,7 @@ class Ring {
     store_->free(block(slot), room_for(cursor_(slot).count) * sizeof(Cell));
   }
 
-  /// As a list, oldest first, of items that are `width` cells each.
+  /// Writes a list, oldest first, of items that are `width` cells each.
   void save(Slot slot, RecordWriter& out, std::size_t width = 1) const {
     const auto [next, count] = cursor_(slot);
     out.count(count / width);
@@ -96,8 +99,9 @@ class Ring {
     for (std::size_t left = width * in.length(size_ / width); left > 0; --left) add(in.cell());
   }
 
-  /// Of a full ring whose oldest cell is its first: moves that to `place`.
+  /// Moves the oldest cell of a full ring, which must be its first, to `place`.
   void turn_to(Slot slot, std::uint32_t place) const noexcept {
+    assert(full(slot) && cursor_(slot).next == 0 && place < size_);
     std::rotate(cells(slot), cells(slot) + (size_ - place), cells(slot) + size_);
     cursor_(slot).next = place;
   }

@@ -12,8 +12,8 @@ namespace weir {
 
 /// The usual cycle: an operator joins a stream with its own last result, which comes back through
 /// a chain of others. While just that result is waiting, a row goes round with no queue at all.
-struct Circuit {
-  struct Stop {
+struct FeedbackLoop {
+  struct Stage {
     Arithmetic* arithmetic;
     Arithmetic::Output result;
     const StreamAccess* exit;  ///< Null if its messages do not leave the machine.
@@ -31,30 +31,30 @@ struct Circuit {
 
     Cell time = fed[kTimeCell];
     Cell value = feed_port == 0 ? fed[kValueCell] : last[kValueCell];
-    stops.front().arithmetic->set_input(1, feed_port == 0 ? last[kValueCell] : fed[kValueCell]);
-    for (const Stop& stop : stops) {
-      stop.arithmetic->set_input(0, value);
-      if (!stop.arithmetic->compute(time) || *stop.result.mask == 0) return false;
-      time = *stop.result.time;
-      value = *stop.result.value;
+    stages.front().arithmetic->set_input(1, feed_port == 0 ? last[kValueCell] : fed[kValueCell]);
+    for (const Stage& stage : stages) {
+      stage.arithmetic->set_input(0, value);
+      if (!stage.arithmetic->compute(time) || *stage.result.mask == 0) return false;
+      time = *stage.result.time;
+      value = *stage.result.value;
     }
     return true;
   }
 
   /// After compute().
   void commit(Slot state, std::size_t out_row) const noexcept {
-    for (const Stop& stop : stops) {
-      if (stop.exit != nullptr)
-        stop.exit->write_scalar(*stop.result.time, tag, *stop.result.value, out_row);
+    for (const Stage& stage : stages) {
+      if (stage.exit != nullptr)
+        stage.exit->write_scalar(*stage.result.time, tag, *stage.result.value, out_row);
     }
     const MessageRing& ring = returned(state);
     Cell* last = ring.cells + ring.head * kScalarCells;
-    last[kTimeCell] = *stops.back().result.time;
+    last[kTimeCell] = *stages.back().result.time;
     last[kTagCell] = tag;
-    last[kValueCell] = *stops.back().result.value;
+    last[kValueCell] = *stages.back().result.value;
   }
 
-  std::vector<Stop> stops;  ///< The join first.
+  std::vector<Stage> stages;  ///< The join first.
   const StreamAccess* feed = nullptr;
   std::size_t feed_port = 0;
   std::vector<const Mask*>

@@ -1,4 +1,4 @@
-#include "operators/engine/entrance.hpp"
+#include "operators/engine/ingress.hpp"
 
 #include <fmt/core.h>
 
@@ -104,8 +104,8 @@ class BatchReader {
   const Batch& batch_;
 };
 
-Entrance::Entrance(const CompiledProgram& program, Frame& frame, std::optional<Time> lateness,
-                   OnLate on_late)
+Ingress::Ingress(const CompiledProgram& program, Frame& frame, std::optional<Time> lateness,
+                 OnLate on_late)
     : input_(program, frame, lateness.has_value()),
       shares_frame_(input_.ports.size() > 1 || input_.advances != nullptr),
       sequencer_(program, input_, lateness, on_late) {
@@ -122,24 +122,24 @@ Entrance::Entrance(const CompiledProgram& program, Frame& frame, std::optional<T
   }
 }
 
-void Entrance::check(const Batch& rows) { BatchReader(rows).check(); }
+void Ingress::check(const Batch& rows) { BatchReader(rows).check(); }
 
-SingleRow Entrance::first_row(const Batch& rows, std::vector<Value>& values) {
+SingleRow Ingress::first_row(const Batch& rows, std::vector<Value>& values) {
   const BatchReader reader(rows);
   values.clear();
   for (std::size_t i = 0; i < reader.width(); ++i) values.push_back(reader.first_value(i));
   return {reader.port(), *reader.times(), values};
 }
 
-std::size_t Entrance::refuse(SkipReason reason, InputChunk& chunk) noexcept {
+std::size_t Ingress::refuse(SkipReason reason, InputChunk& chunk) noexcept {
   input_.silence(nullptr);
   chunk.note().malformed = reason;
   accepted_ += chunk.rows;
   return chunk.rows;
 }
 
-inline const InputFrame::Port* Entrance::begin(Port port, std::size_t width, std::size_t rows,
-                                               InputChunk& chunk) {
+inline const InputFrame::Port* Ingress::begin(Port port, std::size_t width, std::size_t rows,
+                                              InputChunk& chunk) {
   chunk.start({accepted_, static_cast<std::uint16_t>(rows)});
   chunk.numbers = nullptr;
   input_.frame.rows = rows;
@@ -153,7 +153,7 @@ inline const InputFrame::Port* Entrance::begin(Port port, std::size_t width, std
   return &input_.ports[index];
 }
 
-inline std::size_t Entrance::admit(Port index, InputChunk& chunk) {
+inline std::size_t Ingress::admit(Port index, InputChunk& chunk) {
   const InputFrame::Port& port = input_.ports[static_cast<std::size_t>(index)];
   std::size_t rows = chunk.rows;
   for (const Mask* key : port.key_present) {
@@ -175,7 +175,7 @@ inline std::size_t Entrance::admit(Port index, InputChunk& chunk) {
   return rows;
 }
 
-std::size_t Entrance::load(const Batch& rows, InputChunk& chunk) {
+std::size_t Ingress::load(const Batch& rows, InputChunk& chunk) {
   const BatchReader reader(rows);
   const std::size_t count = std::min(rows.size(), kFrameRows);
   const std::size_t width = reader.width();
@@ -194,8 +194,8 @@ std::size_t Entrance::load(const Batch& rows, InputChunk& chunk) {
   return taken;
 }
 
-void Entrance::read_ahead(const Batch& rows, const InputFrame::Port& port,
-                          std::size_t loaded) noexcept {
+void Ingress::read_ahead(const Batch& rows, const InputFrame::Port& port,
+                         std::size_t loaded) noexcept {
   const BatchReader reader(rows);
   // A caller who has been working through one array is likely to go on.
   const bool goes_on = std::exchange(end_of_loaded_, reader.times() + loaded) == reader.times();
@@ -211,7 +211,7 @@ void Entrance::read_ahead(const Batch& rows, const InputFrame::Port& port,
   }
 }
 
-std::size_t Entrance::load_any(const SingleRow& row, InputChunk& chunk) {
+std::size_t Ingress::load_any(const SingleRow& row, InputChunk& chunk) {
   const InputFrame::Port* port = begin(row.port, row.values.size(), 1, chunk);
   if (port == nullptr) return 1;
   port->mask->words[0] = 1;

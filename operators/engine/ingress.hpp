@@ -22,10 +22,10 @@ struct SingleRow {
 
 /// The start of a plan: moves one producer's rows into a frame, a chunk at a time, and turns away
 /// those that must not change any state.
-class Entrance {
+class Ingress {
  public:
-  Entrance(const CompiledProgram& program, Frame& frame, std::optional<Time> lateness,
-           OnLate on_late);
+  Ingress(const CompiledProgram& program, Frame& frame, std::optional<Time> lateness,
+          OnLate on_late);
 
   /// Throws an Error (kUsage) if the batch's arrays disagree in length.
   static void check(const Batch& rows);
@@ -91,5 +91,7 @@ class Entrance {
   std::uint64_t accepted_ = 0;
   Sequencer sequencer_;
 };
+
+using Entrance = Ingress;  ///< The name that runtime/ uses.
 
 }  // namespace weir

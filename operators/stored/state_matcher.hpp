@@ -11,10 +11,10 @@
 namespace weir {
 
 /// Decides which of a snapshot's parts each part of a program goes on from.
-class Heritage {
+class StateMatcher {
  public:
   /// `tick_ns` is the new schema's.
-  Heritage(Layout stored, std::int64_t tick_ns);
+  StateMatcher(Layout stored, std::int64_t tick_ns);
 
   /// For a part with one owner. Null if it starts afresh.
   [[nodiscard]] const Part* source_of(const Part& part) const;

@@ -1,4 +1,4 @@
-#include "operators/stored/heritage.hpp"
+#include "operators/stored/state_matcher.hpp"
 
 #include <fmt/core.h>
 
@@ -42,12 +42,12 @@ std::string name_of(const Owner& owner) {
   return fmt::format("{} in operator '{}'", owner.item.substr(0, end + 1), owner.operator_id);
 }
 
-Heritage::Heritage(Layout stored, std::int64_t tick_ns)
+StateMatcher::StateMatcher(Layout stored, std::int64_t tick_ns)
     : stored_(std::move(stored)), tick_ns_(tick_ns) {
   if (keeps_time()) index(stored_.parts);
 }
 
-void Heritage::index(const Parts& parts) {
+void StateMatcher::index(const Parts& parts) {
   for (const auto& part : parts) {
     for (const Owner& owner : part->owners) {
       owners_[{owner.operator_id, owner.item}] = {part.get(), &owner};
@@ -56,7 +56,7 @@ void Heritage::index(const Parts& parts) {
   }
 }
 
-std::string Heritage::obstacle(const Part& part, const Owner& owner) const {
+std::string StateMatcher::obstacle(const Part& part, const Owner& owner) const {
   const auto found = owners_.find({owner.operator_id, owner.item});
   if (found == owners_.end()) return "is new";
   const auto [stored, was] = found->second;
@@ -79,13 +79,13 @@ std::string Heritage::obstacle(const Part& part, const Owner& owner) const {
   return "";
 }
 
-const Part* Heritage::source_of(const Part& part) const {
+const Part* StateMatcher::source_of(const Part& part) const {
   const Owner& owner = part.owners.front();
   return obstacle(part, owner).empty() ? owners_.at({owner.operator_id, owner.item}).part : nullptr;
 }
 
-void Heritage::compare(const Parts& now, const Parts& stored,
-                       std::vector<std::string>& lines) const {
+void StateMatcher::compare(const Parts& now, const Parts& stored,
+                           std::vector<std::string>& lines) const {
   std::set<Name> present;
   for (const auto& part : now) {
     for (const Owner& owner : part->owners) {
@@ -109,7 +109,7 @@ void Heritage::compare(const Parts& now, const Parts& stored,
   }
 }
 
-std::vector<std::string> Heritage::changes(const Layout& now, OnChange on_change) const {
+std::vector<std::string> StateMatcher::changes(const Layout& now, OnChange on_change) const {
   std::vector<std::string> lines;
   if (keeps_time()) {
     compare(now.parts, stored_.parts, lines);
