@@ -14,7 +14,7 @@
 #include <new>
 #include <string_view>
 
-#include "weir/schema.hpp"
+#include "weir/batch.hpp"
 
 namespace weir {
 
@@ -89,6 +89,16 @@ inline std::string_view text_of(const Cell& cell) noexcept {
   return {reinterpret_cast<const char*>(&cell), static_cast<std::size_t>(bits_of(cell) >> 56)};
 }
 std::string_view text_of(Cell&&) = delete;
+
+// Long text in the cell refers to the Value, and short text in the Value to the cell.
+inline Cell cell_of_value(const Value& value) noexcept {
+  if (value.kind() == Kind::kText) return text_cell(value.text());
+  return value.kind() == Kind::kNumber ? value.number() : to_cell(value.int64());
+}
+inline Value value_of_cell(const Cell& cell, Kind kind) noexcept {
+  if (kind == Kind::kText) return text_of(cell);
+  return kind == Kind::kInt64 ? Value(int_of(cell)) : Value(cell);
+}
 
 /// The memory that a copy of a long text needs.
 inline std::size_t long_text_bytes(Cell cell) noexcept {

@@ -12,12 +12,6 @@
 
 namespace weir {
 
-/// If the text is long, the cell refers to `value`.
-inline Cell cell_of_value(const Value& value) noexcept {
-  if (value.kind() == Kind::kText) return text_cell(value.text());
-  return value.kind() == Kind::kNumber ? value.number() : to_cell(value.int64());
-}
-
 /// Makes a number or an integer the other of the two. Returns false if that would lose anything.
 bool convert_cell(Cell& cell, Kind from, Kind to) noexcept;
 

@@ -59,11 +59,6 @@ std::vector<std::optional<std::vector<KeptColumn>>> match_columns(const Compiled
   return ports;
 }
 
-Value value_of_cell(const Cell& cell, Kind kind) noexcept {
-  if (kind == Kind::kText) return text_of(cell);
-  return kind == Kind::kInt64 ? Value(int_of(cell)) : Value(cell);
-}
-
 }  // namespace
 
 void WaitingRows::Queue::push(const Row& row) {

@@ -56,11 +56,7 @@ void KeySlots::announce(std::size_t row) {
   double hash = 0;
   announced_.clear();
   for (const auto [cells, kind] : columns_) {
-    if (kind == Kind::kText) {
-      announced_.emplace_back(text_of(cells[row]));
-    } else {
-      announced_.push_back(kind == Kind::kInt64 ? Value(int_of(cells[row])) : Value(cells[row]));
-    }
+    announced_.push_back(value_of_cell(cells[row], kind));
     hash = hash * kRtBotPrime + (kind == Kind::kText ? kNaN : number_of(cells[row], kind));
   }
   store_.budget().on_new_key({layout_.operator_id, announced_, hash});

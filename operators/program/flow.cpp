@@ -21,15 +21,8 @@ constexpr std::size_t kSeveralCauses = ~std::size_t{0};
 
 class Analysis {
  public:
-  Analysis(const Graph& graph, bool together)
-      : graph_(graph),
-        size_(graph.operators.size()),
-        together_(together),
-        traits_(size_),
-        cyclic_(size_),
-        punctual_(size_),
-        observer_(size_),
-        in_machine_(size_) {
+  Analysis(const Graph& graph, bool together) : graph_(graph), together_(together) {
+    traits_.resize(size_);
     flow_.operators.resize(size_);
     for (std::size_t op = 0; op < size_; ++op) {
       flow_.operators[op].sources.resize(graph.operators[op].inputs.size());
@@ -352,14 +345,14 @@ class Analysis {
   }
 
   const Graph& graph_;
-  std::size_t size_;
+  std::size_t size_ = graph_.operators.size();
   bool together_;
   Flow flow_;
   std::vector<std::vector<Traits>> traits_;  // By operator and output.
-  std::vector<bool> cyclic_;
-  std::vector<bool> punctual_;
-  std::vector<bool> observer_;
-  std::vector<bool> in_machine_;
+  std::vector<bool> cyclic_ = std::vector<bool>(size_);
+  std::vector<bool> punctual_ = std::vector<bool>(size_);
+  std::vector<bool> observer_ = std::vector<bool>(size_);
+  std::vector<bool> in_machine_ = std::vector<bool>(size_);
   std::size_t next_id_ = 1;
 };
 

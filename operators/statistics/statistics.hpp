@@ -57,22 +57,24 @@ struct Stateless {
   void remove(double /*x*/, Store& /*store*/) noexcept {}
 };
 
-/// The sample variance by Welford's method, on distances from the first value, so that a shared
-/// offset costs no digits.
-struct CumulativeVariance {
+/// The sample variance, or its square root, by Welford's method. That works on distances from the
+/// first value, so that a shared offset costs no digits.
+template <bool kRoot>
+struct Welford {
   static Part part() {
     return Part("running deviation")
-        .number("first", offsetof(CumulativeVariance, first))
-        .number("count", offsetof(CumulativeVariance, count))
-        .number("mean distance", offsetof(CumulativeVariance, mean))
-        .number("squares", offsetof(CumulativeVariance, squares));
+        .number("first", offsetof(Welford, first))
+        .number("count", offsetof(Welford, count))
+        .number("mean distance", offsetof(Welford, mean))
+        .number("squares", offsetof(Welford, squares));
   }
   double add(double x, Store& /*store*/) noexcept {
     if (count++ == 0) first = x;
     const double before = (x - first) - mean;
     mean += before / count;
     squares += before * ((x - first) - mean);
-    return count > 1 ? squares / (count - 1) : 0;
+    const double variance = count > 1 ? squares / (count - 1) : 0;
+    return kRoot ? std::sqrt(variance) : variance;
   }
 
   double first = 0;
@@ -120,16 +122,13 @@ struct Mean : Summing {
 
 struct Deviation : Spreading {
   static constexpr std::string_view kName = "std";
+  using Cumulative = Welford<true>;
   double result(const Window& window) { return deviation(Size(window.count), window.values); }
-
-  struct Cumulative : CumulativeVariance {
-    double add(double x, Store& store) { return std::sqrt(CumulativeVariance::add(x, store)); }
-  };
 };
 
 struct Variance : Spreading {
   static constexpr std::string_view kName = "var";
-  using Cumulative = CumulativeVariance;
+  using Cumulative = Welford<false>;
   double result(const Window& window) {
     const double scaled = scaled_variance(Size(window.count), window.values);
     return std::ldexp(scaled, -2 * scale());

@@ -11,14 +11,6 @@ Kind read_column_kind(RecordReader& in) {
   refuse_snapshot("a waiting row has a column of an unknown type");
 }
 
-void write_stored_value(RecordWriter& out, const Value& value) {
-  out.flag(!value.missing());
-  if (value.missing()) return;
-  if (value.kind() == Kind::kText) return out.text(value.text());
-  if (value.kind() == Kind::kInt64) return out.integer(value.int64());
-  out.cell(value.number());
-}
-
 }  // namespace
 
 Value read_value(RecordReader& in, FieldType type) {
@@ -61,7 +53,10 @@ std::string StoredRows::write() const {
     out.count(row.port);
     out.integer(row.time);
     out.flag(row.due);
-    for (const Value& value : row.values) write_stored_value(out, value);
+    for (const Value& value : row.values) {
+      out.flag(!value.missing());
+      if (!value.missing()) out.value(cell_of_value(value), value.kind());
+    }
   }
   return std::string(out.view());
 }

@@ -5,7 +5,7 @@ namespace {
 
 /// An operator whose node is `add(lowering, mask, x, parameters...)`.
 template <class Add, class... Parameters>
-Operator over_rows(bool total, Add add, Parameters... parameters) {
+Operator over_rows(bool total, Add add, const Parameters&... parameters) {
   return aggregating(total, [=](Lowering& lowering, const Stream& in, ValueId x) {
     return add(lowering, in.mask, x, parameters...);
   });
