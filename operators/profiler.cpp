@@ -97,17 +97,17 @@ class Profiler::Impl {
     const Charging charging(watch_, other_);
     Ingress::check(rows);
     rows_ += static_cast<double>(rows.size());
-    Ingress& entrance = run_.entrance();
-    while (entrance.sequencer().work_is_due() || rows.size() > 0) {
-      if (entrance.sequencer().work_is_due()) {
-        entrance.sequencer().load_due(chunk_, kFrameRows);
+    Ingress& ingress = run_.ingress();
+    while (ingress.sequencer().work_is_due() || rows.size() > 0) {
+      if (ingress.sequencer().work_is_due()) {
+        ingress.sequencer().load_due(chunk_, kFrameRows);
       } else {
-        rows = rows.slice(entrance.load(rows, chunk_));
+        rows = rows.slice(ingress.load(rows, chunk_));
         if (chunk_.rows == 0) continue;
       }
       table_->clear();
       run_.run(chunk_);
-      if (chunk_.failed()) std::rethrow_exception(chunk_.trouble.error);
+      if (chunk_.failed()) std::rethrow_exception(chunk_.faults.error);
     }
   }
 

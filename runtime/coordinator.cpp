@@ -13,9 +13,9 @@ Coordinator::Coordinator(Crew& crew, Archive& archive)
     : crew_(crew), hub_(crew.hub), archive_(archive), options_(*crew.hub.options.state) {
   if (!archive.last()) return;
   const Layout layout = hub_.program->layout();
-  afresh_ = hub_.program->heritage->changes(layout, options_.on_change);
+  afresh_ = hub_.program->matcher->changes(layout, options_.on_change);
   for (StoredInlet inlet : archive.last()->manifest.inlets) {
-    if (!hub_.program->heritage->keeps_time()) inlet.times = {};
+    if (!hub_.program->matcher->keeps_time()) inlet.times = {};
     restored_inlets_.emplace(inlet.name, inlet);
   }
   std::vector<Archive::Stage> stages{{&crew.producers.front()->state()}};

@@ -125,10 +125,10 @@ Offer FrontPipe::offer(std::size_t rows, Mark mark, WhenFull when_full, RowAt ro
 }
 
 Offer FrontPipe::offer(const Batch& rows, Mark mark, WhenFull when_full) {
-  Entrance::check(rows);
+  Ingress::check(rows);
   std::vector<Value> values;
   return offer(rows.size(), mark, when_full,
-               [&](std::size_t row) { return Entrance::first_row(rows.slice(row), values); });
+               [&](std::size_t row) { return Ingress::first_row(rows.slice(row), values); });
 }
 
 Offer FrontPipe::push(const Batch& rows, Mark mark, bool may_wait) {

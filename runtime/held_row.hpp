@@ -42,7 +42,7 @@ class RowTranslator {
   [[nodiscard]] HeldRow read(RecordReader& in) const;
 
  private:
-  /// Null if the row does not fit its port; the Entrance will skip it.
+  /// Null if the row does not fit its port; the Ingress will skip it.
   [[nodiscard]] const std::vector<Column>* columns_of(const SingleRow& row) const noexcept;
 
   const CompiledProgram& program_;

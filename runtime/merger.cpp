@@ -120,7 +120,7 @@ std::exception_ptr Merger::merge(ResultTable& table) {
                     first.share - (chunk_.failed() ? first.behind_failure : 0));
   }
   store_.collect();
-  return chunk_.failed() ? chunk_.trouble.error : nullptr;
+  return chunk_.failed() ? chunk_.faults.error : nullptr;
 }
 
 bool Merger::run_frame() {
@@ -130,12 +130,12 @@ bool Merger::run_frame() {
     broken_ = chunk_.failed();
     return !broken_;
   }
-  const std::size_t failed_row = chunk_.trouble.failed_row;
+  const std::size_t failed_row = chunk_.faults.failed_row;
   std::size_t good = 0;
   while (good < frame.rows && frame.origin(good).row < failed_row) ++good;
   frame.cancel_from(good);
   runner_.run(chunk_);
-  broken_ = chunk_.trouble.failed_row != failed_row;
+  broken_ = chunk_.faults.failed_row != failed_row;
   return !broken_;
 }
 

@@ -95,7 +95,7 @@ void Parcel::reserve(const Cut& cut) {
 void Parcel::start(const Header& given, std::size_t parts_in_all,
                    std::size_t rows_answered_for) noexcept {
   header = given;
-  header.chunk.troubled = false;
+  header.chunk.has_faults = false;
   parts = static_cast<std::uint16_t>(parts_in_all);
   share = static_cast<std::uint16_t>(rows_answered_for);
   used_ = 0;
@@ -103,8 +103,8 @@ void Parcel::start(const Header& given, std::size_t parts_in_all,
 }
 
 void Parcel::set_trouble(const Chunk& chunk) noexcept {
-  header.chunk.troubled = chunk.troubled;
-  if (chunk.troubled) trouble_ = chunk.trouble;
+  header.chunk.has_faults = chunk.has_faults;
+  if (chunk.has_faults) faults_ = chunk.faults;
 }
 
 void Parcel::keep_context(const InputChunk& chunk) noexcept {

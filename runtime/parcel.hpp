@@ -88,11 +88,11 @@ class Parcel {
     }
   }
 
-  /// Gives the chunk its context, and adds its trouble to the chunk's.
+  /// Gives the chunk its context, and adds its faults to the chunk's.
   void tell(InputChunk& chunk) const noexcept {
     chunk.clock = has_context_ ? clock_ : kEarliest;
     chunk.numbers = has_context_ ? numbers_ : nullptr;
-    if (header.chunk.troubled) chunk.note().add(trouble_);
+    if (header.chunk.has_faults) chunk.note().add(faults_);
   }
 
   Header header;
@@ -113,7 +113,7 @@ class Parcel {
   std::unique_ptr<Cell[]> far_;
   std::size_t capacity_ = 0;
   TextBuffer text_;
-  Trouble trouble_;
+  RowFaults faults_;
   Time clock_ = kEarliest;
   const std::uint64_t* numbers_ = nullptr;
   std::unique_ptr<std::uint64_t[]> kept_numbers_;

@@ -180,7 +180,7 @@ bool Producer::run_locally(bool may_wait, Load load) {
       if (!chunk_.failed()) chunk_.note().fail(kFrameRows, std::current_exception());
     }
   }
-  if (chunk_.failed()) hub_.fail(chunk_.trouble.error, chunk_.failed_row());
+  if (chunk_.failed()) hub_.fail(chunk_.faults.error, chunk_.failed_row());
   return true;
 }
 
@@ -281,28 +281,28 @@ Offer Producer::offer(const Admission& admission, std::size_t rows, Mark mark, b
   }
   hub_.throw_if_failed();
   // Outside the gate, the chunk may be another thread's.
-  if (admission.open() && chunk_.failed()) std::rethrow_exception(chunk_.trouble.error);
+  if (admission.open() && chunk_.failed()) std::rethrow_exception(chunk_.faults.error);
   offer.closed = (offer.accepted < rows || rows == 0) && (gate_.closed() || hub_.failed());
   return offer;
 }
 
 Offer Producer::push(Batch rows, Mark mark, bool may_wait) {
-  Entrance::check(rows);
+  Ingress::check(rows);
   return offer(Admission::of_push(*this, may_wait), rows.size(), mark, may_wait,
                [&](std::size_t first, std::size_t most) {
-                 return entrance().load(rows.slice(first, most), chunk_);
+                 return ingress().load(rows.slice(first, most), chunk_);
                });
 }
 
 Offer Producer::push(const SingleRow& row, Mark mark, bool may_wait) {
   return offer(Admission::of_push(*this, may_wait), 1, mark, may_wait,
-               [&](std::size_t, std::size_t) { return entrance().load(row, chunk_); });
+               [&](std::size_t, std::size_t) { return ingress().load(row, chunk_); });
 }
 
 void Producer::push_numbered(const SingleRow& row, std::uint64_t number) {
   offer(Admission(*this), 1, {}, true, [&](std::size_t, std::size_t) {
-    entrance().number_next_row(number);
-    return entrance().load(row, chunk_);
+    ingress().number_next_row(number);
+    return ingress().load(row, chunk_);
   });
 }
 
@@ -329,7 +329,7 @@ void Producer::run_waiting_rows() noexcept {
 void Producer::add_to(RuntimeCounters& counters) const {
   if (pipe() == nullptr) counters.offered += offered_.get();  // Or else the pipe counts them.
   counters.refused += refused_.get();
-  (local_ ? local_->entrance() : router_->entrance()).sequencer().add_to(counters, hub_.failed());
+  (local_ ? local_->ingress() : router_->ingress()).sequencer().add_to(counters, hub_.failed());
   if (local_) return local_->add_to(counters);
   router_->add_to(counters);
   if (name() == nullptr) return;

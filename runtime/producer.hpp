@@ -93,8 +93,8 @@ class Producer {
   ParcelLane* full_lane(std::size_t chunks) noexcept;
   void wait_for_room();
   [[nodiscard]] bool must_give_up() const noexcept;
-  Entrance& entrance() noexcept { return router_ ? router_->entrance() : local_->entrance(); }
-  Sequencer& sequencer() noexcept { return entrance().sequencer(); }
+  Ingress& ingress() noexcept { return router_ ? router_->ingress() : local_->ingress(); }
+  Sequencer& sequencer() noexcept { return ingress().sequencer(); }
 
   Hub& hub_;
   Outlet& outlet_;

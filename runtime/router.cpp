@@ -10,7 +10,7 @@ Router::Router(Hub& hub, Channel& channel)
       channel_(channel),
       store_(hub.budget),
       runner_(hub.plan(), {0, hub.plan().shard_begin}, store_, *this),
-      entrance_(*hub.program, runner_.input(), hub.options.lateness, hub.options.on_late),
+      ingress_(*hub.program, runner_.input(), hub.options.lateness, hub.options.on_late),
       state_(runner_),
       rows_multiply_(hub.plan().expands_before(hub.plan().shard_begin)),
       shards_(hub.options.workers),
@@ -93,7 +93,7 @@ void Router::send(InputChunk& chunk, Epoch epoch) noexcept {
   runner_.run(chunk);
   store_.collect();
 
-  // The first parcel also answers for the rows that go nowhere, and carries the chunk's trouble.
+  // The first parcel also answers for the rows that go nowhere, and carries the chunk's faults.
   if (opened_.empty()) parcel_for(0, 0);
   shards_[opened_.front()].parcel->set_trouble(chunk);
   std::size_t unclaimed = chunk.rows;

@@ -19,10 +19,10 @@ class Router final : private FrameSink {
  public:
   Router(Hub& hub, Channel& channel);
 
-  [[nodiscard]] Entrance& entrance() noexcept { return entrance_; }
-  [[nodiscard]] const Entrance& entrance() const noexcept { return entrance_; }
+  [[nodiscard]] Ingress& ingress() noexcept { return ingress_; }
+  [[nodiscard]] const Ingress& ingress() const noexcept { return ingress_; }
   [[nodiscard]] StageState& state() noexcept { return state_; }
-  /// Sends a chunk that the entrance has just loaded. Every lane must have room.
+  /// Sends a chunk that the ingress has just loaded. Every lane must have room.
   void send(InputChunk& chunk, Epoch epoch) noexcept;
 
   /// From any thread.
@@ -46,7 +46,7 @@ class Router final : private FrameSink {
   Channel& channel_;
   Store store_;
   Runner runner_;
-  Entrance entrance_;
+  Ingress ingress_;
   StageState state_;
   std::vector<KeyColumn> key_;  // Empty if all rows go to one worker.
   bool broadcasts_advances_ = false;

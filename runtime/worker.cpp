@@ -196,14 +196,14 @@ std::size_t Worker::process(const Parcel& request) noexcept {
     return request.share;
   }
   // A failure before the shards leaves this worker's state sound.
-  const std::exception_ptr earlier = chunk_.failed() ? chunk_.trouble.error : nullptr;
+  const std::exception_ptr earlier = chunk_.failed() ? chunk_.faults.error : nullptr;
   const Cut& cut = hub_.plan().to_workers;
   request.for_each_page(cut, [&](const Page& page) {
     if (error_) return;
     page.unpack(runner_.input());
     runner_.run(chunk_);
     rows_ += page.rows();
-    if (chunk_.failed() && chunk_.trouble.error != earlier) error_ = chunk_.trouble.error;
+    if (chunk_.failed() && chunk_.faults.error != earlier) error_ = chunk_.faults.error;
   });
   if (!chunk_.failed()) [[likely]] {
     return 0;
@@ -211,13 +211,13 @@ std::size_t Worker::process(const Parcel& request) noexcept {
 
   // Without the merge, each parcel accounts for its own rows. Those that went to no worker are the
   // first parcel's, and count as processed unless they were skipped behind the failure.
-  Mask behind = chunk_.trouble.late;
-  behind.add(chunk_.trouble.missing_key, kFrameRows);
+  Mask behind = chunk_.faults.late;
+  behind.add(chunk_.faults.missing_key, kFrameRows);
   request.for_each_page(cut, [&](const Page& page) {
     for (std::size_t row = 0; row < page.rows(); ++row) behind.set(page.origin(row).row);
   });
   const std::size_t all = behind.count(kFrameRows);
-  behind.keep_first(chunk_.trouble.failed_row);
+  behind.keep_first(chunk_.faults.failed_row);
   return std::min<std::size_t>(request.share, all - behind.count(kFrameRows));
 }
 
@@ -231,7 +231,7 @@ void Worker::deliver(ResultTable& table, const Parcel& request,
     if (!chunk_.failed()) chunk_.note().fail(0, error_ = std::current_exception());
   }
   table.clear();
-  if (chunk_.failed()) hub_.fail(chunk_.trouble.error, failed_row);
+  if (chunk_.failed()) hub_.fail(chunk_.faults.error, failed_row);
 }
 
 void Worker::take(Frame& frame) {

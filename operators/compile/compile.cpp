@@ -166,11 +166,11 @@ std::shared_ptr<const CompiledProgram> try_compile(const Program& program, const
   const Graph& graph = graph_of(program);
   CompiledProgram compiled{program, schema};
   if (options.stored != nullptr) {
-    compiled.heritage = std::make_shared<const StateMatcher>(*options.stored, schema.tick.count());
+    compiled.matcher = std::make_shared<const StateMatcher>(*options.stored, schema.tick.count());
   }
   Compilation compilation{graph.limits,           schema,
                           options.order,          options.exploring,
-                          options.tracks_changes, compiled.heritage.get()};
+                          options.tracks_changes, compiled.matcher.get()};
   Lowering lowering(compilation, false);
   const ValueId time = lowering.value(ValueClass::kBits);
   Streams inputs;

@@ -46,7 +46,7 @@ struct CompiledProgram {
   bool keeps_state = true;  ///< False if no result can depend on an earlier row.
   std::optional<Time> shortest_ttl;
   bool uses_durations = false;
-  std::shared_ptr<const StateMatcher> heritage;  ///< It owns its parts' sources.
+  std::shared_ptr<const StateMatcher> matcher;  ///< It owns its parts' sources.
 };
 
 struct CompileOptions {

@@ -137,11 +137,11 @@ void Emitter::deliver_early() noexcept {
 }
 
 std::size_t Emitter::rows_before_failure(const InputChunk& chunk) noexcept {
-  return std::min<std::size_t>(chunk.rows, chunk.trouble.failed_row);
+  return std::min<std::size_t>(chunk.rows, chunk.faults.failed_row);
 }
 
 std::size_t Emitter::report_skips(const InputChunk& chunk) {
-  const RowFaults& trouble = chunk.trouble;
+  const RowFaults& faults = chunk.faults;
   std::size_t skipped = 0;
   const auto skip = [&](std::size_t row, SkipReason reason, Counter& counter) {
     table_->add_skip({chunk.number(row), reason});
@@ -149,11 +149,11 @@ std::size_t Emitter::report_skips(const InputChunk& chunk) {
     ++skipped;
   };
   for (std::size_t row = 0; row < rows_before_failure(chunk); ++row) {
-    if (trouble.malformed) {
-      skip(row, *trouble.malformed, malformed_);
-    } else if (trouble.missing_key.test(row)) {
+    if (faults.malformed) {
+      skip(row, *faults.malformed, malformed_);
+    } else if (faults.missing_key.test(row)) {
       skip(row, SkipReason::kMissingKey, missing_key_);
-    } else if (trouble.late.test(row)) {
+    } else if (faults.late.test(row)) {
       skip(row, SkipReason::kLate, late_);
     }
   }

@@ -41,7 +41,7 @@ class Emitter final : public FrameSink {
   /// After a chunk's last frame: reports its skipped rows. This thread answers for `rows` of the
   /// chunk, of which `reached` come before any failure.
   void settle(const InputChunk& chunk, std::size_t rows, std::size_t reached) {
-    if (chunk.troubled) [[unlikely]] {
+    if (chunk.has_faults) [[unlikely]] {
       refused_ += rows - reached;
       reached -= report_skips(chunk);
     }

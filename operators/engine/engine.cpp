@@ -27,13 +27,13 @@ class Engine::Impl {
     Ingress::check(rows);
     begin(rows.size());
     run_rows(rows.size(), [&](std::size_t first, std::size_t most) {
-      return run_.entrance().load(rows.slice(first, most), chunk_);
+      return run_.ingress().load(rows.slice(first, most), chunk_);
     });
     return results();
   }
 
   [[gnu::always_inline]] const Results& push(Port port, Time time, std::span<const Value> row) {
-    if (chunk_.troubled || !run_.entrance().load_plainly({port, time, row}, chunk_)) [[unlikely]] {
+    if (chunk_.has_faults || !run_.ingress().load_plainly({port, time, row}, chunk_)) [[unlikely]] {
       return push_any(port, time, row);
     }
     table_->clear();
@@ -79,7 +79,7 @@ class Engine::Impl {
     const Manifest first = Manifest::read(head);
     auto next =
         std::make_unique<Impl>(program_->program, program_->schema, options_, &first.layout);
-    changes = next->program_->heritage->changes(next->program_->layout(), on_change);
+    changes = next->program_->matcher->changes(next->program_->layout(), on_change);
     next->run_.state().load_values(first);
 
     std::optional<InputTimes> times;
@@ -112,25 +112,25 @@ class Engine::Impl {
   [[nodiscard]] Counters counters() const noexcept {
     Counters counters{.offered = offered_};
     run_.add_to(counters);
-    run_.entrance().sequencer().add_to(counters, chunk_.failed());
+    run_.ingress().sequencer().add_to(counters, chunk_.failed());
     counters.failed_row = chunk_.failed_row();
     return counters;
   }
   [[nodiscard]] std::uint64_t open_bars() noexcept { return run_.state().open_bars(); }
 
  private:
-  [[nodiscard]] Sequencer& sequencer() noexcept { return run_.entrance().sequencer(); }
+  [[nodiscard]] Sequencer& sequencer() noexcept { return run_.ingress().sequencer(); }
 
   [[gnu::noinline]] const Results& push_any(Port port, Time time, std::span<const Value> row) {
     begin(1);
     run_rows(1, [&](std::size_t, std::size_t) {
-      return run_.entrance().load({port, time, row}, chunk_);
+      return run_.ingress().load({port, time, row}, chunk_);
     });
     return results();
   }
 
   [[nodiscard]] Capture capture() {
-    if (chunk_.failed()) std::rethrow_exception(chunk_.trouble.error);
+    if (chunk_.failed()) std::rethrow_exception(chunk_.faults.error);
     return run_.state().collect();
   }
 
@@ -203,7 +203,7 @@ class Engine::Impl {
 
   [[noreturn, gnu::noinline]] void fail(std::size_t rows_left) {
     run_.emitter().abandon(rows_left);
-    std::rethrow_exception(chunk_.trouble.error);
+    std::rethrow_exception(chunk_.faults.error);
   }
 
   EngineOptions options_;

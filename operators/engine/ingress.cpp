@@ -163,8 +163,8 @@ inline std::size_t Ingress::admit(Port index, InputChunk& chunk) {
     lacking.remove(*key);
     chunk.note().missing_key.add(lacking, rows);
   }
-  if (chunk.troubled) [[unlikely]] {
-    chunk.trouble.missing_key.for_each(rows, [&](std::size_t row) {
+  if (chunk.has_faults) [[unlikely]] {
+    chunk.faults.missing_key.for_each(rows, [&](std::size_t row) {
       port.mask->reset(row);
       input_.frame.cancel(row);
     });

@@ -92,6 +92,4 @@ class Ingress {
   Sequencer sequencer_;
 };
 
-using Entrance = Ingress;  ///< The name that runtime/ uses.
-
 }  // namespace weir

@@ -16,8 +16,8 @@ struct InputChunk : Chunk {
     return numbers != nullptr ? numbers[row] : first_row + row;
   }
   [[nodiscard]] std::optional<std::uint64_t> failed_row() const noexcept {
-    if (!failed() || trouble.failed_row >= rows) return std::nullopt;
-    return number(trouble.failed_row);
+    if (!failed() || faults.failed_row >= rows) return std::nullopt;
+    return number(faults.failed_row);
   }
 
   /// One for each row, if they waited and so are not consecutive.

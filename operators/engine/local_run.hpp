@@ -18,18 +18,18 @@ class LocalRun {
       : store_(budget, reserve_keys),
         emitter_(program.plan),
         runner_(program.plan, {0, program.plan.nodes.size()}, store_, emitter_),
-        entrance_(program, runner_.input(), lateness, budget.on_late),
+        ingress_(program, runner_.input(), lateness, budget.on_late),
         state_(runner_) {
     emitter_.bind(runner_.output());
   }
 
-  [[nodiscard]] Ingress& entrance() noexcept { return entrance_; }
-  [[nodiscard]] const Ingress& entrance() const noexcept { return entrance_; }
+  [[nodiscard]] Ingress& ingress() noexcept { return ingress_; }
+  [[nodiscard]] const Ingress& ingress() const noexcept { return ingress_; }
   [[nodiscard]] Emitter& emitter() noexcept { return emitter_; }
 
   [[nodiscard]] StageState& state() noexcept { return state_; }
 
-  /// Runs a chunk that the entrance has just loaded. It may leave an error in it.
+  /// Runs a chunk that the ingress has just loaded. It may leave an error in it.
   void run(InputChunk& chunk) {
     store_.set_clock(chunk.clock);
     runner_.run(chunk);
@@ -46,7 +46,7 @@ class LocalRun {
   Store store_;
   Emitter emitter_;
   Runner runner_;
-  Ingress entrance_;
+  Ingress ingress_;
   StageState state_;
 };
 

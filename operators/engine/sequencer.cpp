@@ -82,7 +82,7 @@ bool Sequencer::refuse_late(InputChunk& chunk, std::size_t row) {
 
 void Sequencer::keep_first(InputChunk& chunk, std::size_t rows) noexcept {
   input_.frame.rows = chunk.rows = static_cast<std::uint16_t>(rows);
-  if (chunk.troubled) chunk.trouble.missing_key.keep_first(rows);
+  if (chunk.has_faults) chunk.faults.missing_key.keep_first(rows);
 }
 
 std::size_t Sequencer::admit(std::size_t port, InputChunk& chunk) {
@@ -144,7 +144,7 @@ void Sequencer::check_times(std::size_t port, InputChunk& chunk) {
 bool Sequencer::may_wait(const InputFrame::Port& port, const InputChunk& chunk,
                          std::size_t row) const noexcept {
   return port.messages().test(row) && int_of(input_.times[row]) >= floor_ &&
-         !(chunk.troubled && chunk.trouble.missing_key.test(row));
+         !(chunk.has_faults && chunk.faults.missing_key.test(row));
 }
 
 std::size_t Sequencer::hold(std::size_t port, InputChunk& chunk) {
@@ -170,7 +170,7 @@ std::size_t Sequencer::turn_away(std::size_t port, InputChunk& chunk) {
   const InputFrame::Port& rows = input_.ports[port];
   std::size_t row = 0;
   for (; !ending_ && row < chunk.rows && !may_wait(rows, chunk, row); ++row) {
-    if (!rows.messages().test(row) || (chunk.troubled && chunk.trouble.missing_key.test(row)))
+    if (!rows.messages().test(row) || (chunk.has_faults && chunk.faults.missing_key.test(row)))
       continue;
     if (on_late_ == OnLate::kStop) {
       ending_ = std::make_exception_ptr(late_error(int_of(input_.times[row])));
@@ -289,7 +289,7 @@ InputTimes Sequencer::times() const {
 }
 
 void Sequencer::restore_rows(const StoredRows& rows) {
-  if (!program_.heritage->keeps_time()) return;
+  if (!program_.matcher->keeps_time()) return;
   const std::size_t before = waiting_.size();
   waiting_.restore(rows);
   restored_rows_ += waiting_.size() - before;
@@ -297,7 +297,7 @@ void Sequencer::restore_rows(const StoredRows& rows) {
 }
 
 void Sequencer::restore(const InputTimes& times) {
-  if (!program_.heritage->keeps_time()) return;
+  if (!program_.matcher->keeps_time()) return;
   for (std::size_t i = 0; i < std::min(last_times_.size(), times.last.size()); ++i) {
     const CompiledProgram::InputPort& port = program_.ports[i];
     if (port.order != KeyOrder::kUnchecked) last_times_[i] = times.last[i];

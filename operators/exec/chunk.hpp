@@ -33,32 +33,30 @@ struct RowFaults {
   }
 };
 
-using Trouble = RowFaults;  ///< The name that runtime/ uses.
-
 /// Up to kFrameRows consecutive input rows of one port, or one advance of time.
 struct ChunkHeader {
   std::uint64_t first_row = 0;  ///< Rows accepted before it.
   std::uint16_t rows = 0;       ///< 0 for an advance.
-  bool troubled = false;
+  bool has_faults = false;
 
   [[nodiscard]] bool is_advance() const noexcept { return rows == 0; }
 };
 
 struct Chunk : ChunkHeader {
-  /// This means nothing unless `troubled`, so that a chunk without trouble never touches it.
-  RowFaults trouble;
+  /// This means nothing unless `has_faults`, so that a chunk without faults never touches it.
+  RowFaults faults;
 
   void start(const ChunkHeader& header) noexcept {
     static_cast<ChunkHeader&>(*this) = header;
-    troubled = false;
+    has_faults = false;
   }
 
   RowFaults& note() noexcept {
-    if (!std::exchange(troubled, true)) trouble = {};
-    return trouble;
+    if (!std::exchange(has_faults, true)) faults = {};
+    return faults;
   }
 
-  [[nodiscard]] bool failed() const noexcept { return troubled && trouble.error; }
+  [[nodiscard]] bool failed() const noexcept { return has_faults && faults.error; }
 };
 
 }  // namespace weir

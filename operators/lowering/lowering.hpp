@@ -39,7 +39,7 @@ struct Compilation {
   Order order;
   bool exploring = false;
   bool tracks_changes = false;
-  const StateMatcher* heritage = nullptr;
+  const StateMatcher* matcher = nullptr;
   std::vector<std::string> column_names;  ///< All ports' columns, as a snapshot names them.
 
   std::vector<ColumnUse> uses;

@@ -94,7 +94,7 @@ void Lowering::claim(Part& part, Owner owner, const Sources& sources) {
   charge(512 + 64 * part.fields.size() + owner.operator_id.size() + owner.item.size() +
          owner.parameters.size() + owner.columns.size());
   part.owners = {std::move(owner)};
-  if (compilation.heritage != nullptr) part.source = compilation.heritage->source_of(part);
+  if (compilation.matcher != nullptr) part.source = compilation.matcher->source_of(part);
 }
 
 void Lowering::own(Part& part, const Sources& sources) {

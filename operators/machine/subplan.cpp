@@ -231,7 +231,7 @@ void SubplanActor::run_row(std::byte* state, std::int64_t tag) {
   if (highest_time_ != nullptr) *highest_time_ = machine().highest_time();
   runner_.use_root_slot(state);
   runner_.run(chunk_);
-  if (chunk_.troubled) std::rethrow_exception(chunk_.trouble.error);
+  if (chunk_.has_faults) std::rethrow_exception(chunk_.faults.error);
 }
 
 void SubplanActor::take(Frame& frame) {
