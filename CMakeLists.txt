@@ -72,6 +72,7 @@ if(WEIR_BUILD_FLINK)
 endif()
 if(WEIR_BUILD_TOOLS OR WEIR_BUILD_PERF)
   add_subdirectory(io)
+  add_subdirectory(load)
   add_subdirectory(tools)
 endif()
 if(WEIR_BUILD_TESTS)
@@ -89,7 +90,7 @@ endif()
 
 include(cmake/batches.cmake)
 weir_batch_by_folder(weir-support weir-operators weir-scheduler weir-catalog weir-compilers weir-runtime
-  weir-io weir-formats weir-load weir-change-counter weir-cli weir-perf)
+  weir-formats weir-run weir-load weir-change-counter weir-cli weir-perf)
 
 if(WEIR_INSTALL)
   include(cmake/libraries.cmake)

@@ -21,6 +21,5 @@ add_library(weir-compilers STATIC
   compile/parallel.cpp
   compile/pass.cpp
   compile/record.cpp
-  compile/run.cpp
-  compile/spill.cpp)
+  compile/run.cpp)
 target_link_libraries(weir-compilers PUBLIC weir-catalog PRIVATE TBB::tbb)

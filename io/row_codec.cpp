@@ -46,7 +46,9 @@ const Origin* get_origin(ByteReader& in, std::span<const Origin* const> origins)
 
 }  // namespace
 
-void ByteReader::refuse() { throw Error(ErrorCode::kDamaged, "stored rows are damaged"); }
+void ByteReader::refuse() {
+  throw Error(ErrorCode::kDamaged, "the stored state is damaged: a record does not fit");
+}
 
 const Origin* BlockEncoder::put_record(Extent record, bool with_text, Buffer& out) {
   const Place place = places_.place_of(record);

@@ -1,4 +1,4 @@
-#include "operators/inspect.hpp"
+#include "weir/inspect.hpp"
 
 #include <fmt/format.h>
 
@@ -120,6 +120,23 @@ void draw(const Graph& graph, const std::string& name, const std::string& indent
   }
 }
 
+bool are_all_restored(const Parts& parts) {
+  return std::ranges::all_of(parts, [](const std::shared_ptr<Part>& part) {
+    return part->source != nullptr && are_all_restored(part->inner);
+  });
+}
+
+Outline outline_of(const Graph& graph) {
+  Outline shape;
+  for (const Operator& op : graph.operators) {
+    shape.operators.push_back({op.id, op.type});
+    if (op.inner) shape.operators.back().inner = {outline_of(*op.inner)};
+  }
+  for (const auto& [from, to] : graph.connections) shape.connections.emplace_back(from.op, to.op);
+  for (const Endpoint output : graph.outputs) shape.outputs.push_back(output.op);
+  return shape;
+}
+
 }  // namespace
 
 PlanSummary summarize(const Program& program, const Schema& schema, Order order) {
@@ -177,6 +194,13 @@ Schema narrowest_schema(const Program& program) {
     }
   }
 }
+
+bool restores_all(const Program& program, const Schema& from, const Schema& to, Order order) {
+  const Layout stored = compile(program, from, {order})->layout();
+  return are_all_restored(compile(program, to, {.order = order, .stored = &stored})->plan.parts);
+}
+
+Outline outline(const Program& program) { return outline_of(graph_of(program)); }
 
 std::string describe_plan(const Program& program, const Schema& schema, Order order) {
   const auto compiled = compile(program, schema, {order});

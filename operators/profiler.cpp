@@ -1,4 +1,4 @@
-#include "operators/profiler.hpp"
+#include "weir/profiler.hpp"
 
 #include <algorithm>
 #include <chrono>

@@ -47,12 +47,9 @@ class FrontPipe {
   Offer push(const SingleRow& row, Mark mark, bool may_wait);
   void advance(std::optional<Time> time);
 
-  // The Inlet's thread, for the command. Each throws the error that has ended the run.
-  /// Accepts all the rows. Those beyond the Capacity wait outside the Scheduler.
+  // The Inlet's thread; see PipeGate.
   void overfill(const Batch& rows);
-  /// Returns whether it holds fewer rows than that, waiting or in flight.
   bool wait_until_below(std::size_t rows, Nanos patience);
-  /// Returns once nothing is in flight. Nothing is dispatched until resume().
   void hold();
   void resume();
 
@@ -137,8 +134,5 @@ class FrontPipe {
   std::mutex joining_;
   std::thread thread_;
 };
-
-/// Null if the Runtime has none.
-FrontPipe* front_pipe_of(const Inlet& inlet) noexcept;
 
 }  // namespace weir

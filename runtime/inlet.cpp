@@ -15,7 +15,17 @@ auto enter(Producer& producer, Use use) {
 
 }  // namespace
 
-FrontPipe* front_pipe_of(const Inlet& inlet) noexcept { return inlet.producer_->pipe(); }
+std::optional<PipeGate> Inlet::gate() const noexcept {
+  FrontPipe* const pipe = producer_->pipe();
+  return pipe != nullptr ? std::optional(PipeGate(pipe)) : std::nullopt;
+}
+
+void PipeGate::overfill(const Batch& rows) { pipe_->overfill(rows); }
+bool PipeGate::wait_until_below(std::size_t rows, std::chrono::nanoseconds patience) {
+  return pipe_->wait_until_below(rows, patience);
+}
+void PipeGate::hold() { pipe_->hold(); }
+void PipeGate::resume() { pipe_->resume(); }
 
 Inlet::Inlet(Inlet&& other) noexcept : producer_(std::exchange(other.producer_, nullptr)) {}
 

@@ -7,20 +7,21 @@
 #include <exception>
 #include <new>
 
+#include "io/failure.hpp"
+#include "io/files/output_file.hpp"
 #include "support/cores.hpp"
+#include "tools/command/console.hpp"
+#include "tools/command/signals.hpp"
 #include "tools/command/subcommands.hpp"
-#include "tools/io/failure.hpp"
-#include "tools/io/output_file.hpp"
-#include "tools/io/signals.hpp"
 #include "weir/error.hpp"
 
 namespace weir::tools {
 namespace {
 
-ExitStatus status_of(ErrorCode code) {
+io::ExitStatus status_of(ErrorCode code) {
   const bool failed =
       code == ErrorCode::kSystem || code == ErrorCode::kConflict || code == ErrorCode::kDamaged;
-  return failed ? ExitStatus::kFailed : ExitStatus::kUsage;
+  return failed ? io::ExitStatus::kFailed : io::ExitStatus::kUsage;
 }
 
 /// A file that was opened later would get the number of a closed one, and so its messages or rows.
@@ -30,11 +31,12 @@ void reserve_standard_descriptors() {
     // Messages may go nowhere. Rows may not, so to use the others must still be an error, even by
     // the name /dev/stdout.
     if ((standard == STDERR_FILENO ? open("/dev/null", O_WRONLY) : open("/", O_PATH)) < 0)
-      throw run_failure("cannot stand in for a closed descriptor: " + describe_errno(errno));
+      throw io::run_failure("cannot stand in for a closed descriptor: " +
+                            io::describe_errno(errno));
   }
 }
 
-ExitStatus execute(int argc, const char* const* argv) {
+io::ExitStatus execute(int argc, const char* const* argv) {
   try {
     reserve_standard_descriptors();
     ignore_write_signals();
@@ -46,22 +48,22 @@ ExitStatus execute(int argc, const char* const* argv) {
         "`weir SUBCOMMAND --help` lists its options. The examples work in the source's "
         "examples/ folder.",
         add_subcommands, argc, argv);
-    return ExitStatus::kSuccess;
-  } catch (const OutputClosed&) {
-    return ExitStatus::kSuccess;
-  } catch (const Failure& failure) {
+    return io::ExitStatus::kSuccess;
+  } catch (const io::OutputClosed&) {
+    return io::ExitStatus::kSuccess;
+  } catch (const io::Failure& failure) {
     tell(failure.what());
     return failure.status();
   } catch (const Error& error) {
     // Errors while rows run arrive as a Failure, with their line.
-    tell(explain(error));
+    tell(io::explain(error));
     return status_of(error.code());
   } catch (const std::bad_alloc&) {
     tell("out of memory");
   } catch (const std::exception& error) {
     tell(error.what());
   }
-  return ExitStatus::kFailed;
+  return io::ExitStatus::kFailed;
 }
 
 }  // namespace

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "catalog/compile/pass.hpp"
-#include "catalog/compile/spill.hpp"
 #include "catalog/store/format.hpp"
+#include "support/spill.hpp"
 
 namespace weir {
 namespace compilation {

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -43,6 +44,14 @@ class PipeConfig {
   [[nodiscard]] const std::string& name() const noexcept;
   /// Misspelt members, skipped rulesets, and settings that cannot have their effect.
   [[nodiscard]] std::span<const std::string> warnings() const noexcept;
+
+  [[nodiscard]] std::size_t capacity() const noexcept;
+  /// The names of the properties that its rules read.
+  [[nodiscard]] std::set<std::string> properties_read() const;
+  /// Whether it holds back messages that no ruleset takes.
+  [[nodiscard]] bool paces_nohit() const noexcept;
+  /// Whether it goes by PipeMessage::time to send them at their original intervals.
+  [[nodiscard]] bool paces_by_time() const noexcept;
 
  private:
   friend const std::shared_ptr<const scheduling::NodeConfig>& node_of(

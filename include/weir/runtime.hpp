@@ -134,6 +134,25 @@ struct HotKey {
   double share = 0;         ///< Of that operator's recent rows, from 0 to 1; an estimate.
 };
 
+/// For a producer that needs a snapshot to fall between its own batches, though a PipeInFront is
+/// full. It is bound as its Inlet is, and each call throws the error that has ended the run.
+class PipeGate {
+ public:
+  /// Accepts all the rows. Those beyond the Capacity wait outside the pipe.
+  void overfill(const Batch& rows);
+  /// Returns whether it holds fewer rows than that, waiting or in flight.
+  bool wait_until_below(std::size_t rows, std::chrono::nanoseconds patience);
+  /// Returns once nothing is in flight. Nothing is dispatched until resume().
+  void hold();
+  void resume();
+
+ private:
+  friend class Inlet;
+  explicit PipeGate(FrontPipe* pipe) noexcept : pipe_(pipe) {}
+
+  FrontPipe* pipe_;
+};
+
 /// One producer's way into a Runtime.
 ///
 /// Thread safety: one thread at a time per Inlet; distinct Inlets may be used concurrently. An
@@ -178,9 +197,11 @@ class Inlet {
   /// Inlets count from 0, in the order in which their names were first used.
   [[nodiscard]] std::size_t index() const noexcept;
 
+  /// Nothing without RuntimeOptions::pipe.
+  [[nodiscard]] std::optional<PipeGate> gate() const noexcept;
+
  private:
   friend class Runtime;
-  friend FrontPipe* front_pipe_of(const Inlet& inlet) noexcept;
   explicit Inlet(Producer* producer) noexcept : producer_(producer) {}
 
   Producer* producer_;

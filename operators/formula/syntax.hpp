@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "operators/kernels/vector_math.hpp"
-#include "operators/program/duration.hpp"
 #include "operators/statistics/statistics.hpp"
+#include "weir/duration.hpp"
 
 namespace weir {
 

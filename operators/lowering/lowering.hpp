@@ -13,12 +13,12 @@
 #include <utility>
 #include <vector>
 
-#include "operators/base/column_use.hpp"
 #include "operators/kernels/vector_math.hpp"
 #include "operators/plan/plan.hpp"
-#include "operators/program/duration.hpp"
 #include "operators/program/graph.hpp"
+#include "weir/duration.hpp"
 #include "weir/engine.hpp"
+#include "weir/inspect.hpp"
 
 namespace weir {
 

@@ -1,4 +1,4 @@
-#include "operators/program/duration.hpp"
+#include "weir/duration.hpp"
 
 #include "support/nanoseconds.hpp"
 

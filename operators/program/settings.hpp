@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "operators/program/duration.hpp"
 #include "operators/program/operator_type.hpp"
+#include "weir/duration.hpp"
 
 namespace weir {
 

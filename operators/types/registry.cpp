@@ -2,9 +2,9 @@
 #include <deque>
 #include <mutex>
 
-#include "operators/inspect.hpp"
 #include "operators/types/define.hpp"
 #include "weir/error.hpp"
+#include "weir/inspect.hpp"
 
 namespace weir {
 namespace {

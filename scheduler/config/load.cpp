@@ -305,6 +305,20 @@ PipeConfig PipeConfig::load(const std::string& path, const Limits& limits) {
 }
 
 const std::string& PipeConfig::name() const noexcept { return node_->name; }
+std::size_t PipeConfig::capacity() const noexcept { return node_->capacity; }
+
+std::set<std::string> PipeConfig::properties_read() const { return node_->properties_read(); }
+
+bool PipeConfig::paces_nohit() const noexcept {
+  using Mode = scheduling::Pace::Mode;
+  const scheduling::Pace& pace = node_->pace;
+  return pace.mode != Mode::kNone && (pace.mode != Mode::kSessions || pace.per_session > 0);
+}
+
+bool PipeConfig::paces_by_time() const noexcept {
+  return node_->pace.mode == scheduling::Pace::Mode::kOriginalIntervals && !node_->timestamp;
+}
+
 std::span<const std::string> PipeConfig::warnings() const noexcept { return node_->warnings; }
 
 const std::shared_ptr<const scheduling::NodeConfig>& node_of(const PipeConfig& config) noexcept {

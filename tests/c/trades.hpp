@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "tests/tools/scratch.hpp"
+#include "tests/scratch.hpp"
 #include "weir.h"
 
 #define OK(call) REQUIRE(weir::test::outcome(call) == "")

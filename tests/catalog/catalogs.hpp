@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "tests/tools/scratch.hpp"
+#include "tests/scratch.hpp"
 #include "weir/catalog.hpp"
 #include "weir/error.hpp"
 

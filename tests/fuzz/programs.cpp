@@ -8,11 +8,11 @@
 #include <optional>
 #include <vector>
 
-#include "operators/inspect.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "weir/engine.hpp"
 #include "weir/error.hpp"
 #include "weir/formulas.hpp"
+#include "weir/inspect.hpp"
 
 namespace weir::fuzz {
 namespace {

@@ -5,15 +5,15 @@
 
 #include <array>
 
+#include "io/failure.hpp"
+#include "io/read/reader.hpp"
 #include "tests/fuzz/targets.hpp"
-#include "tools/io/failure.hpp"
-#include "tools/read/reader.hpp"
 
 namespace weir::fuzz {
 namespace {
 
 using namespace std::chrono_literals;
-using namespace tools;
+using namespace io;
 
 constexpr std::chrono::nanoseconds kTicks[] = {0ns, 1ns, 1us, 1ms, 1s};
 constexpr DateOrder kOrders[] = {DateOrder::kUnknown, DateOrder::kDayFirst, DateOrder::kMonthFirst,
@@ -41,8 +41,7 @@ ReadOptions read_options(Choices& choices) {
                       .encoding = choices.one_of(kEncodings),
                       .thousands = (flags & 2) != 0,
                       .dates = choices.one_of(kOrders),
-                      .growing = (flags & 8) != 0,
-                      .remarks = false};
+                      .growing = (flags & 8) != 0};
   if ((flags & 4) != 0) options.time_column = "none";
   if ((flags & 32) != 0)
     options.types = {{"x0", ColumnType::kInteger}, {"x1", ColumnType::kPercent}};

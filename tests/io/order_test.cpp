@@ -8,10 +8,10 @@
 #include <filesystem>
 #include <random>
 
-#include "io/in_time_order.hpp"
-#include "io/merged.hpp"
+#include "io/sources/in_time_order.hpp"
+#include "io/sources/merged.hpp"
 #include "tests/io/listed_rows.hpp"
-#include "tests/tools/scratch.hpp"
+#include "tests/scratch.hpp"
 #include "weir/error.hpp"
 
 namespace weir::test {

@@ -1,11 +1,11 @@
-#include "io/row_log.hpp"
+#include "io/sources/row_log.hpp"
 
 #include <doctest/doctest.h>
 
 #include <filesystem>
 
 #include "tests/io/listed_rows.hpp"
-#include "tests/tools/scratch.hpp"
+#include "tests/scratch.hpp"
 #include "weir/error.hpp"
 
 namespace weir::test {

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <map>
 
-#include "tests/tools/scratch.hpp"
+#include "tests/scratch.hpp"
 
 namespace weir::test {
 namespace {

@@ -1,9 +1,9 @@
 #include <map>
 #include <random>
 
-#include "operators/inspect.hpp"
 #include "operators/state/key_table.hpp"
 #include "tests/operators/harness.hpp"
+#include "weir/inspect.hpp"
 
 namespace weir::test {
 namespace {

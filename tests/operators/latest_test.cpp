@@ -1,5 +1,5 @@
-#include "operators/inspect.hpp"
 #include "tests/operators/harness.hpp"
+#include "weir/inspect.hpp"
 
 namespace weir::test {
 namespace {

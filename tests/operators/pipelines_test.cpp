@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <random>
 
-#include "operators/inspect.hpp"
 #include "tests/operators/harness.hpp"
-#include "tests/tools/scratch.hpp"
+#include "tests/scratch.hpp"
+#include "weir/inspect.hpp"
 
 namespace weir::test {
 namespace {

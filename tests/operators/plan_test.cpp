@@ -1,7 +1,7 @@
 // What a plan says of its nodes, and which of them it merges.
 
-#include "operators/inspect.hpp"
 #include "tests/operators/harness.hpp"
+#include "weir/inspect.hpp"
 
 namespace weir::test {
 namespace {

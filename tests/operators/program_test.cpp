@@ -1,6 +1,6 @@
-#include "operators/inspect.hpp"
 #include "tests/effort.hpp"
 #include "tests/operators/harness.hpp"
+#include "weir/inspect.hpp"
 
 namespace weir::test {
 namespace {

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "tests/tools/scratch.hpp"
+#include "tests/scratch.hpp"
 #include "weir/engine.hpp"
 #include "weir/runtime.hpp"
 

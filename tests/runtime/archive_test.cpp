@@ -6,9 +6,9 @@
 #include <random>
 
 #include "runtime/snapshot/stored_snapshot.hpp"
-#include "runtime/snapshot/stored_state.hpp"
 #include "tests/runtime/streams.hpp"
-#include "tests/tools/scratch.hpp"
+#include "tests/scratch.hpp"
+#include "weir/stored_state.hpp"
 
 namespace weir::test {
 namespace {
@@ -87,12 +87,13 @@ TEST_CASE("a key that has expired leaves the snapshot") {
   const Scratch scratch;
   const StateOptions state{scratch.path("state")};
   run_with_state(expiring_sum(10), state, one_for_each_key(1000, 1), 1);
-  CHECK(describe_key(state.catalog, {}, std::vector<std::string>{"5"}) == Containing{"value: 1\n"});
+  CHECK(StoredState::find(Catalog(state.catalog))->describe(std::vector<std::string>{"5"}) ==
+        Containing{"value: 1\n"});
   Rows later;
   for (Time time = 100; time < 20'000; ++time)
     later.push_back({time, static_cast<double>(time + 1000), 1});
   run_with_state(expiring_sum(10), state, later, 1);
-  CHECK(describe_key(state.catalog, {}, std::vector<std::string>{"5"}) == "");
+  CHECK(StoredState::find(Catalog(state.catalog))->describe(std::vector<std::string>{"5"}) == "");
 }
 
 TEST_CASE("a failed commit is reported, and the next is whole") {

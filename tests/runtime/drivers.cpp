@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "tests/tools/scratch.hpp"
+#include "tests/scratch.hpp"
 
 namespace weir::test {
 namespace {

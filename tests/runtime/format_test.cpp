@@ -13,11 +13,11 @@
 #include <set>
 
 #include "runtime/snapshot/stored_snapshot.hpp"
-#include "runtime/snapshot/stored_state.hpp"
 #include "tests/effort.hpp"
 #include "tests/fixtures/every_state.hpp"
 #include "tests/runtime/streams.hpp"
-#include "tests/tools/scratch.hpp"
+#include "tests/scratch.hpp"
+#include "weir/stored_state.hpp"
 
 namespace weir::test {
 namespace {
@@ -135,14 +135,15 @@ TEST_CASE(
 TEST_CASE("stored state can be read without its program") {
   const Scratch scratch;
   const std::string catalog = copy_of_fixture(scratch, "format-1.weir");
-  CHECK(describe_snapshot(catalog, {}) ==
+  CHECK(StoredState::find(Catalog(catalog))->describe() ==
         Containing{"operator 'top': KeyedPipeline key=symbol, of symbol; 3 keys\n"});
-  const std::string key = describe_key(catalog, {}, std::vector<std::string>{"A"});
+  const std::string key =
+      StoredState::find(Catalog(catalog))->describe(std::vector<std::string>{"A"});
   CHECK(key == Containing{"operator 'rows/s6': MovingAverage window_size=3, of price\n"});
   CHECK(key == Containing{"values: [0.8, 7.2, 2.4]\n"});
   CHECK(key == Containing{"venue: \"a venue with a long name\"\n"});
-  CHECK(describe_key(catalog, {}, std::vector<std::string>{"B"}) == "");
-  CHECK(describe_snapshot(copy_of_fixture(scratch, "format-2.weir"), {}) ==
+  CHECK(StoredState::find(Catalog(catalog))->describe(std::vector<std::string>{"B"}) == "");
+  CHECK(StoredState::find(Catalog(copy_of_fixture(scratch, "format-2.weir")))->describe() ==
         Containing{"rows that wait for the lateness: "});
 }
 

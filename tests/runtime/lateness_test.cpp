@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "tests/runtime/drivers.hpp"
-#include "tests/tools/scratch.hpp"
+#include "tests/scratch.hpp"
 
 namespace weir::test {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "tests/runtime/streams.hpp"
-#include "tests/tools/scratch.hpp"
+#include "tests/scratch.hpp"
 
 namespace weir::test {
 namespace {

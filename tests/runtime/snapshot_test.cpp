@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "tests/runtime/streams.hpp"
-#include "tests/tools/scratch.hpp"
+#include "tests/scratch.hpp"
 
 namespace weir::test {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "scheduler/core/display.hpp"
 #include "tests/scheduler/rig.hpp"
-#include "tests/tools/scratch.hpp"
+#include "tests/scratch.hpp"
 #include "weir/error.hpp"
 
 namespace weir::test {

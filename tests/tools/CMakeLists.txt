@@ -1,11 +1,3 @@
-find_package(ZLIB REQUIRED)
-
-file(GLOB sources CONFIGURE_DEPENDS formats/*.cpp)
-weir_test(formats SOURCES ${sources} LIBRARIES weir-formats weir-test-scratch ZLIB::ZLIB)
-
-file(GLOB sources CONFIGURE_DEPENDS load/*.cpp)
-weir_test(load SOURCES ${sources} LIBRARIES weir-load weir-test-scratch)
-
 # These run the command itself.
 file(GLOB sources CONFIGURE_DEPENDS command/*.cpp)
 weir_test(command SOURCES ${sources} LIBRARIES weir-catalog weir-test-scratch fmt::fmt)

@@ -6,12 +6,13 @@
 #include <array>
 #include <set>
 
+#include "io/files/output_file.hpp"
+#include "io/text/names.hpp"
+#include "io/text/times.hpp"
+#include "io/write/quoting.hpp"
 #include "tools/catalog/layers.hpp"
+#include "tools/command/console.hpp"
 #include "tools/command/subcommands.hpp"
-#include "tools/io/output_file.hpp"
-#include "tools/text/names.hpp"
-#include "tools/text/times.hpp"
-#include "tools/write/quoting.hpp"
 
 namespace weir::tools {
 namespace {
@@ -32,7 +33,7 @@ struct CatalogQuery {
   [[nodiscard]] CatalogVersion pin(const Catalog& catalog) const {
     CatalogVersion found = version ? catalog.at(*version) : catalog.latest();
     if (layer && !has_layer(found, *layer)) {
-      throw no_such_layer(ExitStatus::kFailed, catalog, found, *layer);
+      throw no_such_layer(io::ExitStatus::kFailed, catalog, found, *layer);
     }
     return found;
   }
@@ -41,15 +42,15 @@ struct CatalogQuery {
 /// A name as it is, unless it could upset a terminal or a line of tab-separated fields.
 std::string listed_name(std::string_view name) {
   const auto is_control = [](unsigned char c) { return c < ' ' || c == 0x7F; };
-  const bool plain =
-      !name.empty() && name[0] != '"' && is_utf8(name) && std::ranges::none_of(name, is_control);
-  return plain ? std::string(name) : json_text(name);
+  const bool plain = !name.empty() && name[0] != '"' && io::is_utf8(name) &&
+                     std::ranges::none_of(name, is_control);
+  return plain ? std::string(name) : io::json_text(name);
 }
 
 std::string commit_time(const VersionInfo& version) {
   using std::chrono::milliseconds;
-  std::array<char, TimeWriter::kMostBytes> text{};
-  TimeWriter writer({.form = TimeForm::kDate, .tick = milliseconds(1)});
+  std::array<char, io::TimeWriter::kMostBytes> text{};
+  io::TimeWriter writer({.form = io::TimeForm::kDate, .tick = milliseconds(1)});
   const auto time = std::chrono::floor<milliseconds>(version.time.time_since_epoch());
   return {text.data(), writer.write(text.data(), time.count())};
 }
@@ -67,12 +68,12 @@ std::string log_json(const VersionInfo& version, const ChangeCounts& counts) {
   for (const Dependency& input : version.dependencies) {
     inputs +=
         fmt::format(R"({}{{"catalog":{},"version":{},"direct":{}}})", inputs.empty() ? "" : ",",
-                    json_text(input.catalog), input.version, input.direct);
+                    io::json_text(input.catalog), input.version, input.direct);
   }
   return fmt::format(R"({{"version":{},"time":"{}","added":{},"changed":{},"deleted":{},)"
                      R"("note":{},"dependencies":[{}]}})",
                      version.number, commit_time(version), counts.added, counts.changed,
-                     counts.deleted, json_text(version.note), inputs);
+                     counts.deleted, io::json_text(version.note), inputs);
 }
 
 std::string log_text(const VersionInfo& version, const ChangeCounts& counts) {
@@ -106,10 +107,11 @@ std::string layer_line(const CatalogVersion& version, const std::string& layer, 
   const std::string split = version.partitioning(layer).value_or("");
   if (json) {
     return fmt::format(R"({{"layer":{},"partitions":{},"bytes":{},"partitioning":{}}})",
-                       json_text(layer), partitions.size(), bytes, json_text(split));
+                       io::json_text(layer), partitions.size(), bytes, io::json_text(split));
   }
-  return fmt::format("{}\t{}\t{}\t{}", listed_name(layer), counted(partitions.size(), "partition"),
-                     counted(bytes, "byte"), split.empty() ? "" : listed_name(split));
+  return fmt::format("{}\t{}\t{}\t{}", listed_name(layer),
+                     io::counted(partitions.size(), "partition"), io::counted(bytes, "byte"),
+                     split.empty() ? "" : listed_name(split));
 }
 
 void list_contents(const CatalogQuery& query) {
@@ -123,7 +125,7 @@ void list_contents(const CatalogQuery& query) {
   std::string lines;
   for (const auto& [name, bytes, since] : version.partitions(*query.layer)) {
     lines += query.json ? fmt::format(R"({{"partition":{},"bytes":{},"since":{}}})",
-                                      json_text(name), bytes, since)
+                                      io::json_text(name), bytes, since)
                         : fmt::format("{}\t{}\t{}", listed_name(name), bytes, since);
     lines += '\n';
   }
@@ -135,8 +137,9 @@ void print_payloads(const CatalogQuery& query) {
   const auto print_one = [&](const std::string& name) {
     const std::optional<std::string> payload = version.get(*query.layer, name);
     if (!payload) {
-      throw run_failure(fmt::format("{} has no partition {} in layer {} at version {}", query.path,
-                                    shown(name), shown(*query.layer), *version.number()));
+      throw io::run_failure(fmt::format("{} has no partition {} in layer {} at version {}",
+                                        query.path, io::shown(name), io::shown(*query.layer),
+                                        *version.number()));
     }
     print(*payload);
   };
@@ -158,7 +161,7 @@ void show_diff(const CatalogQuery& query) {
   const CatalogVersion to = query.version ? catalog.at(*query.version) : catalog.latest();
   const CatalogVersion from = query.from ? catalog.at(*query.from) : version_before(catalog, to);
   if (query.layer && !has_layer(to, *query.layer) && !has_layer(from, *query.layer)) {
-    throw no_such_layer(ExitStatus::kFailed, catalog, to, *query.layer);
+    throw no_such_layer(io::ExitStatus::kFailed, catalog, to, *query.layer);
   }
   std::string lines;
   for (const std::string& layer :
@@ -167,7 +170,7 @@ void show_diff(const CatalogQuery& query) {
       const char* const kind = kKindNames[static_cast<std::size_t>(change.kind)];
       lines += query.json
                    ? fmt::format(R"({{"change":"{}","layer":{},"partition":{}}})", kind,
-                                 json_text(layer), json_text(change.name))
+                                 io::json_text(layer), io::json_text(change.name))
                    : fmt::format("{}\t{}\t{}", kind, listed_name(layer), listed_name(change.name));
       lines += '\n';
     }
@@ -179,8 +182,8 @@ void verify_catalog(const CatalogQuery& query) {
   const Catalog catalog = query.open();
   const std::vector<std::string> faults = catalog.verify();
   for (const std::string& fault : faults) tell(fault);
-  if (!faults.empty()) throw run_failure(counted(faults.size(), "fault") + " found");
-  print(fmt::format("ok: {}\n", counted(catalog.versions().size(), "version")));
+  if (!faults.empty()) throw io::run_failure(io::counted(faults.size(), "fault") + " found");
+  print(fmt::format("ok: {}\n", io::counted(catalog.versions().size(), "version")));
 }
 
 void collect_garbage(const CatalogQuery& query) {
@@ -196,7 +199,7 @@ void collect_garbage(const CatalogQuery& query) {
   }
   catalog.remove(old);
   catalog.shrink();
-  tell(fmt::format("{}: {} removed, {} kept{}", query.path, counted(old.size(), "version"),
+  tell(fmt::format("{}: {} removed, {} kept{}", query.path, io::counted(old.size(), "version"),
                    versions.size() - old.size(),
                    query.keep || query.older_than ? "" : "; --keep N removes old ones"));
 }

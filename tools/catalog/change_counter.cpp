@@ -7,13 +7,13 @@
 #include <mutex>
 #include <tuple>
 
+#include "io/failure.hpp"
+#include "io/text/names.hpp"
+#include "io/text/numbers.hpp"
+#include "io/write/quoting.hpp"
 #include "tools/catalog/id_index.hpp"
 #include "tools/catalog/json_records.hpp"
 #include "tools/catalog/tiling.hpp"
-#include "tools/io/failure.hpp"
-#include "tools/text/names.hpp"
-#include "tools/text/numbers.hpp"
-#include "tools/write/quoting.hpp"
 
 namespace weir::tools {
 namespace {
@@ -36,10 +36,10 @@ using Tallies = std::vector<Tally>;
 /// Numbers by value, then strings by their bytes.
 bool id_before(const Tally& a, const Tally& b) {
   if (a.id.type != b.id.type) return a.id.type < b.id.type;
-  if (a.id.type == Cell::kString) return a.id.text < b.id.text;
+  if (a.id.type == io::Cell::kString) return a.id.text < b.id.text;
   const auto rank = [](const std::string& text) {
     double value = 0;
-    const bool ordered = parse_number(text, value) && !std::isnan(value);
+    const bool ordered = io::parse_number(text, value) && !std::isnan(value);
     return std::tuple(ordered ? value : 0, std::string_view(text));
   };
   return rank(a.id.text) < rank(b.id.text);
@@ -94,9 +94,10 @@ class ChangeCounter {
     names_.push_back(fields.id);
     names_.insert(names_.end(), fields.watched.begin(), fields.watched.end());
     for (const std::string& name : names_) {
-      if (name == kCounterField) throw usage_failure("the name 'counter' is taken by the count");
+      if (name == kCounterField)
+        throw io::usage_failure("the name 'counter' is taken by the count");
       if (std::ranges::count(names_, name) > 1) {
-        throw usage_failure(shown(name) + " is named twice in --id and --watch");
+        throw io::usage_failure(io::shown(name) + " is named twice in --id and --watch");
       }
     }
   }
@@ -137,15 +138,15 @@ class ChangeCounter {
   using Compiler = DirectManyToMany<Tallies>;
 
   void compare(const WatchedFields& before) {
-    if (!same_name(before.id, fields_.id)) {
-      throw usage_failure(fmt::format("the counts so far are by --id {}, not {}", shown(before.id),
-                                      shown(fields_.id)));
+    if (!io::same_name(before.id, fields_.id)) {
+      throw io::usage_failure(fmt::format("the counts so far are by --id {}, not {}",
+                                          io::shown(before.id), io::shown(fields_.id)));
     }
     for (std::size_t i = 0; i < newly_watched_.size(); ++i) {
       const std::string& name = fields_.watched[i];
       // As FieldPicker reads what is stored: by another spelling, unless that is watched itself.
       newly_watched_[i] = std::ranges::none_of(before.watched, [&](const std::string& old) {
-        return old == name || (same_name(old, name) && std::ranges::count(names_, old) == 0);
+        return old == name || (io::same_name(old, name) && std::ranges::count(names_, old) == 0);
       });
     }
   }
@@ -174,7 +175,7 @@ class ChangeCounter {
           (input.layer == layer_ ? partition.stored : partition.unknown) = &tallies;
         }
       }
-      const Buffer text = key.layer == layer_ ? counts(partition) : unknowns(partition);
+      const io::Buffer text = key.layer == layer_ ? counts(partition) : unknowns(partition);
       return text.empty() ? Payload() : std::string(text.view());
     };
     return {{outputs_of, inputs_of}, compile_in, compile_out};
@@ -183,14 +184,15 @@ class ChangeCounter {
   [[nodiscard]] Tallies parse(const InputKey& key, std::string_view payload) const {
     const bool has_counter = key.role == InputRole::kFeedback && key.layer == layer_;
     const auto refuse = [&](std::size_t line, const std::string& cause) {
-      return run_failure(fmt::format("{}, layer {}, partition {}, line {}: {}",
-                                     key.role == InputRole::kInput ? input_.name : "the output",
-                                     shown(key.layer), shown(key.partition), line, cause));
+      return io::run_failure(fmt::format("{}, layer {}, partition {}, line {}: {}",
+                                         key.role == InputRole::kInput ? input_.name : "the output",
+                                         io::shown(key.layer), io::shown(key.partition), line,
+                                         cause));
     };
     std::vector<std::string> names = names_;
     if (has_counter) names.emplace_back(kCounterField);
     FieldPicker picker(std::move(names));
-    Buffer text;
+    io::Buffer text;
     text.append(payload.substr(payload.starts_with("\xEF\xBB\xBF") ? 3 : 0));
 
     Tallies tallies;
@@ -204,9 +206,9 @@ class ChangeCounter {
       Tally& tally =
           tallies.emplace_back(Tally{*values, {values + 1, values + std::ssize(names_)}});
       tally.line = line;
-      if (tally.id.text.empty() || tally.id.type == Cell::kNested) {
+      if (tally.id.text.empty() || tally.id.type == io::Cell::kNested) {
         throw refuse(line, fmt::format("the id is missing: {} has no string or number {}",
-                                       shown(record), shown(fields_.id)));
+                                       io::shown(record), io::shown(fields_.id)));
       }
       if (has_counter && !read_counter(picker.values().back(), tally.counter)) {
         throw refuse(line, "the record has no counter; is this the right output catalog?");
@@ -218,14 +220,14 @@ class ChangeCounter {
         tallies, [](const Tally& a, const Tally& b) { return a.id == b.id; });
     if (twice != tallies.end()) {
       const auto [first, second] = std::minmax(twice[0].line, twice[1].line);
-      throw refuse(second,
-                   fmt::format("the id {} is repeated from line {}", shown(twice->id.text), first));
+      throw refuse(second, fmt::format("the id {} is repeated from line {}",
+                                       io::shown(twice->id.text), first));
     }
     return tallies;
   }
 
   static bool read_counter(const JsonValue& value, std::int64_t& counter) {
-    return parse_integer(value.text, counter) && counter >= 0 && counter < INT64_MAX;
+    return io::parse_integer(value.text, counter) && counter >= 0 && counter < INT64_MAX;
   }
 
   struct Partition {
@@ -238,8 +240,8 @@ class ChangeCounter {
     return newly_watched_[field] || (unknown != nullptr && !unknown->values[field].absent());
   }
 
-  [[nodiscard]] Buffer counts(const Partition& partition) {
-    Buffer text;
+  [[nodiscard]] io::Buffer counts(const Partition& partition) {
+    io::Buffer text;
     auto stored = partition.stored->begin();
     const auto end = partition.stored->end();
     for (const Tally& now : *partition.now) {
@@ -264,8 +266,8 @@ class ChangeCounter {
     return text;
   }
 
-  [[nodiscard]] Buffer unknowns(const Partition& partition) const {
-    Buffer text;
+  [[nodiscard]] io::Buffer unknowns(const Partition& partition) const {
+    io::Buffer text;
     const bool none_new = std::ranges::count(newly_watched_, true) == 0;
     if (none_new && partition.unknown->empty()) return text;
     for (const Tally& stored : *partition.stored) {
@@ -275,7 +277,7 @@ class ChangeCounter {
       bool any = false;
       for (std::size_t i = 0; i < marks.values.size(); ++i) {
         if (!is_unknown(unknown, i)) continue;
-        marks.values[i] = {Cell::kBoolean, "true"};
+        marks.values[i] = {io::Cell::kBoolean, "true"};
         any = true;
       }
       if (any) write(text, marks, std::nullopt);
@@ -283,11 +285,11 @@ class ChangeCounter {
     return text;
   }
 
-  void write(Buffer& text, const Tally& tally, std::optional<std::int64_t> counter) const {
+  void write(io::Buffer& text, const Tally& tally, std::optional<std::int64_t> counter) const {
     const auto field = [&](char before, std::string_view name, const JsonValue& value) {
       if (value.absent()) return;
       text.append(before);
-      append_json_text(text, name);
+      io::append_json_text(text, name);
       text.append(':');
       append_json_value(text, value);
     };
@@ -295,7 +297,7 @@ class ChangeCounter {
     for (std::size_t i = 0; i < tally.values.size(); ++i) {
       field(',', fields_.watched[i], tally.values[i]);
     }
-    if (counter) field(',', kCounterField, {Cell::kPlain, std::to_string(*counter)});
+    if (counter) field(',', kCounterField, {io::Cell::kPlain, std::to_string(*counter)});
     text.append("}\n");
   }
 
@@ -333,10 +335,10 @@ class ChangeCounter {
       const std::string cause =
           newly_watched_[i] ? "which is newly watched; is it misspelt?"
                             : fmt::format("which would count as a change in {}; was it renamed?",
-                                          counted(losses_[i], "record"));
-      throw run_failure(fmt::format(
+                                          io::counted(losses_[i], "record"));
+      throw io::run_failure(fmt::format(
           "{}, version {}: no record has {}, {} Nothing was committed (--allow-absent goes on)",
-          input_.name, source.info().number, shown(fields_.watched[i]), cause));
+          input_.name, source.info().number, io::shown(fields_.watched[i]), cause));
     }
   }
 
@@ -354,9 +356,9 @@ class ChangeCounter {
       const Tallies others = read(source, second);
       for (const Tally& tally : read(source, first)) {
         if (find_id(others, tally) == nullptr) continue;
-        throw run_failure(
-            fmt::format("{}, layer {}: the id {} is repeated, in partitions {} and {}", input_.name,
-                        shown(layer_), shown(tally.id.text), shown(first), shown(second)));
+        throw io::run_failure(fmt::format(
+            "{}, layer {}: the id {} is repeated, in partitions {} and {}", input_.name,
+            io::shown(layer_), io::shown(tally.id.text), io::shown(first), io::shown(second)));
       }
     }
   }

@@ -2,15 +2,16 @@
 
 #include <fmt/core.h>
 
+#include "io/files/output_file.hpp"
+#include "io/text/names.hpp"
 #include "tools/catalog/change_counter.hpp"
 #include "tools/catalog/exec_compiler.hpp"
 #include "tools/catalog/layers.hpp"
+#include "tools/command/console.hpp"
 #include "tools/command/options.hpp"
+#include "tools/command/progress.hpp"
+#include "tools/command/signals.hpp"
 #include "tools/command/subcommands.hpp"
-#include "tools/io/output_file.hpp"
-#include "tools/io/signals.hpp"
-#include "tools/stream/progress.hpp"
-#include "tools/text/names.hpp"
 
 namespace weir::tools {
 namespace {
@@ -51,12 +52,12 @@ void compile_versions(const CompileOptions& options, const std::vector<std::stri
                       const RunOnce& run_once) {
   require_writable(options.layer);
   if (same_file(options.input, options.output)) {
-    throw usage_failure("OUTPUT must be another catalog than INPUT: the layer keeps its name");
+    throw io::usage_failure("OUTPUT must be another catalog than INPUT: the layer keeps its name");
   }
   const Catalog source(options.input, {.create = false});
   const CatalogVersion last = options.version ? source.at(*options.version) : source.latest();
   if (!has_layer(last, options.layer)) {
-    throw no_such_layer(ExitStatus::kUsage, source, last, options.layer);
+    throw no_such_layer(io::ExitStatus::kUsage, source, last, options.layer);
   }
   const Catalog output(options.output);
   JobInput input{options.input.substr(options.input.rfind('/') + 1), source, {options.layer}};
@@ -72,7 +73,7 @@ void compile_versions(const CompileOptions& options, const std::vector<std::stri
     std::optional<Progress> progress;
     JobOptions job = options.job;
     job.on_progress = [&](std::size_t done, std::size_t total) {
-      if (interrupted()) throw run_failure("interrupted; this run committed nothing");
+      if (interrupted()) throw io::run_failure("interrupted; this run committed nothing");
       if (!progress) progress.emplace(total, false);
       progress->show(done, done);
       if (done == total) progress.reset();
@@ -89,7 +90,7 @@ void compile_versions(const CompileOptions& options, const std::vector<std::stri
 }
 
 void compile_changes(CompileOptions& options) {
-  options.job.note = "compile changes " + shown(options.layer);
+  options.job.note = "compile changes " + io::shown(options.layer);
   std::vector<std::string> never_seen;
   compile_versions(
       options, counter_layers(options.layer),
@@ -98,17 +99,18 @@ void compile_changes(CompileOptions& options) {
         if (result.full) never_seen = result.never_seen;
         for (const std::string& name : result.vanished) {
           tell(fmt::format("no record has {} any longer, which counts as a change; was it renamed?",
-                           shown(name)));
+                           io::shown(name)));
         }
         return JobResult(result);
       });
-  if (!never_seen.empty()) tell("no record had " + listed(never_seen) + "; is --watch misspelt?");
+  if (!never_seen.empty())
+    tell("no record had " + io::listed(never_seen) + "; is --watch misspelt?");
 }
 
 void compile_exec(CompileOptions& options) {
-  options.job.note = "compile exec " + shown(options.layer);
+  options.job.note = "compile exec " + io::shown(options.layer);
   options.exec.partition_bytes = options.limits.partition_bytes;
-  if (trimmed(options.exec.command).empty()) throw usage_failure("--exec is empty");
+  if (io::trimmed(options.exec.command).empty()) throw io::usage_failure("--exec is empty");
   compile_versions(options, {options.layer},
                    [&](const JobInput& input, const Catalog& output, const JobOptions& job) {
                      return compile_by_command(input, output, options.exec, job);

@@ -7,13 +7,14 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "io/failure.hpp"
+#include "io/files/child.hpp"
+#include "io/files/output_file.hpp"
+#include "io/text/names.hpp"
 #include "support/hash.hpp"
 #include "support/read_file.hpp"
-#include "tools/io/child.hpp"
-#include "tools/io/failure.hpp"
-#include "tools/io/output_file.hpp"
-#include "tools/io/signals.hpp"
-#include "tools/text/names.hpp"
+#include "tools/command/console.hpp"
+#include "tools/command/signals.hpp"
 
 namespace weir::tools {
 namespace {
@@ -26,10 +27,10 @@ class PayloadFolder {
     const char* const parent = secure_getenv("TMPDIR");
     path_ = fmt::format("{}/weir-XXXXXX", parent != nullptr && parent[0] == '/' ? parent : "/tmp");
     if (mkdtemp(path_.data()) == nullptr)
-      throw run_failure("cannot make " + path_ + ": " + describe_errno(errno));
+      throw io::run_failure("cannot make " + path_ + ": " + io::describe_errno(errno));
     try {
       remover_.emplace(R"(trap '' HUP INT TERM; read -r _; command -p rm -rf -- "$WEIR_FOLDER")",
-                       ChildOptions{.environment = {{"WEIR_FOLDER", path_}}});
+                       io::ChildOptions{.environment = {{"WEIR_FOLDER", path_}}});
     } catch (...) {
       rmdir(path_.c_str());
       throw;
@@ -40,7 +41,7 @@ class PayloadFolder {
   ~PayloadFolder() {
     try {
       (void)remover_->wait();
-    } catch (const Failure& failure) {
+    } catch (const io::Failure& failure) {
       tell(failure.what());
     }
   }
@@ -49,7 +50,7 @@ class PayloadFolder {
 
  private:
   std::string path_;
-  std::optional<Child> remover_;
+  std::optional<io::Child> remover_;
 };
 
 /// A payload in a file, which goes when this does.
@@ -58,11 +59,12 @@ class PayloadFile {
   PayloadFile(const PayloadFolder& folder, std::string_view payload)
       : path_(folder.path() + "/XXXXXX") {
     const int descriptor = mkostemp(path_.data(), O_CLOEXEC);
-    if (descriptor < 0) throw run_failure("cannot make " + path_ + ": " + describe_errno(errno));
+    if (descriptor < 0)
+      throw io::run_failure("cannot make " + path_ + ": " + io::describe_errno(errno));
     close(descriptor);
     try {
-      FilesInUse none;
-      OutputFile file(path_, none);
+      io::FilesInUse none;
+      io::OutputFile file(path_, none);
       file.write(payload);
       file.finish();
     } catch (...) {
@@ -85,7 +87,7 @@ std::string fingerprint_of(const ExecSettings& settings) {
   for (const std::string& path : settings.fingerprint_files) {
     const std::string contents = read_file(path, settings.partition_bytes);
     if (contents.size() > settings.partition_bytes) {
-      throw usage_failure(path + " is larger than the limit partition_bytes");
+      throw io::usage_failure(path + " is larger than the limit partition_bytes");
     }
     text += fmt::format(" {:016x}", hash_bytes(contents));
   }
@@ -95,8 +97,8 @@ std::string fingerprint_of(const ExecSettings& settings) {
 Payload run_for_partition(const ExecSettings& settings, const PayloadFolder& folder,
                           const OutputKey& key, DirectManyToMany<std::string>::Inputs inputs) {
   const auto refuse = [&](const std::string& cause) {
-    return run_failure(fmt::format("layer {}, partition {}: {}; nothing was committed",
-                                   shown(key.layer), shown(key.partition), cause));
+    return io::run_failure(fmt::format("layer {}, partition {}: {}; nothing was committed",
+                                       io::shown(key.layer), io::shown(key.partition), cause));
   };
   if (key.partition.find('\0') != std::string::npos) {
     throw refuse("a name with a zero byte cannot be given to a command");
@@ -107,17 +109,17 @@ Payload run_for_partition(const ExecSettings& settings, const PayloadFolder& fol
   const PayloadFile input_file(folder, input);
   const PayloadFile feedback_file(folder, has_feedback ? inputs.back().second : std::string_view());
 
-  Child child(settings.command, {{{"WEIR_LAYER", key.layer},
-                                  {"WEIR_PARTITION", key.partition},
-                                  {"WEIR_INPUT", input_file.path()},
-                                  {"WEIR_FEEDBACK", feedback_file.path()},
-                                  {"WEIR_HAS_INPUT", has_input ? "1" : "0"},
-                                  {"WEIR_HAS_FEEDBACK", has_feedback ? "1" : "0"}},
-                                 std::move(input),
-                                 settings.partition_bytes});
-  ChildExit exit = child.wait(std::nullopt, interrupt_descriptor());
+  io::Child child(settings.command, {{{"WEIR_LAYER", key.layer},
+                                      {"WEIR_PARTITION", key.partition},
+                                      {"WEIR_INPUT", input_file.path()},
+                                      {"WEIR_FEEDBACK", feedback_file.path()},
+                                      {"WEIR_HAS_INPUT", has_input ? "1" : "0"},
+                                      {"WEIR_HAS_FEEDBACK", has_feedback ? "1" : "0"}},
+                                     std::move(input),
+                                     settings.partition_bytes});
+  io::ChildExit exit = child.wait(std::nullopt, stop_token().descriptor());
   if (!exit.succeeded()) {
-    const bool too_much = exit.cause == ChildExit::kTooMuchOutput;
+    const bool too_much = exit.cause == io::ChildExit::kTooMuchOutput;
     throw refuse("the command " + exit.describe() + (too_much ? " partition_bytes" : ""));
   }
   return exit.output.empty() ? Payload() : std::move(exit.output);

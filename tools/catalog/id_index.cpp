@@ -6,7 +6,7 @@
 #include <map>
 #include <optional>
 
-#include "tools/io/failure.hpp"
+#include "io/failure.hpp"
 
 namespace weir::tools {
 namespace {
@@ -23,7 +23,7 @@ void append_word(std::string& segment, std::uint64_t word) {
 }
 
 std::string_view take_bytes(std::string_view& segment, std::uint64_t count) {
-  if (count > segment.size()) throw run_failure("the output's index of ids is damaged");
+  if (count > segment.size()) throw io::run_failure("the output's index of ids is damaged");
   const std::string_view bytes = segment.substr(0, count);
   segment.remove_prefix(count);
   return bytes;

@@ -8,22 +8,22 @@
 #include <string_view>
 #include <vector>
 
-#include "tools/io/buffer.hpp"
-#include "tools/read/syntax.hpp"
+#include "io/buffer.hpp"
+#include "io/read/syntax.hpp"
 
 namespace weir::tools {
 
 /// Equal values compare equal however they were written: a string has no escapes, a number is
 /// canonical(), and a nested value has no spaces and its fields in order. Null is absent.
 struct JsonValue {
-  Cell::Type type = Cell::kAbsent;
+  io::Cell::Type type = io::Cell::kAbsent;
   std::string text;
 
-  [[nodiscard]] bool absent() const noexcept { return type == Cell::kAbsent; }
+  [[nodiscard]] bool absent() const noexcept { return type == io::Cell::kAbsent; }
   friend bool operator==(const JsonValue&, const JsonValue&) = default;
 };
 
-void append_json_value(Buffer& out, const JsonValue& value);
+void append_json_value(io::Buffer& out, const JsonValue& value);
 
 /// Picks some fields from each record: the one of exactly that name, or else one that differs only
 /// in case and spaces.

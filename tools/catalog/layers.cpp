@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
-#include "tools/io/output_file.hpp"
-#include "tools/text/names.hpp"
+#include "io/files/output_file.hpp"
+#include "io/text/names.hpp"
+#include "tools/command/console.hpp"
 
 namespace weir::tools {
 
@@ -25,19 +26,19 @@ bool has_layer(const CatalogVersion& version, const std::string& layer) {
   return version.partitioning(layer) || !version.partitions(layer).empty();
 }
 
-Failure no_such_layer(ExitStatus status, const Catalog& catalog, const CatalogVersion& version,
-                      const std::string& layer) {
+io::Failure no_such_layer(io::ExitStatus status, const Catalog& catalog,
+                          const CatalogVersion& version, const std::string& layer) {
   const std::vector<std::string> layers = version.layers();
   return {status,
-          fmt::format("{} has no layer {}{}{} (it has {})", catalog.path(), shown(layer),
+          fmt::format("{} has no layer {}{}{} (it has {})", catalog.path(), io::shown(layer),
                       version.number() ? fmt::format(" at version {}", *version.number()) : "",
-                      suggestion(layer, layers), layers.empty() ? "none" : listed(layers))};
+                      io::suggestion(layer, layers), layers.empty() ? "none" : io::listed(layers))};
 }
 
 void require_writable(const std::string& layer) {
-  if (layer.empty()) throw usage_failure("the name of the layer is empty");
+  if (layer.empty()) throw io::usage_failure("the name of the layer is empty");
   if (layer.starts_with("weir.")) {
-    throw usage_failure("layers whose names begin with 'weir.' are weir's own");
+    throw io::usage_failure("layers whose names begin with 'weir.' are weir's own");
   }
 }
 

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <string>
 
+#include "io/failure.hpp"
 #include "tools/command/command.hpp"
-#include "tools/io/failure.hpp"
 #include "weir/catalog.hpp"
 
 namespace weir::tools {
@@ -24,8 +24,8 @@ struct ChangeCounts {
 };
 
 [[nodiscard]] bool has_layer(const CatalogVersion& version, const std::string& layer);
-[[nodiscard]] Failure no_such_layer(ExitStatus status, const Catalog& catalog,
-                                    const CatalogVersion& version, const std::string& layer);
+[[nodiscard]] io::Failure no_such_layer(io::ExitStatus status, const Catalog& catalog,
+                                        const CatalogVersion& version, const std::string& layer);
 
 /// Throws if a command may not write a layer of that name.
 void require_writable(const std::string& layer);

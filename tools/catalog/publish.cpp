@@ -3,16 +3,17 @@
 #include <filesystem>
 #include <map>
 
-#include "catalog/compile/spill.hpp"
+#include "io/files/input_file.hpp"
+#include "io/files/output_file.hpp"
+#include "io/text/names.hpp"
 #include "support/read_file.hpp"
+#include "support/spill.hpp"
 #include "tools/catalog/layers.hpp"
 #include "tools/catalog/split_records.hpp"
 #include "tools/catalog/tiling.hpp"
+#include "tools/command/console.hpp"
 #include "tools/command/options.hpp"
-#include "tools/io/output_file.hpp"
-#include "tools/io/source.hpp"
-#include "tools/stream/progress.hpp"
-#include "tools/text/names.hpp"
+#include "tools/command/progress.hpp"
 #include "weir/tiles.hpp"
 
 namespace weir::tools {
@@ -24,15 +25,15 @@ struct PublishOptions {
   std::string path;
   Split split;
   std::optional<std::string> note;
-  ReadOptions read;
+  io::ReadOptions read = reading_options();
   CommandLimits limits;
 };
 
-Failure partition_too_large(const PublishOptions& options, const std::string& name) {
-  return run_failure(
+io::Failure partition_too_large(const PublishOptions& options, const std::string& name) {
+  return io::run_failure(
       fmt::format("partition {} is larger than the limit partition_bytes ({}); raise it with "
                   "--limit partition_bytes=N",
-                  shown(name), options.limits.partition_bytes));
+                  io::shown(name), options.limits.partition_bytes));
 }
 
 /// Makes the layer hold just the partitions that `sources` names. Each is fetched in its turn.
@@ -50,13 +51,13 @@ void replace_layer(const PublishOptions& options, Catalog& catalog, const Catalo
     if (payload.size() > options.limits.partition_bytes) throw partition_too_large(options, name);
     commit.put(options.layer, name, payload);
   }
-  const std::string note = options.note.value_or("publish " + shown(options.layer));
+  const std::string note = options.note.value_or("publish " + io::shown(options.layer));
   tell_outcome(catalog, base, commit.changed() ? commit.finish(note) : base, options.layer);
 }
 
 void publish_folder(const PublishOptions& options) {
   if (options.split.column || options.split.tile_level) {
-    throw usage_failure("a folder's files are its partitions, and cannot be split again");
+    throw io::usage_failure("a folder's files are its partitions, and cannot be split again");
   }
   Catalog catalog(options.catalog);
   const CatalogVersion base = catalog.latest();
@@ -71,12 +72,12 @@ void publish_folder(const PublishOptions& options) {
   for (const auto& entry : std::filesystem::recursive_directory_iterator(options.path)) {
     if ((entry.is_directory() && !entry.is_symlink()) || is_catalog(entry.path())) continue;
     if (!entry.is_regular_file()) {
-      throw run_failure(shown(entry.path().string()) + " is not a file, or a link to one");
+      throw io::run_failure(io::shown(entry.path().string()) + " is not a file, or a link to one");
     }
     const std::filesystem::path file = std::filesystem::canonical(entry.path());
     if (*file.lexically_relative(folder).begin() == "..") {
-      throw run_failure(shown(entry.path().string()) +
-                        " is a link out of the folder; to publish that file, copy it in");
+      throw io::run_failure(io::shown(entry.path().string()) +
+                            " is a link out of the folder; to publish that file, copy it in");
     }
     const std::string name = entry.path().lexically_relative(options.path);
     if (entry.file_size() > options.limits.partition_bytes)
@@ -92,7 +93,7 @@ void publish_folder(const PublishOptions& options) {
 class Piles {
  public:
   struct Pile {
-    std::vector<compilation::Spill::Place> spilled;
+    std::vector<Spill::Place> spilled;
     std::string held;
     std::size_t bytes = 0;
   };
@@ -113,7 +114,7 @@ class Piles {
   [[nodiscard]] std::string payload_of(const Pile& pile) const {
     std::string payload;
     payload.reserve(pile.bytes);
-    for (const compilation::Spill::Place place : pile.spilled) payload += spill_->read(place);
+    for (const Spill::Place place : pile.spilled) payload += spill_->read(place);
     payload += pile.held;
     return payload;
   }
@@ -134,22 +135,22 @@ class Piles {
   const PublishOptions& options_;
   std::map<std::string, Pile> piles_;
   std::size_t held_bytes_ = 0;
-  std::optional<compilation::Spill> spill_;
+  std::optional<Spill> spill_;
 };
 
 void publish_records(const PublishOptions& options) {
   // Closing it after reading would also drop this process's locks on it.
   if (same_file(options.path, options.catalog)) {
-    throw usage_failure("a catalog cannot be published into itself");
+    throw io::usage_failure("a catalog cannot be published into itself");
   }
-  ReadOptions read = options.read;
+  io::ReadOptions read = options.read;
   read.line_bytes = options.limits.line_bytes;
-  Input input(options.path, read, Syntax::kObjects);
+  io::Input input(options.path, read, io::Syntax::kObjects);
   Catalog catalog(options.catalog);
   const CatalogVersion base = catalog.latest();
 
   Piles piles(options);
-  Progress progress(regular_size(options.path), false);
+  Progress progress(io::regular_size(options.path), false);
   std::uint64_t records = 0;
   std::uint64_t bytes_read = 0;
   split_records(input, options.split, [&](const std::string& name, std::string_view record) {
@@ -175,7 +176,8 @@ void publish(const PublishOptions& options) {
     publish_folder(options);
   } catch (const std::filesystem::filesystem_error& error) {
     const std::string path = error.path1().empty() ? options.path : error.path1().string();
-    throw run_failure(fmt::format("cannot read {}: {}", shown(path), error.code().message()));
+    throw io::run_failure(
+        fmt::format("cannot read {}: {}", io::shown(path), error.code().message()));
   }
 }
 

@@ -6,13 +6,13 @@
 #include <array>
 #include <set>
 
+#include "io/failure.hpp"
+#include "io/read/asides.hpp"
+#include "io/read/fields.hpp"
+#include "io/text/names.hpp"
+#include "io/text/numbers.hpp"
+#include "io/write/quoting.hpp"
 #include "tools/catalog/json_records.hpp"
-#include "tools/io/failure.hpp"
-#include "tools/read/asides.hpp"
-#include "tools/read/fields.hpp"
-#include "tools/text/names.hpp"
-#include "tools/text/numbers.hpp"
-#include "tools/write/quoting.hpp"
 #include "weir/catalog.hpp"
 #include "weir/tiles.hpp"
 
@@ -21,12 +21,12 @@ namespace {
 
 class RecordSplitter {
  public:
-  RecordSplitter(Input& input, const Split& split, const RecordSink& sink)
+  RecordSplitter(io::Input& input, const Split& split, const RecordSink& sink)
       : input_(input), split_(split), sink_(sink) {}
 
   void run() {
     if (!input_.has_rows()) return;
-    const bool is_csv = input_.syntax().kind == Syntax::kCsv;
+    const bool is_csv = input_.syntax().kind == io::Syntax::kCsv;
     if (is_csv) name_columns();
     if (split_.column) add_key({*split_.column});
     if (split_.tile_level) {
@@ -34,7 +34,7 @@ class RecordSplitter {
       add_key({"lon", "longitude", "lng", "long"});
     }
     FieldPicker picker(key_names_);
-    for (Buffer text; input_.wait();) {
+    for (io::Buffer text; input_.wait();) {
       first_line_ = input_.take(text);
       block_ = text.view();
       if (is_csv) {
@@ -47,53 +47,55 @@ class RecordSplitter {
 
  private:
   void name_columns() {
-    const Syntax& syntax = input_.syntax();
+    const io::Syntax& syntax = input_.syntax();
     if (syntax.header.empty()) {
-      throw run_failure(input_.name() + " has no header, and records need names for their fields");
+      throw io::run_failure(input_.name() +
+                            " has no header, and records need names for their fields");
     }
     std::set<std::string> taken;
     for (std::string name : syntax.names) {
       if (name.empty()) name = fmt::format("column{}", labels_.size() + 1);
       if (!taken.insert(name).second) {
-        throw run_failure(
-            fmt::format("{} has several columns named {}", input_.name(), shown(name)));
+        throw io::run_failure(
+            fmt::format("{} has several columns named {}", input_.name(), io::shown(name)));
       }
-      labels_.push_back(json_text(name) + ':');
+      labels_.push_back(io::json_text(name) + ':');
     }
   }
 
   /// Adds the first of these names that the input has.
   void add_key(const std::vector<std::string>& names) {
     for (const std::string& name : names) {
-      if (const auto field = find_field(input_, input_.syntax().names, name)) {
+      if (const auto field = io::find_field(input_, input_.syntax().names, name)) {
         key_names_.push_back(input_.syntax().names[*field]);
         key_fields_.push_back(*field);
         return;
       }
     }
     // The reader lists no names for records that look like messages.
-    if (input_.syntax().kind != Syntax::kMessages) {
-      throw no_such_column(ExitStatus::kUsage, input_, names[0]);
+    if (input_.syntax().kind != io::Syntax::kMessages) {
+      throw io::no_such_column(io::ExitStatus::kUsage, input_, names[0]);
     }
     key_names_.push_back(names[0]);
   }
 
   void split_csv() {
-    Buffer object;
-    for (const auto rows = cursor(input_.syntax(), block_); const Record* row = rows->next();) {
+    io::Buffer object;
+    for (const auto rows = io::cursor(input_.syntax(), block_);
+         const io::Record* row = rows->next();) {
       record_ = row->text;
-      if (repeats_header(input_.syntax(), *row)) continue;
+      if (io::repeats_header(input_.syntax(), *row)) continue;
       if (!row->fault.empty()) refuse(row->fault);
       if (row->cells.size() != labels_.size()) {
         refuse(fmt::format("the row has {}, but the header has {}",
-                           counted(row->cells.size(), "cell"), labels_.size()));
+                           io::counted(row->cells.size(), "cell"), labels_.size()));
       }
       object.clear();
       for (std::size_t i = 0; i < labels_.size(); ++i) {
         if (row->cells[i].text.empty()) continue;
         object.append(object.empty() ? '{' : ',');
         object.append(labels_[i]);
-        append_json_text(object, row->cells[i].text);
+        io::append_json_text(object, row->cells[i].text);
       }
       object.append('}');
       Keys keys;
@@ -111,7 +113,8 @@ class RecordSplitter {
       Keys keys;
       for (std::size_t i = 0; i < key_names_.size(); ++i) {
         const JsonValue& value = picker.values()[i];
-        if (value.type == Cell::kNested) refuse(shown(key_names_[i]) + " is an array or an object");
+        if (value.type == io::Cell::kNested)
+          refuse(io::shown(key_names_[i]) + " is an array or an object");
         keys[i] = value.text;
       }
       sink_(partition_of(keys), record_);
@@ -123,7 +126,8 @@ class RecordSplitter {
 
   [[nodiscard]] std::string partition_of(const Keys& keys) const {
     for (std::size_t i = 0; i < key_names_.size(); ++i) {
-      if (keys[i].empty()) refuse(shown(key_names_[i]) + " is missing, and it places the record");
+      if (keys[i].empty())
+        refuse(io::shown(key_names_[i]) + " is missing, and it places the record");
     }
     if (split_.tile_level) {
       const double latitude = degrees(keys, 0, 90);
@@ -131,30 +135,30 @@ class RecordSplitter {
     }
     if (keys[0].size() > Catalog::kMaxNameBytes) {
       refuse(fmt::format("{} is longer than the {} bytes that a partition's name may have",
-                         shown(key_names_[0]), Catalog::kMaxNameBytes));
+                         io::shown(key_names_[0]), Catalog::kMaxNameBytes));
     }
     return split_.column ? std::string(keys[0]) : "all";
   }
 
   /// Degrees have no thousands, so a comma is a decimal mark.
   [[nodiscard]] double degrees(const Keys& keys, std::size_t index, double bound) const {
-    std::string text(trimmed(keys[index]));
+    std::string text(io::trimmed(keys[index]));
     std::ranges::replace(text, ',', '.');
     double value = 0;
-    if (!parse_number(text, value) || !(value >= -bound && value <= bound)) {
+    if (!io::parse_number(text, value) || !(value >= -bound && value <= bound)) {
       refuse(fmt::format("{} is {}, not a number of degrees from {} to {}",
-                         shown(key_names_[index]), shown(keys[index]), -bound, bound));
+                         io::shown(key_names_[index]), io::shown(keys[index]), -bound, bound));
     }
     return value;
   }
 
   [[noreturn]] void refuse(const std::string& cause) const {
     const auto offset = static_cast<std::size_t>(record_.data() - block_.data());
-    const std::uint64_t line = first_line_ + count_line_ends(block_.substr(0, offset));
-    throw run_failure(fmt::format("{}, line {}: {}", input_.name(), line, cause));
+    const std::uint64_t line = first_line_ + io::count_line_ends(block_.substr(0, offset));
+    throw io::run_failure(fmt::format("{}, line {}: {}", input_.name(), line, cause));
   }
 
-  Input& input_;
+  io::Input& input_;
   const Split& split_;
   const RecordSink& sink_;
   std::vector<std::string> labels_;  ///< `"name":` for each column of CSV.
@@ -168,7 +172,7 @@ class RecordSplitter {
 
 }  // namespace
 
-void split_records(Input& input, const Split& split, const RecordSink& sink) {
+void split_records(io::Input& input, const Split& split, const RecordSink& sink) {
   RecordSplitter(input, split, sink).run();
 }
 

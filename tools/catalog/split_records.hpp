@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "tools/read/input.hpp"
+#include "io/read/input.hpp"
 
 namespace weir::tools {
 
@@ -20,6 +20,6 @@ using RecordSink = std::function<void(const std::string& partition, std::string_
 
 /// Reads all of `input`. A row of CSV becomes an object of strings, without its empty cells; a line
 /// of JSON is handed on as it is. A record that cannot be read or placed is a Failure.
-void split_records(Input& input, const Split& split, const RecordSink& sink);
+void split_records(io::Input& input, const Split& split, const RecordSink& sink);
 
 }  // namespace weir::tools

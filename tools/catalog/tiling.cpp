@@ -4,9 +4,9 @@
 
 #include <optional>
 
-#include "tools/io/failure.hpp"
-#include "tools/text/names.hpp"
-#include "tools/text/numbers.hpp"
+#include "io/failure.hpp"
+#include "io/text/names.hpp"
+#include "io/text/numbers.hpp"
 #include "weir/tiles.hpp"
 
 namespace weir::tools {
@@ -25,7 +25,7 @@ std::optional<std::string> tiles_of(const CatalogVersion& version, const std::st
   std::optional<int> common;
   for (const PartitionInfo& partition : version.partitions(layer)) {
     std::int64_t id = 0;
-    if (!parse_integer(partition.name, id)) return std::nullopt;
+    if (!io::parse_integer(partition.name, id)) return std::nullopt;
     const int level = tile_level(id).value_or(0);
     if (level < kLeastTellingLevel || level != common.value_or(level)) return std::nullopt;
     common = level;
@@ -49,11 +49,11 @@ void require_same_tiling(const CatalogVersion& input, const CatalogVersion& comp
     now = input.partitioning(layer);
     before = compiled.partitioning(layer);
   }
-  if (!now || !before || same_name(*now, *before) || compiled.partitions(layer).empty()) return;
-  throw run_failure(fmt::format(
+  if (!now || !before || io::same_name(*now, *before) || compiled.partitions(layer).empty()) return;
+  throw io::run_failure(fmt::format(
       "the tiling of layer {} has changed from {} to {}, so no record would meet its count; "
       "publish it as before, or start a new output catalog",
-      shown(layer), shown(*before), shown(*now)));
+      io::shown(layer), io::shown(*before), io::shown(*now)));
 }
 
 }  // namespace weir::tools

@@ -4,15 +4,16 @@
 #include <limits>
 #include <optional>
 
-#include "tools/bench/rate_search.hpp"
-#include "tools/bench/rig.hpp"
-#include "tools/command/inputs.hpp"
+#include "io/read/open_inputs.hpp"
+#include "io/text/names.hpp"
+#include "load/bench/bench_runner.hpp"
+#include "load/bench/rate_search.hpp"
+#include "load/report/host.hpp"
+#include "tools/command/console.hpp"
+#include "tools/command/progress.hpp"
 #include "tools/command/reporting.hpp"
 #include "tools/command/subcommands.hpp"
 #include "tools/command/workload.hpp"
-#include "tools/report/host.hpp"
-#include "tools/stream/progress.hpp"
-#include "tools/text/names.hpp"
 
 namespace weir::tools {
 namespace {
@@ -42,26 +43,27 @@ struct BenchOptions {
   }
 };
 
-HeldRows generated_rows(const BenchOptions& options, const Program& program) {
-  const Consumer::InputPort port = consumer_of(program, options.workload.order).ports[0];
+load::HeldRows generated_rows(const BenchOptions& options, const Program& program) {
+  const io::Consumer::InputPort port = io::consumer_of(program, options.workload.order).ports[0];
   const bool too_wide = options.workload.program && port.fewest_columns > 2;
-  if (is_boolean(port.type) || too_wide) {
-    throw usage_failure(
+  if (io::is_boolean(port.type) || too_wide) {
+    throw io::usage_failure(
         "generated rows are [key, value], which this program cannot take; give it an INPUT");
   }
   Schema schema =
-      is_vector(port.type) ? Schema{number("key"), number("value")} : Schema{number("value")};
+      io::is_vector(port.type) ? Schema{number("key"), number("value")} : Schema{number("value")};
   schema.tick = options.workload.read.tick;
-  return {schema, SyntheticRows(options.keys, options.zipf, options.seed), options.rows,
+  return {schema, load::SyntheticRows(options.keys, options.zipf, options.seed), options.rows,
           options.keys};
 }
 
-HeldRows rows_of(const Workload& workload, const Program& program, Ledger& ledger) {
-  const Inputs inputs = open_inputs(workload, &program, {.finds_late = true, .parses_ahead = true});
-  HeldRows held(inputs.layout.schema());
-  ledger = Ledger(inputs.layout.ports);
-  for (RowBlock block; inputs.rows->next(block, io::kForever) == io::Source::Status::kBlock;) {
-    for (const Stretch& stretch : block.stretches) held.add(block, stretch);
+load::HeldRows rows_of(const Workload& workload, const Program& program, io::Ledger& ledger) {
+  const io::Inputs inputs =
+      io::open_inputs(workload, &program, {.finds_late = true, .parses_ahead = true});
+  load::HeldRows held(inputs.layout.schema());
+  ledger = io::Ledger(inputs.layout.ports, workload.read.notes);
+  for (io::RowBlock block; inputs.rows->next(block, io::kForever) == io::Source::Status::kBlock;) {
+    for (const io::Stretch& stretch : block.stretches) held.add(block, stretch);
     ledger.add(block);
   }
   held.seal();
@@ -71,13 +73,13 @@ HeldRows rows_of(const Workload& workload, const Program& program, Ledger& ledge
 /// The measurements, in their order.
 class Bench {
  public:
-  Bench(const BenchOptions& options, const Program& program, HeldRows& rows)
+  Bench(const BenchOptions& options, const Program& program, load::HeldRows& rows)
       : options_(options),
         program_(program),
         rows_(rows),
         progress_(options.workers.size() * options.batches.size() * options.repeats + 2, false) {}
 
-  Findings run() try {
+  load::Findings run() try {
     for (const std::uint64_t workers : options_.workers) {
       for (const std::uint64_t batch : options_.batches) time_passes(workers, batch);
     }
@@ -86,18 +88,18 @@ class Bench {
     if (!options_.throughput_only) {
       measure_latency();
       step();
-      rig_.reset();
-      findings_.costs = measure_costs(program_, rows_, options_for(0));
+      runner_.reset();
+      findings_.costs = load::measure_costs(program_, rows_, options_for(0));
     }
     if (options_.hold_p99) find_highest_rate();
     progress_.erase();
     return std::move(findings_);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kSchema || error.code() == ErrorCode::kUsage) throw;
-    throw run_failure(explain(error));
+    throw io::run_failure(io::explain(error));
   }
 
-  [[nodiscard]] const Rig::Pass& fastest_pass() const { return fastest_; }
+  [[nodiscard]] const load::BenchRunner::Pass& fastest_pass() const { return fastest_; }
 
   [[nodiscard]] std::vector<std::string> warnings() const {
     std::vector<std::string> all;
@@ -113,23 +115,25 @@ class Bench {
 
  private:
   [[nodiscard]] RuntimeOptions options_for(std::uint64_t workers) const {
-    return runtime_options(options_.workload, {.workers = workers}, rows_.schema());
+    RuntimeOptions options = io::runtime_options(options_.workload, rows_.schema());
+    options.workers = workers;
+    return options;
   }
 
   /// Warming may be slow, so one is used for as long as it can be.
-  Rig& rig(std::uint64_t workers, bool fresh = false) {
-    if (!rig_ || rig_workers_ != workers || fresh)
-      rig_.emplace(program_, rows_, options_for(workers));
-    rig_workers_ = workers;
-    return *rig_;
+  load::BenchRunner& runner(std::uint64_t workers, bool fresh = false) {
+    if (!runner_ || runner_workers_ != workers || fresh)
+      runner_.emplace(program_, rows_, options_for(workers));
+    runner_workers_ = workers;
+    return *runner_;
   }
 
   void step() { progress_.show(++steps_, rows_run_); }
 
   void time_passes(std::uint64_t workers, std::uint64_t batch) {
-    Throughput passes{workers, batch};
+    load::Throughput passes{workers, batch};
     for (std::uint64_t i = 0; i < options_.repeats; ++i) {
-      Rig::Pass pass = rig(workers, rows_.exhausted()).pass(batch);
+      load::BenchRunner::Pass pass = runner(workers, rows_.exhausted()).pass(batch);
       passes.ns_per_row.push_back(pass.nanoseconds / static_cast<double>(rows_.size()));
       if (pass.nanoseconds < fastest_.nanoseconds) fastest_ = std::move(pass);
       rows_run_ += rows_.size();
@@ -137,15 +141,15 @@ class Bench {
     }
     std::ranges::sort(passes.ns_per_row);
     findings_.sweep.push_back(passes);
-    findings_.throughput = *std::ranges::min_element(findings_.sweep, {}, &Throughput::best);
+    findings_.throughput = *std::ranges::min_element(findings_.sweep, {}, &load::Throughput::best);
   }
 
   /// Times can rise only so far, so a run that reaches their end is made again from their start.
-  Meter pace(double rate) {
-    const Throughput& best = *findings_.throughput;
-    Meter meter = rig(best.workers).pace(rate, options_.duration, best.batch);
+  load::Meter pace(double rate) {
+    const load::Throughput& best = *findings_.throughput;
+    load::Meter meter = runner(best.workers).pace(rate, options_.duration, best.batch);
     if (rows_.exhausted())
-      meter = rig(best.workers, true).pace(rate, options_.duration, best.batch);
+      meter = runner(best.workers, true).pace(rate, options_.duration, best.batch);
     cut_short_ |= rows_.exhausted();
     progress_.show(steps_, rows_run_ += meter.rows_sent());
     return meter;
@@ -153,7 +157,7 @@ class Bench {
 
   void measure_latency() {
     constexpr double kUsualRate = 100'000;
-    const Throughput& best = *findings_.throughput;
+    const load::Throughput& best = *findings_.throughput;
     const double rate = options_.rate.value_or(std::min(kUsualRate, best.rows_per_second() / 2));
     findings_.paced = pace(rate);
     findings_.sees_completion = true;
@@ -161,28 +165,28 @@ class Bench {
 
   void find_highest_rate() {
     constexpr double kFewestRows = 100;  // That have a 99th percentile.
-    const Throughput& best = *findings_.throughput;
+    const load::Throughput& best = *findings_.throughput;
     const auto p99_at = [&](double rate) { return Nanos(pace(rate).latency().quantile(0.99)); };
-    findings_.search =
-        search_rate(*options_.hold_p99, kFewestRows / Meter::seconds_of(options_.duration),
-                    best.rows_per_second(), p99_at);
+    findings_.search = load::search_rate(*options_.hold_p99,
+                                         kFewestRows / load::Meter::seconds_of(options_.duration),
+                                         best.rows_per_second(), p99_at);
   }
 
   const BenchOptions& options_;
   const Program& program_;
-  HeldRows& rows_;
-  std::optional<Rig> rig_;
-  std::uint64_t rig_workers_ = 0;
-  Findings findings_;
+  load::HeldRows& rows_;
+  std::optional<load::BenchRunner> runner_;
+  std::uint64_t runner_workers_ = 0;
+  load::Findings findings_;
   bool cut_short_ = false;
-  Rig::Pass fastest_{std::numeric_limits<double>::infinity()};
+  load::BenchRunner::Pass fastest_{std::numeric_limits<double>::infinity()};
   Progress progress_;
   std::uint64_t steps_ = 0;
   std::uint64_t rows_run_ = 0;
 };
 
-JsonObject bench_settings(const BenchOptions& options) {
-  JsonObject json;
+load::JsonObject bench_settings(const BenchOptions& options) {
+  load::JsonObject json;
   if (options.generates()) {
     json.count("generated_keys", options.keys).count("generated_rows", options.rows);
     json.number("zipf", options.zipf).count("seed", options.seed);
@@ -200,10 +204,10 @@ JsonObject bench_settings(const BenchOptions& options) {
 
 std::string summary_of_rows(const Stats& stats) {
   std::string text =
-      fmt::format("a pass      {} in, {} out, {} skipped\n", counted(stats.rows_in, "row"),
-                  counted(stats.rows_out, "row"), counted(total(stats.skipped), "row"));
+      fmt::format("a pass      {} in, {} out, {} skipped\n", io::counted(stats.rows_in, "row"),
+                  io::counted(stats.rows_out, "row"), io::counted(io::total(stats.skipped), "row"));
   if (stats.keys > 0) {
-    text += fmt::format("state       {}, {:.0f} bytes a key\n", counted(stats.keys, "key"),
+    text += fmt::format("state       {}, {:.0f} bytes a key\n", io::counted(stats.keys, "key"),
                         static_cast<double>(stats.state_bytes) / static_cast<double>(stats.keys));
   }
   return text;
@@ -212,18 +216,18 @@ std::string summary_of_rows(const Stats& stats) {
 void bench(const BenchOptions& options) {
   const Workload& workload = options.workload;
   const Program program = load_program(workload);
-  FilesInUse files = files_read(workload);
+  io::FilesInUse files = files_read(workload);
   Stats stats{"bench", workload, bench_settings(options)};
   Reporter reporter(options.reporting, stats, files);
 
-  Ledger ledger;
-  HeldRows rows =
+  io::Ledger ledger;
+  load::HeldRows rows =
       options.generates() ? generated_rows(options, program) : rows_of(workload, program, ledger);
   ledger.report();
-  if (rows.size() == 0) throw run_failure("the input has no rows to measure");
+  if (rows.size() == 0) throw io::run_failure("the input has no rows to measure");
 
   Bench measurements(options, program, rows);
-  const Findings findings = measurements.run();
+  const load::Findings findings = measurements.run();
   stats.take_counts(ledger, measurements.fastest_pass().counters);
   // Rows that the reader skipped took none of the time.
   stats.nanoseconds = findings.throughput->best() * static_cast<double>(stats.rows_in);
@@ -236,7 +240,7 @@ void settle_bench(BenchOptions& options) {
   if (options.workers.empty()) {
     options.workers = {0};
     const std::uint64_t most =
-        options.sweep ? std::min<std::uint64_t>(Host::current().cores, kMostWorkers) : 0;
+        options.sweep ? std::min<std::uint64_t>(load::Host::current().cores, kMostWorkers) : 0;
     for (std::uint64_t count = 1; count <= most; count *= 2) options.workers.push_back(count);
   }
   if (options.batches.empty())
@@ -247,7 +251,7 @@ void settle_bench(BenchOptions& options) {
   if (options.workers == Counts{0}) reporting.rule_out({"worker_skew"}, "needs --workers");
   if (!options.throughput_only) return;
   reporting.rule_out({"latency_ns", "send_lag_ns"}, "is not measured with --throughput-only");
-  if (reporting.hgrm) throw usage_failure("--hgrm has nothing to write with --throughput-only");
+  if (reporting.hgrm) throw io::usage_failure("--hgrm has nothing to write with --throughput-only");
 }
 
 void add_counts(Command& command, const std::string& name, const std::string& help, Counts& counts,
@@ -265,7 +269,7 @@ void add_generated_rows(Command& command, BenchOptions& options, Option inputs, 
   command.section("Generated rows");
   for (const Option option : {
            command.count("--keys", fmt::format("How many keys (default: {})", options.keys),
-                         options.keys, 1, SyntheticRows::kMostKeys),
+                         options.keys, 1, load::SyntheticRows::kMostKeys),
            command.count("--rows", fmt::format("Rows in a pass (default: {})", options.rows),
                          options.rows, 1, std::int64_t{1} << 32),
            command.number("--zipf", "S", "Key k comes in proportion to 1/(k+1)^S (default: 0)",
@@ -290,7 +294,7 @@ void add_measuring(Command& command, BenchOptions& options) {
                                     options.throughput_only);
   command
       .number("--rate", "N", "Rows a second for latency (default: 100000, if within reach)",
-              options.rate, kLeastRate, kMostRate)
+              options.rate, load::kLeastRate, load::kMostRate)
       .excludes(quick);
   command.duration("--hold-p99", "Find the highest rate with this p99 latency", options.hold_p99)
       .excludes(quick);

@@ -1,8 +1,9 @@
-#include "operators/inspect.hpp"
-#include "tools/command/inputs.hpp"
+#include "io/read/open_inputs.hpp"
+#include "tools/command/console.hpp"
 #include "tools/command/options.hpp"
 #include "tools/command/subcommands.hpp"
 #include "tools/command/workload.hpp"
+#include "weir/inspect.hpp"
 
 namespace weir::tools {
 namespace {
@@ -14,11 +15,11 @@ struct CheckOptions {
 
 Schema schema_for(const Workload& workload, const Program& program) {
   if (!workload.merged.empty() || !workload.inputs.empty()) {
-    return open_inputs(workload, &program).layout.schema();
+    return io::open_inputs(workload, &program).layout.schema();
   }
-  const ReadOptions& read = workload.read;
+  const io::ReadOptions& read = workload.read;
   if (!read.columns.empty() || !read.widths.empty()) {
-    return settle(read, consumer_of(program, workload.order)).schema();
+    return io::settle(read, io::consumer_of(program, workload.order)).schema();
   }
   Schema schema = narrowest_schema(program);
   if (read.tick.count() != 0) schema.tick = read.tick;

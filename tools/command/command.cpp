@@ -5,11 +5,12 @@
 #include <CLI/CLI.hpp>
 #include <span>
 
-#include "operators/program/duration.hpp"
-#include "tools/io/failure.hpp"
-#include "tools/io/output_file.hpp"
-#include "tools/text/names.hpp"
-#include "tools/text/numbers.hpp"
+#include "io/failure.hpp"
+#include "io/files/output_file.hpp"
+#include "io/text/names.hpp"
+#include "io/text/numbers.hpp"
+#include "tools/command/console.hpp"
+#include "weir/duration.hpp"
 
 namespace weir::tools {
 namespace {
@@ -56,11 +57,12 @@ void refuse_unknown(const CLI::App& app) {
   const char* const what = word.starts_with('-') ? "unknown option"
                            : wants_command       ? "unknown command"
                                                  : "unexpected argument";
-  throw usage_failure(fmt::format("{} {}{}", what, shown(word), suggestion(word, known)));
+  throw io::usage_failure(
+      fmt::format("{} {}{}", what, io::shown(word), io::suggestion(word, known)));
 }
 
-Failure no_value(std::string_view name) {
-  return usage_failure(fmt::format("{} is given an empty value; is a variable not set?", name));
+io::Failure no_value(std::string_view name) {
+  return io::usage_failure(fmt::format("{} is given an empty value; is a variable not set?", name));
 }
 
 /// CLI11 would take the next argument for the value of `--output=`.
@@ -171,9 +173,9 @@ void Command::execute(const std::string& purpose, const std::string& footer,
   } catch (const CLI::ParseError& error) {
     refuse_unknown(app);
     if (innermost(app).get_require_subcommand_min() > 0) {
-      throw usage_failure("a subcommand is required\n\n" + app.help());
+      throw io::usage_failure("a subcommand is required\n\n" + app.help());
     }
-    throw usage_failure(error.what() + std::string(" (see --help)"));
+    throw io::usage_failure(error.what() + std::string(" (see --help)"));
   }
 }
 
@@ -232,7 +234,7 @@ Option Command::one_of(const std::string& name, const std::string& help,
     for (std::size_t i = 0; i < words.size(); ++i) {
       if (words[i] == text) return set(i);
     }
-    throw usage_failure(fmt::format("{} takes {}, not {}", name, all, shown(text)));
+    throw io::usage_failure(fmt::format("{} takes {}, not {}", name, all, io::shown(text)));
   });
 }
 
@@ -241,11 +243,11 @@ std::uint64_t Command::parse_count(const std::string& name, const std::string& t
   std::int64_t value = 0;
   std::string_view digits = text;
   const std::int64_t multiple = take_multiple(digits);
-  if (!parse_integer(digits, value) || __builtin_mul_overflow(value, multiple, &value) ||
+  if (!io::parse_integer(digits, value) || __builtin_mul_overflow(value, multiple, &value) ||
       value < least || value > most) {
     const std::string range = most == INT64_MAX ? "up" : fmt::format("to {}", most);
-    throw usage_failure(
-        fmt::format("{} takes a whole number from {} {}, not {}", name, least, range, shown(text)));
+    throw io::usage_failure(fmt::format("{} takes a whole number from {} {}, not {}", name, least,
+                                        range, io::shown(text)));
   }
   return static_cast<std::uint64_t>(value);
 }
@@ -255,18 +257,18 @@ double Command::parse_real(const std::string& name, const std::string& text, dou
   double value = 0;
   std::string_view digits = text;
   const auto multiple = static_cast<double>(take_multiple(digits));
-  if (parse_number(digits, value) && value * multiple >= least && value * multiple <= most) {
+  if (io::parse_number(digits, value) && value * multiple >= least && value * multiple <= most) {
     return value * multiple;
   }
-  throw usage_failure(
-      fmt::format("{} takes a number from {} to {}, not {}", name, least, most, shown(text)));
+  throw io::usage_failure(
+      fmt::format("{} takes a number from {} to {}, not {}", name, least, most, io::shown(text)));
 }
 
 std::chrono::nanoseconds Command::parse_wall_time(const std::string& name,
                                                   const std::string& text) {
   if (const auto duration = parse_duration(text)) return std::chrono::nanoseconds(duration->count);
-  throw usage_failure(
-      fmt::format("{} takes a duration such as 500ms or 5m, not {}", name, shown(text)));
+  throw io::usage_failure(
+      fmt::format("{} takes a duration such as 500ms or 5m, not {}", name, io::shown(text)));
 }
 
 }  // namespace weir::tools

@@ -1,10 +1,10 @@
+#include "io/buffer.hpp"
+#include "io/files/output_file.hpp"
+#include "io/text/numbers.hpp"
+#include "load/bench/synthetic.hpp"
+#include "tools/command/progress.hpp"
+#include "tools/command/signals.hpp"
 #include "tools/command/subcommands.hpp"
-#include "tools/io/buffer.hpp"
-#include "tools/io/output_file.hpp"
-#include "tools/io/signals.hpp"
-#include "tools/stream/progress.hpp"
-#include "tools/stream/synthetic.hpp"
-#include "tools/text/numbers.hpp"
 
 namespace weir::tools {
 namespace {
@@ -19,20 +19,21 @@ struct GenerateOptions {
 void generate(const GenerateOptions& options) {
   constexpr std::size_t kWriteBytes = std::size_t{64} << 10;
   drain_on_interrupt();
-  FilesInUse none;
-  OutputFile output("-", none);
+  io::FilesInUse none;
+  io::OutputFile output("-", none);
   Progress progress(options.rows, output.is_terminal());
-  SyntheticRows rows(options.keys, options.zipf, options.seed);
+  load::SyntheticRows rows(options.keys, options.zipf, options.seed);
 
-  Buffer text;
+  io::Buffer text;
   text.append("time,key,value\n");
   for (std::uint64_t time = 1; time <= options.rows && !interrupted(); ++time) {
-    const SyntheticRows::Row row = rows.next();
-    char* out = write_integer(text.room(3 * (kNumberBytes + 1)), static_cast<std::int64_t>(time));
+    const load::SyntheticRows::Row row = rows.next();
+    char* out =
+        io::write_integer(text.room(3 * (io::kNumberBytes + 1)), static_cast<std::int64_t>(time));
     *out++ = ',';
-    out = write_integer(out, static_cast<std::int64_t>(row.key));
+    out = io::write_integer(out, static_cast<std::int64_t>(row.key));
     *out++ = ',';
-    out = write_number(out, row.value);
+    out = io::write_number(out, row.value);
     *out++ = '\n';
     text.end_at(out);
     if (text.size() >= kWriteBytes) {
@@ -55,7 +56,7 @@ void add_generate(Command& parent) {
   command.count("--rows", "How many rows; their times count from 1", options.rows, 0).required();
   command
       .count("--keys", "How many keys; they count from 0", options.keys, 1,
-             SyntheticRows::kMostKeys)
+             load::SyntheticRows::kMostKeys)
       .required();
   command.number("--zipf", "S", "Key k comes in proportion to 1/(k+1)^S (default: 0)", options.zipf,
                  0, 100);

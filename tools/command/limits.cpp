@@ -7,9 +7,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "tools/io/failure.hpp"
-#include "tools/text/names.hpp"
-#include "tools/text/numbers.hpp"
+#include "io/failure.hpp"
+#include "io/text/names.hpp"
+#include "io/text/numbers.hpp"
 
 namespace weir::tools {
 namespace {
@@ -35,7 +35,7 @@ constexpr auto kLimits = std::to_array<Limit>({
     {"state_bytes", &Limits::state_bytes, "memory for the keys' state"},
     {"backlog_bytes", &Limits::backlog_bytes, "results that wait to be taken"},
     {"waiting_bytes", &Limits::waiting_bytes, "rows that wait for --lateness"},
-    {"line_bytes", &CommandLimits::line_bytes, "one row of input", kMostLineBytes},
+    {"line_bytes", &CommandLimits::line_bytes, "one row of input", io::kMostLineBytes},
     {"partition_bytes", &CommandLimits::partition_bytes, "one partition of a catalog"},
 });
 static_assert(sizeof(CommandLimits) == kLimits.size() * sizeof(std::size_t),
@@ -58,14 +58,14 @@ std::size_t parse_amount(const Limit& limit, std::string_view text) {
   for (const Unit& unit : kUnits) {
     std::int64_t count = 0;
     if (text.ends_with(unit.suffix) &&
-        parse_integer(text.substr(0, text.size() - unit.suffix.size()), count) && count > 0 &&
+        io::parse_integer(text.substr(0, text.size() - unit.suffix.size()), count) && count > 0 &&
         static_cast<std::size_t>(count) <= limit.most / unit.size) {
       return static_cast<std::size_t>(count) * unit.size;
     }
   }
-  throw usage_failure(
+  throw io::usage_failure(
       fmt::format("--limit {} takes a whole number from 1 to {}, such as 500, 2M or 64MiB, not {}",
-                  limit.name, limit.most, shown(text)));
+                  limit.name, limit.most, io::shown(text)));
 }
 
 std::string spell_amount(std::size_t amount, bool is_bytes) {
@@ -89,8 +89,8 @@ void set_limit(CommandLimits& limits, std::string_view assignment) {
     }
     names.emplace_back(limit.name);
   }
-  throw usage_failure(fmt::format("there is no limit {}{} (the limits are {})", shown(name),
-                                  suggestion(name, names), listed(names)));
+  throw io::usage_failure(fmt::format("there is no limit {}{} (the limits are {})", io::shown(name),
+                                      io::suggestion(name, names), io::listed(names)));
 }
 
 std::string describe_limits() {

@@ -4,13 +4,13 @@
 #include <string>
 #include <string_view>
 
-#include "tools/read/options.hpp"
+#include "io/read/options.hpp"
 #include "weir/limits.hpp"
 
 namespace weir::tools {
 
 struct CommandLimits : Limits {
-  std::size_t line_bytes = kDefaultLineBytes;
+  std::size_t line_bytes = io::kDefaultLineBytes;
   std::size_t partition_bytes = std::size_t{1} << 30;
 };
 

@@ -12,7 +12,8 @@
 #include <cstdlib>
 #include <utility>
 
-#include "tools/io/failure.hpp"
+#include "io/failure.hpp"
+#include "tools/command/console.hpp"
 #include "weir/metrics.hpp"
 
 namespace weir::tools {
@@ -48,12 +49,12 @@ void replace_contents(const std::string& path, std::string_view text, struct sta
   if (error == 0 && std::rename(draft.c_str(), path.c_str()) != 0) error = errno;
   if (error == 0) return;
   if (file >= 0) unlink(draft.c_str());
-  throw run_failure("cannot replace " + path + ": " + describe_errno(error));
+  throw io::run_failure("cannot replace " + path + ": " + io::describe_errno(error));
 }
 
 }  // namespace
 
-MetricsFile::MetricsFile(const std::string& path, FilesInUse& files, Gather gather)
+MetricsFile::MetricsFile(const std::string& path, io::FilesInUse& files, Gather gather)
     : file_(path, files), gather_(std::move(gather)) {
   std::array<char, PATH_MAX> real{};
   if (path == "-" || path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
@@ -66,10 +67,10 @@ MetricsFile::MetricsFile(const std::string& path, FilesInUse& files, Gather gath
   thread_ = std::thread([this] { keep_replacing(); });
 }
 
-MetricsFile::MetricsFile(const std::string& path, FilesInUse& files)
+MetricsFile::MetricsFile(const std::string& path, io::FilesInUse& files)
     : MetricsFile(path, files, [](Metrics& metrics) { metrics.add(Counters{}); }) {}
 
-MetricsFile::MetricsFile(const std::string& path, FilesInUse& files, const Pipe& pipe)
+MetricsFile::MetricsFile(const std::string& path, io::FilesInUse& files, const Pipe& pipe)
     : MetricsFile(path, files, [&pipe](Metrics& metrics) { metrics.add(pipe.counters()); }) {}
 
 MetricsFile::Watch MetricsFile::watch(const Runtime& runtime, bool lists_keys) {
@@ -89,6 +90,11 @@ void MetricsFile::Unwatch::operator()(MetricsFile* file) const noexcept {
 void MetricsFile::set_skipped(std::string_view reason, std::uint64_t rows) {
   const std::scoped_lock lock(mutex_);
   skipped_[std::string(reason)] = rows;
+}
+
+void MetricsFile::set_skipped(const io::Ledger& ledger) {
+  for (std::size_t i = 0; i < io::kRejectKinds; ++i)
+    set_skipped(io::kRejectNames[i], ledger.withheld()[i]);
 }
 
 void MetricsFile::finish() {

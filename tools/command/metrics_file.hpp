@@ -13,9 +13,10 @@
 #include <string_view>
 #include <thread>
 
+#include "io/files/output_file.hpp"
+#include "io/run/ledger.hpp"
 #include "support/bell.hpp"
 #include "tools/command/command.hpp"
-#include "tools/io/output_file.hpp"
 
 namespace weir {
 class Metrics;
@@ -37,9 +38,9 @@ class MetricsFile {
   using Watch = std::unique_ptr<MetricsFile, Unwatch>;
 
   /// A program's metrics, which are zero until watch().
-  MetricsFile(const std::string& path, FilesInUse& files);
+  MetricsFile(const std::string& path, io::FilesInUse& files);
   /// The pipe must outlive this.
-  MetricsFile(const std::string& path, FilesInUse& files, const Pipe& pipe);
+  MetricsFile(const std::string& path, io::FilesInUse& files, const Pipe& pipe);
   MetricsFile(const MetricsFile&) = delete;
   MetricsFile& operator=(const MetricsFile&) = delete;
   ~MetricsFile() { stop(); }
@@ -51,18 +52,21 @@ class MetricsFile {
   /// How many rows so far were skipped for that reason and never pushed. Any thread may call it.
   void set_skipped(std::string_view reason, std::uint64_t rows);
 
+  /// The same for all that a ledger has seen withheld.
+  void set_skipped(const io::Ledger& ledger);
+
   /// Writes the final figures, or throws a Failure.
   void finish();
 
  private:
   using Gather = std::function<void(Metrics&)>;
 
-  MetricsFile(const std::string& path, FilesInUse& files, Gather gather);
+  MetricsFile(const std::string& path, io::FilesInUse& files, Gather gather);
   [[nodiscard]] std::string text() const;
   void keep_replacing() noexcept;
   void stop() noexcept;
 
-  OutputFile file_;
+  io::OutputFile file_;
   std::string real_path_;  // Empty unless it is a regular file.
   struct stat status_{};
 

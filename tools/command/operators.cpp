@@ -4,11 +4,12 @@
 #include <optional>
 #include <span>
 
-#include "operators/inspect.hpp"
+#include "io/failure.hpp"
+#include "io/files/output_file.hpp"
+#include "io/text/names.hpp"
+#include "tools/command/console.hpp"
 #include "tools/command/subcommands.hpp"
-#include "tools/io/failure.hpp"
-#include "tools/io/output_file.hpp"
-#include "tools/text/names.hpp"
+#include "weir/inspect.hpp"
 
 namespace weir::tools {
 namespace {
@@ -101,7 +102,7 @@ std::string markdown(std::span<const OperatorHelp> reference) {
     const bool opens_group = entry.group != group;
     group = entry.group;
     contents += opens_group ? fmt::format("\n- **{}:** ", group) : ", ";
-    contents += fmt::format("[{}](#{})", entry.type, folded(entry.type));
+    contents += fmt::format("[{}](#{})", entry.type, io::folded(entry.type));
     if (opens_group) entries += fmt::format("\n## {}\n", group);
     entries += markdown_entry(entry);
   }
@@ -115,13 +116,14 @@ void operators(const OperatorsOptions& options) {
 
   std::vector<std::string> types;
   for (const OperatorHelp& entry : reference) {
-    if (same_name(entry.type, *options.type)) {
+    if (io::same_name(entry.type, *options.type)) {
       return print(options.markdown ? markdown_entry(entry) : details(entry));
     }
     types.push_back(entry.type);
   }
-  throw usage_failure(fmt::format("there is no operator type {}{} (`weir operators` lists them)",
-                                  shown(*options.type), suggestion(*options.type, types)));
+  throw io::usage_failure(
+      fmt::format("there is no operator type {}{} (`weir operators` lists them)",
+                  io::shown(*options.type), io::suggestion(*options.type, types)));
 }
 
 }  // namespace

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "io/buffer.hpp"
+#include "io/failure.hpp"
+#include "io/read/syntax.hpp"
+#include "io/text/names.hpp"
+#include "io/text/numbers.hpp"
 #include "tools/command/metrics_file.hpp"
-#include "tools/io/buffer.hpp"
-#include "tools/io/failure.hpp"
-#include "tools/read/syntax.hpp"
-#include "tools/text/names.hpp"
-#include "tools/text/numbers.hpp"
 
 namespace weir::tools {
 namespace {
@@ -21,53 +21,54 @@ std::pair<std::optional<std::size_t>, std::string> split_port(const std::string&
   const std::size_t equals = text.find('=');
   if (equals == std::string::npos) return {std::nullopt, text};
   const std::optional<std::size_t> port =
-      parse_port(fmt::format("{}{}", is_digit(text[0]) ? "i" : "", text.substr(0, equals)));
+      io::parse_port(fmt::format("{}{}", io::is_digit(text[0]) ? "i" : "", text.substr(0, equals)));
   return {port, port ? text.substr(equals + 1) : text};
 }
 
 /// Ticks, or a number and a unit.
 Duration duration_of(const std::string& option, const std::string& text, bool may_be_zero) {
   std::int64_t ticks = 0;
-  if (parse_integer(text, ticks) && ticks >= (may_be_zero ? 0 : 1)) return {ticks, false, text};
+  if (io::parse_integer(text, ticks) && ticks >= (may_be_zero ? 0 : 1)) return {ticks, false, text};
   if (const std::optional<Duration> duration = parse_duration(text)) return *duration;
-  const bool zero_with_unit = text.size() > 1 && text[0] == '0' && !is_digit(text[1]) &&
+  const bool zero_with_unit = text.size() > 1 && text[0] == '0' && !io::is_digit(text[1]) &&
                               text[1] != '.' && parse_duration(fmt::format("1{}", text.substr(1)));
   if (may_be_zero && zero_with_unit) return {0, true, text};
-  throw usage_failure(fmt::format("{} takes {}ticks or a duration such as 500ms or 5m, not {}",
-                                  option, may_be_zero ? "" : "a positive number of ", shown(text)));
+  throw io::usage_failure(fmt::format("{} takes {}ticks or a duration such as 500ms or 5m, not {}",
+                                      option, may_be_zero ? "" : "a positive number of ",
+                                      io::shown(text)));
 }
 
 void set_width(Workload& workload, const std::string& assignment) {
   const auto [port, value] = split_port(assignment);
   std::int64_t width = 0;
-  if (!port || !parse_integer(value, width) || width < 1 ||
+  if (!port || !io::parse_integer(value, width) || width < 1 ||
       std::cmp_greater(width, workload.limits.width)) {
-    throw usage_failure(
+    throw io::usage_failure(
         fmt::format("--width takes a port and a width up to {}, such as i2=3, not {}",
-                    workload.limits.width, shown(assignment)));
+                    workload.limits.width, io::shown(assignment)));
   }
   workload.read.widths[*port] = static_cast<std::size_t>(width);
 }
 
-void set_types(ReadOptions& read, const std::string& list) {
-  const Command::Choices<ColumnType> types{{"text", ColumnType::kText},
-                                           {"number", ColumnType::kNumber},
-                                           {"integer", ColumnType::kInteger},
-                                           {"percent", ColumnType::kPercent},
-                                           {"time", ColumnType::kTime}};
+void set_types(io::ReadOptions& read, const std::string& list) {
+  const Command::Choices<io::ColumnType> types{{"text", io::ColumnType::kText},
+                                               {"number", io::ColumnType::kNumber},
+                                               {"integer", io::ColumnType::kInteger},
+                                               {"percent", io::ColumnType::kPercent},
+                                               {"time", io::ColumnType::kTime}};
   for (const std::string& entry : parse_columns("--types", list)) {
     const std::size_t equals = entry.rfind('=');
     const auto type =
-        std::ranges::find(types, trimmed(std::string_view(entry).substr(equals + 1)),
+        std::ranges::find(types, io::trimmed(std::string_view(entry).substr(equals + 1)),
                           [](const auto& choice) { return std::string_view(choice.first); });
     if (equals == std::string::npos || equals == 0 || type == types.end()) {
-      throw usage_failure(
+      throw io::usage_failure(
           "--types takes NAME=KIND, where KIND is text, number, integer, percent or time, not " +
-          shown(entry));
+          io::shown(entry));
     }
-    const std::string name(trimmed(std::string_view(entry).substr(0, equals)));
+    const std::string name(io::trimmed(std::string_view(entry).substr(0, equals)));
     if (!read.types.emplace(name, type->second).second) {
-      throw usage_failure("--types is given twice for " + shown(name));
+      throw io::usage_failure("--types is given twice for " + io::shown(name));
     }
   }
 }
@@ -78,17 +79,17 @@ void complete(Workload& workload) {
     workload.inputs.insert(workload.inputs.begin(), *std::exchange(workload.program, std::nullopt));
   }
   if (workload.formulas.select.empty() && !workload.program) {
-    throw usage_failure("PROGRAM or --select is required (see --help)");
+    throw io::usage_failure("PROGRAM or --select is required (see --help)");
   }
   if (!workload.merged.empty() && !workload.inputs.empty()) {
-    throw usage_failure("with --input every file needs a port, and " + shown(workload.inputs[0]) +
-                        " has none");
+    throw io::usage_failure("with --input every file needs a port, and " +
+                            io::shown(workload.inputs[0]) + " has none");
   }
   const auto require_input = [&](const char* option, std::size_t port) {
     if (std::ranges::any_of(workload.merged,
                             [&](const auto& input) { return input.first == port; }))
       return;
-    throw usage_failure(fmt::format("{0} i{1}=... needs --input i{1}=FILE", option, port + 1));
+    throw io::usage_failure(fmt::format("{0} i{1}=... needs --input i{1}=FILE", option, port + 1));
   };
   for (const auto& [port, name] : workload.time_columns) require_input("--time", port);
   for (const auto& [port, names] : workload.columns) require_input("--columns", port);
@@ -97,21 +98,21 @@ void complete(Workload& workload) {
 }  // namespace
 
 std::vector<std::string> parse_columns(const std::string& option, const std::string& list) {
-  Buffer text;
+  io::Buffer text;
   text.append(list);
-  const auto rows = csv_cursor(',', text.view());
-  const Record* const row = rows->next();
-  const auto is_empty = [](const Cell& cell) { return cell.text.empty(); };
+  const auto rows = io::csv_cursor(',', text.view());
+  const io::Record* const row = rows->next();
+  const auto is_empty = [](const io::Cell& cell) { return cell.text.empty(); };
   if (row == nullptr || !row->fault.empty() || std::ranges::any_of(row->cells, is_empty)) {
-    throw usage_failure(option + " takes names between commas, not " + shown(list));
+    throw io::usage_failure(option + " takes names between commas, not " + io::shown(list));
   }
   std::vector<std::string> names;
-  for (const Cell& cell : row->cells) names.emplace_back(cell.text);
+  for (const io::Cell& cell : row->cells) names.emplace_back(cell.text);
   return names;
 }
 
-Command::Choices<Format> format_choices() {
-  return {{"csv", Format::kCsv}, {"jsonl", Format::kJsonLines}};
+Command::Choices<io::Format> format_choices() {
+  return {{"csv", io::Format::kCsv}, {"jsonl", io::Format::kJsonLines}};
 }
 
 Option add_formulas(Command& command, Formulas& formulas) {
@@ -139,9 +140,9 @@ void add_limits(Command& command, CommandLimits& limits) {
                    [&](const std::string& text) { set_limit(limits, text); });
 }
 
-void add_syntax(Command& command, ReadOptions& read, PlainLines lines) {
-  Command::Choices<Format> formats = format_choices();
-  if (lines == PlainLines::kRead) formats.emplace_back("lines", Format::kLines);
+void add_syntax(Command& command, io::ReadOptions& read, PlainLines lines) {
+  Command::Choices<io::Format> formats = format_choices();
+  if (lines == PlainLines::kRead) formats.emplace_back("lines", io::Format::kLines);
   command.choice("--input-format", "(default: as the input begins)", formats, read.format);
   command.choice<char>("--delimiter", "(default: as the input begins)",
                        {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"bar", '|'}},
@@ -150,17 +151,18 @@ void add_syntax(Command& command, ReadOptions& read, PlainLines lines) {
                read.encoding);
 }
 
-void add_date_order(Command& command, ReadOptions& read) {
-  command.choice<DateOrder>("--dates", "How to read 03/04/2024, or a spreadsheet's 45385.5",
-                            {{"dmy", DateOrder::kDayFirst},
-                             {"mdy", DateOrder::kMonthFirst},
-                             {"ymd", DateOrder::kYearFirst},
-                             {"serial", DateOrder::kSerial}},
-                            read.dates);
+void add_date_order(Command& command, io::ReadOptions& read) {
+  command.choice<io::DateOrder>("--dates", "How to read 03/04/2024, or a spreadsheet's 45385.5",
+                                {{"dmy", io::DateOrder::kDayFirst},
+                                 {"mdy", io::DateOrder::kMonthFirst},
+                                 {"ymd", io::DateOrder::kYearFirst},
+                                 {"serial", io::DateOrder::kSerial}},
+                                read.dates);
 }
 
 void add_reading(Command& command, Workload& workload, PlainLines lines) {
-  ReadOptions& read = workload.read;
+  io::ReadOptions& read = workload.read;
+  command.prepare([&] { read.line_bytes = workload.limits.line_bytes; });
   command.section("Reading");
   command.repeated("--columns", "[PORT=]A,B,...", "The row's values (default: all but the time)",
                    [&](const std::string& text) {
@@ -168,17 +170,17 @@ void add_reading(Command& command, Workload& workload, PlainLines lines) {
                      std::vector<std::string>& columns =
                          port ? workload.columns[*port] : read.columns;
                      if (!columns.empty())
-                       throw usage_failure("--columns is given twice; list the names as A,B");
+                       throw io::usage_failure("--columns is given twice; list the names as A,B");
                      columns = parse_columns("--columns", list);
                    });
   command.repeated("--time", "[PORT=]COLUMN", "The time, or none (default: the column of dates)",
                    [&](const std::string& text) {
                      const auto [port, name] = split_port(text);
                      if (name.empty())
-                       throw usage_failure("--time takes a column, not " + shown(text));
+                       throw io::usage_failure("--time takes a column, not " + io::shown(text));
                      const bool is_new = port ? workload.time_columns.emplace(*port, name).second
                                               : !std::exchange(read.time_column, name);
-                     if (!is_new) throw usage_failure("--time is given twice");
+                     if (!is_new) throw io::usage_failure("--time is given twice");
                    });
   command.repeated("--types", "NAME=KIND,...", "A column is text, number, integer, percent or time",
                    [&](const std::string& list) { set_types(read, list); });
@@ -186,7 +188,7 @@ void add_reading(Command& command, Workload& workload, PlainLines lines) {
       "--time-unit", "A tick's length (default: ns for dates and decimals)",
       {{"s", 1s}, {"ms", 1ms}, {"us", 1us}, {"ns", 1ns}}, read.tick);
   command.option("--timezone", "ZONE", "For dates that name none (default: UTC)",
-                 [&](const std::string& name) { read.zone = Zone(workload.time_zone = name); });
+                 [&](const std::string& name) { read.zone = io::Zone(workload.time_zone = name); });
   command.flag("--sort", "Put all rows in time order first, those of a pipe too", workload.sort);
   command.option(
       "--lateness", "DURATION", "Let rows wait so long to be put in order; skip later ones",
@@ -198,9 +200,9 @@ void add_reading(Command& command, Workload& workload, PlainLines lines) {
       {{"per-key", Order::kPerKey}, {"strict", Order::kStrict}, {"arrival", Order::kArrival}},
       workload.order);
   add_syntax(command, read, lines);
-  command.choice<DecimalMark>("--decimal", "The decimal mark (default: as the first rows show)",
-                              {{"point", DecimalMark::kPoint}, {"comma", DecimalMark::kComma}},
-                              read.decimal);
+  command.choice<io::DecimalMark>(
+      "--decimal", "The decimal mark (default: as the first rows show)",
+      {{"point", io::DecimalMark::kPoint}, {"comma", io::DecimalMark::kComma}}, read.decimal);
   command.flag("--thousands", "Read 1,234 and 1.234.567 as whole numbers", read.thousands);
   add_date_order(command, read);
   command.repeated("--width", "PORT=N", "A port's values a message (default: as its first has)",
@@ -224,8 +226,8 @@ Option add_merged_inputs(Command& command, Workload& workload) {
       [&](const std::string& text) {
         const auto [port, path] = split_port(text);
         if (!port || path.empty()) {
-          throw usage_failure("--input takes a port and a file, such as i2=quotes.csv, not " +
-                              shown(text));
+          throw io::usage_failure("--input takes a port and a file, such as i2=quotes.csv, not " +
+                                  io::shown(text));
         }
         workload.merged.emplace_back(*port, path);
       });

@@ -10,10 +10,11 @@
 #include <utility>
 #include <vector>
 
-#include "operators/program/duration.hpp"
+#include "io/read/input_options.hpp"
 #include "tools/command/command.hpp"
+#include "tools/command/console.hpp"
 #include "tools/command/limits.hpp"
-#include "tools/read/options.hpp"
+#include "weir/duration.hpp"
 #include "weir/engine.hpp"
 #include "weir/formulas.hpp"
 #include "weir/pipe.hpp"
@@ -23,30 +24,16 @@ namespace weir::tools {
 inline constexpr std::int64_t kMostWorkers = 256;
 
 /// A program and the rows for it.
-struct Workload {
+struct Workload : io::InputOptions {
+  Workload() {
+    read = reading_options();
+    read.awaits_values = true;
+  }
+
   std::optional<std::string> program;  ///< Its path; or else there are formulas.
   Formulas formulas;
 
-  std::vector<std::string> inputs;                          ///< Read in turn,
-  std::vector<std::pair<std::size_t, std::string>> merged;  ///< or side by side, each for a port.
-  ReadOptions read{.awaits_values = true};
-  /// By port, in place of those in `read`.
-  std::map<std::size_t, std::string> time_columns;
-  std::map<std::size_t, std::vector<std::string>> columns;
-
-  Order order = Order::kPerKey;
-  std::optional<Duration> lateness;
-  std::optional<OnLate> late;
-  bool sort = false;
-  std::optional<PipeConfig> pipe;
-  std::string time_zone;  ///< As it was given, if it was.
   CommandLimits limits;
-
-  /// A late row is skipped only if the user has asked for that, in one way or another.
-  [[nodiscard]] OnLate on_late() const {
-    const bool implied = lateness || order == Order::kStrict || read.keeps_rejects;
-    return late.value_or(implied ? OnLate::kSkip : OnLate::kStop);
-  }
 };
 
 struct Execution {
@@ -70,13 +57,13 @@ void add_limits(Command& command, CommandLimits& limits);
 Option add_formulas(Command& command, Formulas& formulas);
 void add_reading(Command& command, Workload& workload, PlainLines lines = PlainLines::kRefused);
 /// The part of add_reading() that says how a file is split into cells.
-void add_syntax(Command& command, ReadOptions& read, PlainLines lines = PlainLines::kRefused);
-void add_date_order(Command& command, ReadOptions& read);
+void add_syntax(Command& command, io::ReadOptions& read, PlainLines lines = PlainLines::kRefused);
+void add_date_order(Command& command, io::ReadOptions& read);
 
 Option add_merged_inputs(Command& command, Workload& workload);
 void add_execution(Command& command, Execution& execution);
 
-[[nodiscard]] Command::Choices<Format> format_choices();
+[[nodiscard]] Command::Choices<io::Format> format_choices();
 
 /// The list is a row of CSV, so a name with a comma can be quoted.
 [[nodiscard]] std::vector<std::string> parse_columns(const std::string& option,

@@ -6,18 +6,20 @@
 #include <limits>
 #include <optional>
 
-#include "tools/bench/rig.hpp"
-#include "tools/command/inputs.hpp"
+#include "io/read/open_inputs.hpp"
+#include "io/text/names.hpp"
+#include "io/write/choose_formatter.hpp"
+#include "load/bench/bench_runner.hpp"
+#include "load/replay/program_target.hpp"
+#include "load/replay/recording.hpp"
+#include "load/replay/socket_target.hpp"
+#include "tools/command/console.hpp"
 #include "tools/command/metrics_file.hpp"
+#include "tools/command/progress.hpp"
 #include "tools/command/replay_options.hpp"
+#include "tools/command/signals.hpp"
 #include "tools/command/subcommands.hpp"
 #include "tools/command/workload.hpp"
-#include "tools/io/signals.hpp"
-#include "tools/replay/program_target.hpp"
-#include "tools/replay/recording.hpp"
-#include "tools/replay/socket_target.hpp"
-#include "tools/stream/progress.hpp"
-#include "tools/text/names.hpp"
 
 namespace weir::tools {
 namespace {
@@ -25,23 +27,23 @@ namespace {
 constexpr std::uint64_t kEndless = std::numeric_limits<std::uint64_t>::max();
 
 /// It may outlive the command, on the Recording's thread, so it copies what it needs.
-Recording::Open opener(const ReplayOptions& options, const std::optional<Program>& program) {
+load::Recording::Open opener(const ReplayOptions& options, const std::optional<Program>& program) {
   Workload copy = options.workload;
   if (!program) {
     copy.read.depth =
-        options.rate && !options.retime && !copy.sort ? Depth::kRecords : Depth::kTimes;
+        options.rate && !options.retime && !copy.sort ? io::Depth::kRecords : io::Depth::kTimes;
     copy.read.header_remark = !options.header;
   }
-  const InputNeeds needs{.is_paced = !options.rate, .finds_late = true};
+  const io::InputNeeds needs{.is_paced = !options.rate, .finds_late = true};
   return [workload = std::move(copy), program, needs](bool first_lap) mutable {
-    workload.read.remarks = first_lap;
-    return open_inputs(workload, program ? &*program : nullptr, needs);
+    if (!first_lap) workload.read.notes = {};
+    return io::open_inputs(workload, program ? &*program : nullptr, needs);
   };
 }
 
-Schedule schedule_for(const ReplayOptions& options, const Binding& input) {
+load::Schedule schedule_for(const ReplayOptions& options, const io::Binding& input) {
   if (!input.layout.has_time() && (!options.rate || options.retime)) {
-    throw usage_failure(
+    throw io::usage_failure(
         input.name +
         " has no time; name its column with --time, or replay it at a --rate without --retime");
   }
@@ -55,7 +57,7 @@ Schedule schedule_for(const ReplayOptions& options, const Binding& input) {
   }
   const Nanos tick = input.layout.time.tick;
   if (tick == Nanos(0)) {
-    throw usage_failure(
+    throw io::usage_failure(
         fmt::format("the times of {} are integers of no known unit; give --time-unit, or a --rate",
                     input.name));
   }
@@ -63,22 +65,30 @@ Schedule schedule_for(const ReplayOptions& options, const Binding& input) {
           options.execution.batch};
 }
 
+RuntimeOptions with_execution(RuntimeOptions options, const Execution& execution) {
+  options.workers = execution.workers;
+  options.sample_keys = execution.metrics_keys;
+  return options;
+}
+
 /// The program of a replay, and where its results go.
 class ProgramRun {
  public:
-  ProgramRun(const ReplayOptions& options, const Program& program, const Layout& layout,
-             FilesInUse& files)
-      : options_(runtime_options(options.workload, options.execution, layout.schema())),
+  ProgramRun(const ReplayOptions& options, const Program& program, const io::Layout& layout,
+             io::FilesInUse& files)
+      : options_(with_execution(io::runtime_options(options.workload, layout.schema()),
+                                options.execution)),
         runtime_(program, layout.schema(), options_, [this](const Results& some) { write(some); }),
         inlet_(runtime_.inlet()) {
     if (!options.output) return;
-    formatter_ = choose_formatter(*options.output, options.output_format, false,
-                                  shape_of_results(program, layout, options.workload.order));
+    formatter_ =
+        io::choose_formatter(*options.output, options.output_format, false,
+                             io::shape_of_results(program, layout, options.workload.order));
     output_.emplace(*options.output, files).write(formatter_->header());
   }
 
-  [[nodiscard]] std::unique_ptr<Target> target(Meter& meter) {
-    return std::make_unique<ProgramTarget>(runtime_, inlet_, meter);
+  [[nodiscard]] std::unique_ptr<load::Target> target(load::Meter& meter) {
+    return std::make_unique<load::ProgramTarget>(runtime_, inlet_, meter);
   }
   void finish() {
     runtime_.stop();
@@ -91,17 +101,17 @@ class ProgramRun {
  private:
   void write(const Results& results) {
     if (!output_ || results.empty()) return;
-    tape_.clear();
+    buffer_.clear();
     text_.clear();
-    tape_.append(results, runtime_.outputs());
-    formatter_->append(tape_, text_);
+    buffer_.append(results, runtime_.outputs());
+    formatter_->append(buffer_, text_);
     output_->write(text_.view());
   }
 
-  std::unique_ptr<Formatter> formatter_;
-  std::optional<OutputFile> output_;
-  Tape tape_;
-  Buffer text_;
+  std::unique_ptr<io::Formatter> formatter_;
+  std::optional<io::OutputFile> output_;
+  io::ResultBuffer buffer_;
+  io::Buffer text_;
   RuntimeOptions options_;
   Runtime runtime_;
   Inlet inlet_;
@@ -124,6 +134,7 @@ class Replay {
         reporter_(options.reporting, stats_, files_),
         sample_(recording_.layout().schema()),
         meter_(findings_.paced.emplace(system_clock())) {
+    schedule_.stop = stop_token();
     findings_.sees_completion = program_ || options.replies;
     if (program_) run_.emplace(options, *program_, recording_.layout(), files_);
     if (metrics_) watch_ = metrics_->watch(run_->runtime(), options.execution.metrics_keys);
@@ -131,21 +142,21 @@ class Replay {
   }
 
   void to_end() {
-    const std::unique_ptr<Target> target = open_target();
+    const std::unique_ptr<load::Target> target = open_target();
     std::exception_ptr error;
     try {
       send_all(*target);
-    } catch (const OutputClosed&) {
+    } catch (const io::OutputClosed&) {
       quiet_ = true;
     } catch (const Error& failure) {
-      const std::string place = "after " + counted(meter_.rows_done(), "row") + ": ";
-      error = std::make_exception_ptr(run_failure(place + explain(failure)));
-    } catch (const Failure&) {
+      const std::string place = "after " + io::counted(meter_.rows_done(), "row") + ": ";
+      error = std::make_exception_ptr(io::run_failure(place + io::explain(failure)));
+    } catch (const io::Failure&) {
       error = std::current_exception();
     }
     if (run_ && options_.reporting.report && !error) add_costs();
     report(error != nullptr);
-    show_skipped();
+    if (metrics_) metrics_->set_skipped(recording_.ledger());
     if (metrics_) metrics_->finish();
     if (error) std::rethrow_exception(error);
     reporter_.enforce();
@@ -157,9 +168,9 @@ class Replay {
     constexpr std::uint64_t kSampleRows = 100'000;
     std::uint64_t rows = 0;
     std::uint64_t bytes = 0;
-    recording_.get_ready([&](const RowBlock& block) {
+    recording_.get_ready([&](const io::RowBlock& block) {
       bytes += block.stored_bytes;
-      for (const Stretch& stretch : block.stretches) {
+      for (const io::Stretch& stretch : block.stretches) {
         if (run_ && options_.reporting.report && rows < kSampleRows) sample_.add(block, stretch);
         rows += stretch.count;
       }
@@ -171,47 +182,43 @@ class Replay {
                      static_cast<double>(options_.laps);
   }
 
-  std::unique_ptr<Target> open_target() {
+  std::unique_ptr<load::Target> open_target() {
     if (run_) return run_->target(meter_);
     const std::string header = options_.header ? recording_.binding().syntax.header : "";
     if (!options_.address) {
-      return std::make_unique<OutputTarget>(files_, header, options_.retime, meter_);
+      return std::make_unique<load::OutputTarget>(files_, header, options_.retime, meter_);
     }
-    return std::make_unique<SocketTarget>(SocketTarget::Options{*options_.address, options_.replies,
-                                                                options_.timeout, options_.retime},
-                                          header, meter_);
+    return std::make_unique<load::SocketTarget>(
+        load::SocketTarget::Options{*options_.address, options_.replies, options_.timeout,
+                                    options_.retime, options_.workload.read.notes, stop_token()},
+        header, meter_);
   }
 
-  void send_all(Target& target) {
+  void send_all(load::Target& target) {
     constexpr double kSteps = 1000;
     const bool has_end = expected_rows_ > 0 || options_.duration;
     const bool prints = options_.to_standard_output() || options_.output == "-";
     Progress progress(has_end ? std::optional<std::uint64_t>(kSteps) : std::nullopt,
                       prints && isatty(STDOUT_FILENO) == 1);
-    drive(recording_, schedule_, target, meter_, [&] {
+    load::drive(recording_, schedule_, target, meter_, [&] {
       const double of_time =
-          Meter::seconds_of(meter_.now()) / Meter::seconds_of(schedule_.duration);
+          load::Meter::seconds_of(meter_.now()) / load::Meter::seconds_of(schedule_.duration);
       const double of_rows =
           expected_rows_ > 0 ? static_cast<double>(meter_.rows_sent()) / expected_rows_ : 0;
       progress.show(static_cast<std::uint64_t>(kSteps * std::max(of_time, of_rows)),
                     meter_.rows_sent());
-      show_skipped();
+      if (metrics_) metrics_->set_skipped(recording_.ledger());
     });
     if (run_) run_->finish();
     recording_.throw_fault();
   }
 
-  void show_skipped() {
-    for (std::size_t i = 0; metrics_ && i < kRejectKinds; ++i) {
-      metrics_->set_skipped(kRejectNames[i], recording_.ledger().withheld()[i]);
-    }
-  }
-
   void add_costs() try {
-    if (sample_.size() > 0) findings_.costs = measure_costs(*program_, sample_, run_->options());
+    if (sample_.size() > 0)
+      findings_.costs = load::measure_costs(*program_, sample_, run_->options());
   } catch (const Error& error) {
     // Repeating the first rows may pass a limit that the replay did not.
-    tell("the operators' costs could not be measured: " + explain(error));
+    tell("the operators' costs could not be measured: " + io::explain(error));
   }
 
   void report(bool failed) {
@@ -224,7 +231,7 @@ class Replay {
 
     std::vector<std::string> warnings;
     const auto warn = [&](std::uint64_t count, const char* noun, const char* what) {
-      if (count > 0) warnings.push_back(counted(count, noun) + ' ' + what);
+      if (count > 0) warnings.push_back(io::counted(count, noun) + ' ' + what);
     };
     if (const auto* recorded = std::get_if<RecordedPacer>(&schedule_.pacer)) {
       warn(recorded->out_of_order(), "row",
@@ -233,7 +240,7 @@ class Replay {
     warn(counters.late, "late row", "skipped by the program (see --order)");
     warn(counters.missing_key, "row", "without a key skipped by the program");
     warn(meter_.surplus_answers(), "line", "came back unasked for, so latency may be too low");
-    if (interrupted()) warnings.push_back("interrupted after " + counted(sent, "row"));
+    if (interrupted()) warnings.push_back("interrupted after " + io::counted(sent, "row"));
     if (failed) warnings.emplace_back("the replay ended early, in an error");
     if (sent == 0 && !failed && !interrupted() && !quiet_)
       warnings.emplace_back("no rows were sent");
@@ -247,15 +254,15 @@ class Replay {
 
   const ReplayOptions& options_;
   std::optional<Program> program_;
-  FilesInUse files_;
+  io::FilesInUse files_;
   std::unique_ptr<MetricsFile> metrics_;
-  Recording recording_;
-  Schedule schedule_;
+  load::Recording recording_;
+  load::Schedule schedule_;
   Stats stats_;
   Reporter reporter_;
-  HeldRows sample_;
-  Findings findings_;
-  Meter& meter_;
+  load::HeldRows sample_;
+  load::Findings findings_;
+  load::Meter& meter_;
   std::optional<ProgramRun> run_;
   MetricsFile::Watch watch_;
   double expected_rows_ = 0;  // Zero if there is no telling.

@@ -1,16 +1,16 @@
 #include "tools/command/replay_options.hpp"
 
+#include "io/failure.hpp"
+#include "io/text/names.hpp"
+#include "load/replay/driver.hpp"
 #include "tools/command/metrics_file.hpp"
-#include "tools/io/failure.hpp"
-#include "tools/replay/driver.hpp"
-#include "tools/text/names.hpp"
 
 namespace weir::tools {
 namespace {
 
 void check_replay(const ReplayOptions& options) {
   const auto refuse_if = [](bool wrong, const char* message) {
-    if (wrong) throw usage_failure(message);
+    if (wrong) throw io::usage_failure(message);
   };
   const Workload& workload = options.workload;
   refuse_if(workload.program && !workload.formulas.select.empty(), "--program excludes --select");
@@ -42,7 +42,7 @@ void check_replay(const ReplayOptions& options) {
 void add_pace(Command& command, ReplayOptions& options) {
   command.section("Pace");
   const Option rate = command.number("--rate", "N", "Rows a second, whatever their times",
-                                     options.rate, kLeastRate, kMostRate);
+                                     options.rate, load::kLeastRate, load::kMostRate);
   command.number("--speed", "X", "Times the recorded pace (default: 1)", options.speed, 1e-6, 1e12)
       .excludes(rate);
   command.duration("--max-gap", "The longest wait between rows, after --speed", options.max_gap)
@@ -50,7 +50,7 @@ void add_pace(Command& command, ReplayOptions& options) {
   const Option duration = command.duration("--duration", "Send no row due later", options.duration);
   command
       .number("--ramp-to", "N", "Change the rate evenly to this, over the duration",
-              options.ramp_to, kLeastRate, kMostRate)
+              options.ramp_to, load::kLeastRate, load::kMostRate)
       .needs(rate)
       .needs(duration);
   const Option poisson =
@@ -68,14 +68,14 @@ void add_target(Command& command, ReplayOptions& options, Option select) {
   const Option program =
       command.text("--program", "PROGRAM", "Run it in this process", options.workload.program);
   command
-      .option(
-          "--to", "URL", "tcp://H:P, udp://H:P or unix://PATH (default: -, standard output)",
-          [&](const std::string& url) {
-            options.address = Address::parse(url);
-            if (options.address || url == "-") return;
-            throw usage_failure(
-                "--to takes -, tcp://HOST:PORT, udp://HOST:PORT or unix://PATH, not " + shown(url));
-          })
+      .option("--to", "URL", "tcp://H:P, udp://H:P or unix://PATH (default: -, standard output)",
+              [&](const std::string& url) {
+                options.address = load::Address::parse(url);
+                if (options.address || url == "-") return;
+                throw io::usage_failure(
+                    "--to takes -, tcp://HOST:PORT, udp://HOST:PORT or unix://PATH, not " +
+                    io::shown(url));
+              })
       .excludes(program)
       .excludes(select);
   command.flag("--header", "Send the header first", options.header);
@@ -111,10 +111,10 @@ void add_replay_options(Command& command, ReplayOptions& options) {
   command.prepare([&] { check_replay(options); });
 }
 
-JsonObject replay_settings(const ReplayOptions& options) {
-  JsonObject json;
+load::JsonObject replay_settings(const ReplayOptions& options) {
+  load::JsonObject json;
   options.rate ? json.number("rate", *options.rate) : json.number("speed", options.speed);
-  if (options.workload.read.format == Format::kLines) json.text("input_format", "lines");
+  if (options.workload.read.format == io::Format::kLines) json.text("input_format", "lines");
   if (options.ramp_to) json.number("ramp_to", *options.ramp_to);
   if (options.poisson) json.count("poisson_seed", options.seed);
   if (options.max_gap) json.count("max_gap_ns", options.max_gap->count());

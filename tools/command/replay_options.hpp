@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "load/replay/socket.hpp"
 #include "tools/command/reporting.hpp"
-#include "tools/replay/socket.hpp"
 
 namespace weir::tools {
 
@@ -24,13 +24,13 @@ struct ReplayOptions {
   std::uint64_t laps = 1;
   std::optional<Nanos> duration;
 
-  std::optional<Address> address;
+  std::optional<load::Address> address;
   bool header = false;
   bool retime = false;
   bool replies = false;
   Nanos timeout = std::chrono::seconds(10);
   std::optional<std::string> output;
-  std::optional<Format> output_format;
+  std::optional<io::Format> output_format;
 
   [[nodiscard]] bool has_program() const {
     return workload.program || !workload.formulas.select.empty();
@@ -41,6 +41,6 @@ struct ReplayOptions {
 void add_replay_options(Command& command, ReplayOptions& options);
 
 /// For Stats::settings.
-[[nodiscard]] JsonObject replay_settings(const ReplayOptions& options);
+[[nodiscard]] load::JsonObject replay_settings(const ReplayOptions& options);
 
 }  // namespace weir::tools

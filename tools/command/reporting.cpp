@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <array>
 
-#include "tools/io/failure.hpp"
-#include "tools/report/page.hpp"
-#include "tools/report/percentiles.hpp"
-#include "tools/text/names.hpp"
+#include "io/failure.hpp"
+#include "io/text/names.hpp"
+#include "load/report/page.hpp"
+#include "load/report/percentiles.hpp"
+#include "tools/command/console.hpp"
 
 namespace weir::tools {
 namespace {
@@ -26,7 +27,7 @@ std::string report_title(const Stats& stats) {
   return "Replay of " + file_name(workload.inputs.front()) + into;
 }
 
-void write_whole(OutputFile& file, const std::string& text) {
+void write_whole(io::OutputFile& file, const std::string& text) {
   file.write(text);
   file.finish();
 }
@@ -40,10 +41,10 @@ bool ReportOptions::uses_standard_output() const {
 
 void ReportOptions::rule_out(const std::vector<std::string>& figures,
                              const std::string& why) const {
-  for (const Requirement& requirement : requirements) {
+  for (const load::Requirement& requirement : requirements) {
     for (const std::string& figure : figures) {
       if (!requirement.figure().starts_with(figure)) continue;
-      throw usage_failure(fmt::format("--require: {} {}", requirement.figure(), why));
+      throw io::usage_failure(fmt::format("--require: {} {}", requirement.figure(), why));
     }
   }
 }
@@ -72,11 +73,11 @@ void add_reporting(Command& command, ReportOptions& options) {
       .needs(compare);
 }
 
-Reporter::Reporter(const ReportOptions& options, const Stats& planned, FilesInUse& files)
+Reporter::Reporter(const ReportOptions& options, const Stats& planned, io::FilesInUse& files)
     : options_(options) {
   if (options.compare) {
     baseline_.emplace(*options.compare);
-    baseline_->require_alike(Figures::parse(planned.json()), options.unlike);
+    baseline_->require_alike(load::Figures::parse(planned.json()), options.unlike);
     files.add_input(*options.compare, "what --compare reads");
   }
   if (options.stats) stats_.emplace(*options.stats, files);
@@ -84,14 +85,15 @@ Reporter::Reporter(const ReportOptions& options, const Stats& planned, FilesInUs
   if (options.hgrm) hgrm_.emplace(*options.hgrm, files);
 }
 
-void Reporter::publish(Stats stats, const Findings& findings, const Program* program,
+void Reporter::publish(Stats stats, const load::Findings& findings, const Program* program,
                        std::vector<std::string> warnings) {
   stats.more = findings.json();
   const std::string json = stats.json();
-  const Figures figures = Figures::parse(json);
+  const load::Figures figures = load::Figures::parse(json);
   judge(figures, findings, stats.complete);
   if (!stats.complete) {
-    for (Verdict& verdict : verdicts_) verdict = {false, verdict.text + "; the run ended early"};
+    for (load::Verdict& verdict : verdicts_)
+      verdict = {false, verdict.text + "; the run ended early"};
   }
 
   for (std::string& warning : findings.warnings()) warnings.push_back(std::move(warning));
@@ -103,22 +105,24 @@ void Reporter::publish(Stats stats, const Findings& findings, const Program* pro
 
   if (stats_) write_whole(*stats_, json);
   if (hgrm_ && findings.paced) {
-    const Meter& meter = *findings.paced;
-    write_whole(*hgrm_, hgrm_text(findings.sees_completion ? meter.latency() : meter.send_lag()));
+    const load::Meter& meter = *findings.paced;
+    write_whole(*hgrm_,
+                load::hgrm_text(findings.sees_completion ? meter.latency() : meter.send_lag()));
   }
   if (report_) {
-    const ReportPage page{report_title(stats), findings, figures, program, verdicts_, warnings};
+    const load::ReportPage page{report_title(stats), findings, figures, program,
+                                verdicts_,           warnings};
     write_whole(*report_, page.html());
   }
 }
 
-void Reporter::judge(const Figures& figures, const Findings& findings, bool complete) {
+void Reporter::judge(const load::Figures& figures, const load::Findings& findings, bool complete) {
   const auto bounds = [&](std::string_view figure) {
-    return std::ranges::any_of(options_.requirements, [&](const Requirement& requirement) {
+    return std::ranges::any_of(options_.requirements, [&](const load::Requirement& requirement) {
       return requirement.figure().starts_with(figure);
     });
   };
-  for (const Requirement& requirement : options_.requirements) {
+  for (const load::Requirement& requirement : options_.requirements) {
     verdicts_.push_back(requirement.check(figures));
   }
   // Such rows may be lost, and a service could meet a bound on latency by dropping its slow ones.
@@ -128,16 +132,16 @@ void Reporter::judge(const Figures& figures, const Findings& findings, bool comp
          "an answer to every row (--require 'rows_unanswered<=N' allows some to go without)"});
   }
   if (!baseline_) return;
-  for (Verdict& verdict : baseline_->compare(figures, options_.tolerance_percent)) {
+  for (load::Verdict& verdict : baseline_->compare(figures, options_.tolerance_percent)) {
     verdicts_.push_back(std::move(verdict));
   }
 }
 
 void Reporter::enforce() const {
-  const auto missed = std::ranges::count(verdicts_, false, &Verdict::held);
+  const auto missed = std::ranges::count(verdicts_, false, &load::Verdict::held);
   if (missed == 0) return;
-  throw Failure(ExitStatus::kMissed,
-                fmt::format("missed {} of {}", missed, counted(verdicts_.size(), "check")));
+  throw io::Failure(io::ExitStatus::kMissed,
+                    fmt::format("missed {} of {}", missed, io::counted(verdicts_.size(), "check")));
 }
 
 }  // namespace weir::tools

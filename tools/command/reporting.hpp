@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "load/report/checks.hpp"
+#include "load/report/findings.hpp"
 #include "tools/command/stats.hpp"
-#include "tools/report/checks.hpp"
-#include "tools/report/findings.hpp"
 
 namespace weir::tools {
 
@@ -16,7 +16,7 @@ struct ReportOptions {
   std::optional<std::string> stats;
   std::optional<std::string> report;
   std::optional<std::string> hgrm;
-  std::vector<Requirement> requirements;
+  std::vector<load::Requirement> requirements;
   std::optional<std::string> compare;
   double tolerance_percent = 10;
   std::vector<std::string> unlike;
@@ -32,24 +32,24 @@ class Reporter {
  public:
   /// Opens the files and refuses an unlike --compare, before any time is spent. Only the workload
   /// of `planned` is used.
-  Reporter(const ReportOptions& options, const Stats& planned, FilesInUse& files);
+  Reporter(const ReportOptions& options, const Stats& planned, io::FilesInUse& files);
 
   /// Writes the files, and tells of the warnings and verdicts. `program` may be null.
-  void publish(Stats stats, const Findings& findings, const Program* program,
+  void publish(Stats stats, const load::Findings& findings, const Program* program,
                std::vector<std::string> warnings = {});
 
   /// Throws a Failure (kMissed) unless every verdict held.
   void enforce() const;
 
  private:
-  void judge(const Figures& figures, const Findings& findings, bool complete);
+  void judge(const load::Figures& figures, const load::Findings& findings, bool complete);
 
   const ReportOptions& options_;
-  std::optional<Baseline> baseline_;
-  std::optional<OutputFile> stats_;
-  std::optional<OutputFile> report_;
-  std::optional<OutputFile> hgrm_;
-  std::vector<Verdict> verdicts_;
+  std::optional<load::Baseline> baseline_;
+  std::optional<io::OutputFile> stats_;
+  std::optional<io::OutputFile> report_;
+  std::optional<io::OutputFile> hgrm_;
+  std::vector<load::Verdict> verdicts_;
 };
 
 }  // namespace weir::tools

@@ -6,8 +6,8 @@
 #include <array>
 #include <fstream>
 
+#include "load/report/host.hpp"
 #include "support/hash.hpp"
-#include "tools/report/host.hpp"
 
 namespace weir::tools {
 namespace {
@@ -16,7 +16,8 @@ constexpr int kFormatVersion = 1;
 
 /// Tells files apart by their sizes and their first and last mebibytes, wherever they lie. A pipe
 /// cannot be read again, so it has none.
-void add_digest(JsonObject& json, const std::string& field, const std::vector<std::string>& paths) {
+void add_digest(load::JsonObject& json, const std::string& field,
+                const std::vector<std::string>& paths) {
   constexpr std::int64_t kEndBytes = 1 << 20;
   std::uint64_t digest = 0;
   for (const std::string& path : paths) {
@@ -33,7 +34,7 @@ void add_digest(JsonObject& json, const std::string& field, const std::vector<st
   if (!paths.empty()) json.text(field + "_digest", fmt::format("{:016x}", digest));
 }
 
-void describe_program(const Workload& workload, JsonObject& json) {
+void describe_program(const Workload& workload, load::JsonObject& json) {
   const Formulas& formulas = workload.formulas;
   if (workload.program)
     add_digest(json.text("program", *workload.program), "program", {*workload.program});
@@ -42,7 +43,7 @@ void describe_program(const Workload& workload, JsonObject& json) {
   if (formulas.ttl) json.text("ttl", *formulas.ttl);
 }
 
-void describe_inputs(const Workload& workload, JsonObject& json) {
+void describe_inputs(const Workload& workload, load::JsonObject& json) {
   std::vector<std::string> paths = workload.inputs;
   std::vector<std::string> inputs = workload.inputs;
   std::vector<std::string> columns = workload.read.columns;
@@ -59,10 +60,10 @@ void describe_inputs(const Workload& workload, JsonObject& json) {
   if (const auto tick = workload.read.tick.count(); tick != 0) json.count("tick_ns", tick);
 }
 
-JsonObject describe_workload(const Stats& stats) {
+load::JsonObject describe_workload(const Stats& stats) {
   constexpr std::array kOrders{"per-key", "strict", "arrival"};
   const Workload& workload = stats.workload;
-  JsonObject json;
+  load::JsonObject json;
   json.text("command", stats.command);
   describe_program(workload, json);
   describe_inputs(workload, json);
@@ -71,39 +72,39 @@ JsonObject describe_workload(const Stats& stats) {
   return json.merge(stats.settings);
 }
 
-JsonObject describe_machine() {
-  const Host host = Host::current();
-  return JsonObject().text("processor", host.processor).count("cores", host.cores);
+load::JsonObject describe_machine() {
+  const load::Host host = load::Host::current();
+  return load::JsonObject().text("processor", host.processor).count("cores", host.cores);
 }
 
 }  // namespace
 
-JsonObject settings_of(const Execution& execution) {
-  return JsonObject().count("workers", execution.workers).count("batch", execution.batch);
+load::JsonObject settings_of(const Execution& execution) {
+  return load::JsonObject().count("workers", execution.workers).count("batch", execution.batch);
 }
 
-void Stats::take_counts(const Ledger& read, const Counters& program) {
+void Stats::take_counts(const io::Ledger& read, const Counters& program) {
   skipped = read.skipped();
-  rows_in = program.offered - program.refused + total(skipped);
+  rows_in = program.offered - program.refused + io::total(skipped);
   rows_out = program.results;
-  skipped[static_cast<std::size_t>(Reject::kLate)] += program.late;
-  skipped[static_cast<std::size_t>(Reject::kMissingKey)] += program.missing_key;
+  skipped[static_cast<std::size_t>(io::Reject::kLate)] += program.late;
+  skipped[static_cast<std::size_t>(io::Reject::kMissingKey)] += program.missing_key;
   missing_cells = read.missing_cells();
   keys = program.keys;
   state_bytes = program.state_bytes;
 }
 
 std::string Stats::json() const {
-  JsonObject skips;
-  for (std::size_t i = 0; i < kRejectKinds; ++i) skips.count(kRejectNames[i], skipped[i]);
-  JsonObject json;
+  load::JsonObject skips;
+  for (std::size_t i = 0; i < io::kRejectKinds; ++i) skips.count(io::kRejectNames[i], skipped[i]);
+  load::JsonObject json;
   json.count("format_version", kFormatVersion)
       .object("workload", describe_workload(*this))
       .object("machine", describe_machine())
       .boolean("complete", complete)
       .count("rows_in", rows_in)
       .count("rows_out", rows_out)
-      .count("rows_skipped", total(skipped))
+      .count("rows_skipped", io::total(skipped))
       .object("skipped", skips)
       .count("missing_cells", missing_cells)
       .count("keys", keys);

@@ -2,29 +2,55 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <cstdio>
 
-#include "scheduler/config/node.hpp"
+#include "io/failure.hpp"
+#include "io/files/output_file.hpp"
+#include "io/text/names.hpp"
+#include "load/pipe/dry_run.hpp"
+#include "tools/command/console.hpp"
 #include "tools/command/metrics_file.hpp"
 #include "tools/command/options.hpp"
+#include "tools/command/signals.hpp"
 #include "tools/command/subcommands.hpp"
-#include "tools/io/failure.hpp"
-#include "tools/io/output_file.hpp"
-#include "tools/text/names.hpp"
+#include "tools/command/workload.hpp"
 
 namespace weir::tools {
 namespace {
 
+void dry_run(const PipeArguments& arguments, io::MessageReader::Times times,
+             void (*step)(const load::DryRun&)) {
+  const PipeConfig config = load_node(arguments.node, arguments.limits);
+  drain_on_interrupt();
+  io::FilesInUse files;
+  files.add_input(arguments.messages, "the input");
+  io::LineWriter output("-", files);
+  io::MessageReader reader(arguments.messages, arguments.read, times);
+  io::warn_of_absent_columns(config, reader.columns(), arguments.read.notes);
+  step({config, arguments.time_zone, reader, output, arguments.read.notes, arguments.read.stop});
+}
+
+void explain_pipe(const PipeArguments& arguments) {
+  dry_run(arguments, io::MessageReader::Times::kUsual, load::explain_messages);
+}
+
+void simulate_pipe(const PipeArguments& arguments) {
+  dry_run(arguments, io::MessageReader::Times::kRequired, [](const load::DryRun& run) {
+    load::simulate_messages(run,
+                            [](const std::string& table) { std::fputs(table.c_str(), stderr); });
+  });
+}
+
 PipeArguments& add_pipe_arguments(Command& command, void (*action)(const PipeArguments&)) {
   PipeArguments& arguments = command.runs(action);
-  ReadOptions& read = arguments.read;
+  io::ReadOptions& read = arguments.read;
   command.text("NODE", "", "The configuration, as PipeNode JSON", arguments.node).required();
   command.text("MESSAGES", "", "JSON Lines or CSV; none, or -, is standard input",
                arguments.messages);
   command.option("--timezone", "ZONE",
                  "For ActiveTime (default: the process's) and dates that name none (default: UTC)",
                  [&](const std::string& name) {
-                   read.zone = Zone(name);
+                   read.zone = io::Zone(name);
                    arguments.time_zone = name;
                  });
   add_limits(command, arguments.limits);
@@ -32,46 +58,18 @@ PipeArguments& add_pipe_arguments(Command& command, void (*action)(const PipeArg
   return arguments;
 }
 
-void add_message_options(Command& command, ReadOptions& read) {
+void add_message_options(Command& command, io::ReadOptions& read) {
   command.section("Reading");
   command.text("--time", "COLUMN", "The time of a flat message, in milliseconds or as a date",
                read.time_column);
   add_syntax(command, read, PlainLines::kRead);
   command.prepare([&] {
-    if (read.format == Format::kLines) read.depth = Depth::kRecords;
+    if (read.format == io::Format::kLines) read.depth = io::Depth::kRecords;
   });
   add_date_order(command, read);
 }
 
 }  // namespace
-
-PipeConfig load_node(const std::string& path, const Limits& limits) {
-  try {
-    PipeConfig config = PipeConfig::load(path, limits);
-    for (const std::string& warning : config.warnings())
-      tell(fmt::format("warning: {}: {}", path, warning));
-    return config;
-  } catch (const Error& error) {
-    throw usage_failure(explain(error));
-  }
-}
-
-void warn_of_absent_columns(const PipeConfig& config, std::span<const std::string> columns) {
-  if (columns.empty()) return;
-  for (const std::string& name : node_of(config)->properties_read()) {
-    if (std::ranges::find(columns, name) != columns.end()) continue;
-    tell("warning: the pipe's rules read " + shown(name) + ", which is not among the columns" +
-         suggestion(name, columns));
-  }
-}
-
-void warn_of_absent_columns(const PipeConfig& config, const Schema& schema) {
-  std::vector<std::string> names;
-  for (const std::vector<Column>& port : schema.ports) {
-    for (const Column& column : port) names.push_back(column.name);
-  }
-  warn_of_absent_columns(config, names);
-}
 
 void add_pipe(Command& parent) {
   Command pipe = parent.subcommand(

@@ -6,8 +6,9 @@
 #include <span>
 #include <string>
 
+#include "io/read/options.hpp"
+#include "tools/command/console.hpp"
 #include "tools/command/limits.hpp"
-#include "tools/read/options.hpp"
 #include "weir/pipe.hpp"
 #include "weir/schema.hpp"
 
@@ -17,7 +18,7 @@ struct PipeArguments {
   std::string node;
   std::string messages = "-";
   std::string time_zone;  ///< Empty for the process's.
-  ReadOptions read;
+  io::ReadOptions read = reading_options();
   CommandLimits limits;
 
   // Only for `run`.
@@ -26,15 +27,6 @@ struct PipeArguments {
   std::optional<std::string> metrics;
 };
 
-/// Loads a configuration, and tells of its warnings.
-[[nodiscard]] PipeConfig load_node(const std::string& path, const Limits& limits);
-
-/// Tells of each property that the rules read and no column holds. Names must match exactly.
-void warn_of_absent_columns(const PipeConfig& config, std::span<const std::string> columns);
-void warn_of_absent_columns(const PipeConfig& config, const Schema& schema);
-
 void run_pipe(const PipeArguments& arguments);
-void explain_pipe(const PipeArguments& arguments);
-void simulate_pipe(const PipeArguments& arguments);
 
 }  // namespace weir::tools

@@ -7,9 +7,9 @@
 #include <system_error>
 #include <utility>
 
-#include "tools/io/child.hpp"
-#include "tools/io/failure.hpp"
-#include "tools/text/names.hpp"
+#include "io/failure.hpp"
+#include "io/files/child.hpp"
+#include "io/text/names.hpp"
 
 namespace weir::tools {
 namespace {
@@ -29,11 +29,11 @@ auto variables_for(const PipeMessage& message) {
     const std::string variable = variable_name(name, claims[variable_name(name)] > 1);
     if (value.find('\0') != std::string::npos ||
         variable.size() + value.size() > kMostVariableBytes) {
-      throw run_failure("the property " + shown(name) +
-                        " does not fit a variable: it has a zero byte or over 128 KiB");
+      throw io::run_failure("the property " + io::shown(name) +
+                            " does not fit a variable: it has a zero byte or over 128 KiB");
     }
     if (!variables.emplace(variable, value).second)
-      throw run_failure("two properties would share the variable " + shown(variable));
+      throw io::run_failure("two properties would share the variable " + io::shown(variable));
   }
   return std::vector<std::pair<std::string, std::string>>(variables.begin(), variables.end());
 }
@@ -77,14 +77,14 @@ void Jobs::start(Ticket ticket, std::string input) {
 
 void Jobs::run(Job& job) noexcept {
   try {
-    Child child(command_, {.environment = variables_for(job.ticket.message()),
-                           .input = std::move(job.input),
-                           .shares_output = true,
-                           .withheld_prefix = variable_name("")});
-    const ChildExit exit = child.wait(job.ticket.timeout());
+    io::Child child(command_, {.environment = variables_for(job.ticket.message()),
+                               .input = std::move(job.input),
+                               .shares_output = true,
+                               .withheld_prefix = variable_name("")});
+    const io::ChildExit exit = child.wait(job.ticket.timeout());
     if (exit.succeeded()) return job.ticket.done();
     on_failure_(job.ticket, "the command " + exit.describe());
-    if (exit.cause == ChildExit::kTimedOut) return job.ticket.time_out();
+    if (exit.cause == io::ChildExit::kTimedOut) return job.ticket.time_out();
   } catch (const std::exception& error) {
     on_failure_(job.ticket, error.what());
   }

@@ -8,8 +8,9 @@
 #include <cstdio>
 #include <string>
 
-#include "scheduler/config/text.hpp"
-#include "tools/io/output_file.hpp"
+#include "io/files/output_file.hpp"
+#include "io/text/names.hpp"
+#include "tools/command/console.hpp"
 
 namespace weir::tools {
 namespace {
@@ -56,8 +57,8 @@ void LiveTable::refresh(const Pipe& pipe) {
   std::string text = fmt::format("{}\033[?7l", kEraseBelow);
   text += fmt::format(kRow, "ruleset", "in flight", "waiting", "completed", "failed", "dropped");
   for (const RulesetCounters& ruleset : rulesets) {
-    text += fmt::format(kRow, scheduling::printable(ruleset.name), ruleset.in_flight,
-                        ruleset.waiting, ruleset.completed, ruleset.failed, ruleset.dropped);
+    text += fmt::format(kRow, io::printable(ruleset.name), ruleset.in_flight, ruleset.waiting,
+                        ruleset.completed, ruleset.failed, ruleset.dropped);
   }
   text += fmt::format("\033[?7h\r\033[{}A", rulesets.size() + 1);
   const std::scoped_lock lock(mutex_);

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <string_view>
 
+#include "tools/command/console.hpp"
 #include "weir/pipe.hpp"
 
 namespace weir::tools {

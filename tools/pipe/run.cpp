@@ -6,18 +6,19 @@
 #include <mutex>
 #include <thread>
 
-#include "scheduler/config/node.hpp"
+#include "io/failure.hpp"
+#include "io/files/input_file.hpp"
+#include "io/read/messages.hpp"
+#include "io/text/names.hpp"
+#include "io/write/line_writer.hpp"
+#include "io/write/quoting.hpp"
+#include "tools/command/console.hpp"
 #include "tools/command/metrics_file.hpp"
-#include "tools/io/failure.hpp"
-#include "tools/io/signals.hpp"
-#include "tools/io/source.hpp"
+#include "tools/command/signals.hpp"
+#include "tools/command/workload.hpp"
 #include "tools/pipe/command.hpp"
 #include "tools/pipe/jobs.hpp"
-#include "tools/pipe/line_writer.hpp"
 #include "tools/pipe/live_table.hpp"
-#include "tools/pipe/messages.hpp"
-#include "tools/text/names.hpp"
-#include "tools/write/quoting.hpp"
 
 namespace weir::tools {
 namespace {
@@ -38,7 +39,7 @@ const Written& written(const PipeMessage& message) {
 /// The messages that were read and not seen through. Any thread may add one.
 class Rejects {
  public:
-  Rejects(const std::optional<std::string>& path, FilesInUse& files) {
+  Rejects(const std::optional<std::string>& path, io::FilesInUse& files) {
     if (path) file_.emplace(*path, files);
   }
 
@@ -72,7 +73,7 @@ class Rejects {
   }
 
   std::mutex mutex_;
-  std::optional<LineWriter> file_;
+  std::optional<io::LineWriter> file_;
   std::exception_ptr trouble_;
 };
 
@@ -80,7 +81,7 @@ class Rejects {
 /// job.
 class PipeRun {
  public:
-  PipeRun(const PipeArguments& arguments, const PipeConfig& config, FilesInUse& files)
+  PipeRun(const PipeArguments& arguments, const PipeConfig& config, io::FilesInUse& files)
       : arguments_(arguments),
         first_config_(config),
         output_("-", files),
@@ -92,13 +93,9 @@ class PipeRun {
                .on_warning =
                    [this](std::string_view text) { table_.tell(fmt::format("warning: {}", text)); },
                .on_display = [this](std::string_view line) { table_.tell(line); }}) {
-    const scheduling::Pace& pace = node_of(config)->pace;
-    using Mode = scheduling::Pace::Mode;
-    warns_of_nohit_ =
-        pace.mode == Mode::kNone || (pace.mode == Mode::kSessions && pace.per_session == 0);
-    times_ = pace.mode == Mode::kOriginalIntervals && !node_of(config)->timestamp
-                 ? MessageReader::Times::kUsual
-                 : MessageReader::Times::kOptional;
+    warns_of_nohit_ = !config.paces_nohit();
+    times_ = config.paces_by_time() ? io::MessageReader::Times::kUsual
+                                    : io::MessageReader::Times::kOptional;
     if (arguments.metrics) metrics_.emplace(*arguments.metrics, files, pipe_);
     if (!arguments.exec) return;
     jobs_.emplace(*arguments.exec, [this](const Ticket& ticket, const std::string& cause) {
@@ -134,10 +131,10 @@ class PipeRun {
   void feed() noexcept {
     try {
       reader_.emplace(arguments_.messages, arguments_.read, times_);
-      warn_of_absent_columns(first_config_, reader_->columns());
+      io::warn_of_absent_columns(first_config_, reader_->columns(), arguments_.read.notes);
       if (arguments_.exec) warn_of_doubtful_header(*arguments_.exec);
       rejects_.set_heading(reader_->heading());
-      while (std::optional<FiledMessage> filed = next_message()) {
+      while (std::optional<io::FiledMessage> filed = next_message()) {
         filed->message.payload = Written{filed->line, std::string(filed->text)};
         if (pipe_.offer(std::move(filed->message))) continue;
         refused_ = filed->text;
@@ -150,11 +147,11 @@ class PipeRun {
   }
 
   /// A record that is no message ends the input, unless it can be kept.
-  std::optional<FiledMessage> next_message() {
+  std::optional<io::FiledMessage> next_message() {
     for (;;) {
       try {
         return reader_->next();
-      } catch (const BadMessage& bad) {
+      } catch (const io::BadMessage& bad) {
         if (!rejects_.has_file()) throw;
         if (metrics_) metrics_->set_skipped("malformed", ++malformed_);
         fail(reader_->last_record(), bad.what());
@@ -165,9 +162,9 @@ class PipeRun {
   /// The first line of a plain list of jobs looks like a header, except that nothing reads it.
   void warn_of_doubtful_header(const std::string& command) {
     const std::string heading = reader_->heading();
-    const auto properties = node_of(first_config_)->properties_read();
+    const auto properties = first_config_.properties_read();
     const auto is_read = [&](const std::string& name) {
-      return same_name(name, "time") || same_name(name, "body") ||
+      return io::same_name(name, "time") || io::same_name(name, "body") ||
              std::ranges::count(properties, name) > 0 ||
              (!name.empty() && command.find(variable_name(name)) != std::string::npos);
     };
@@ -175,7 +172,7 @@ class PipeRun {
     table_.tell(
         fmt::format("warning: {} is taken as the header, and is not run; if it is a job, give "
                     "--input-format lines, and each line is in $WEIR_body",
-                    shown(std::string_view(heading).substr(0, heading.size() - 1))));
+                    io::shown(std::string_view(heading).substr(0, heading.size() - 1))));
   }
 
   /// Any thread.
@@ -229,7 +226,8 @@ class PipeRun {
   static std::string as_object(const PipeMessage& message) {
     std::string text = "{";
     for (const auto& [name, value] : message.properties) {
-      text += fmt::format("{}{}:{}", text.size() > 1 ? "," : "", json_text(name), json_text(value));
+      text += fmt::format("{}{}:{}", text.size() > 1 ? "," : "", io::json_text(name),
+                          io::json_text(value));
     }
     return text + '}';
   }
@@ -246,9 +244,9 @@ class PipeRun {
     if (refused_) add(*refused_);
     if (!reader_ || bad_input_) return;
     try {
-      if (reads_to_end && regular_size(arguments_.messages)) forget_interrupt();
+      if (reads_to_end && io::regular_size(arguments_.messages)) forget_interrupt();
       while (const std::optional<std::string_view> record = reader_->skip()) add(*record);
-    } catch (const Failure&) {
+    } catch (const io::Failure&) {
       bad_input_ = std::current_exception();
     }
   }
@@ -256,10 +254,10 @@ class PipeRun {
   /// Empty if every message was seen through.
   [[nodiscard]] std::string summary() const {
     const std::uint64_t failed = failed_.load(std::memory_order_relaxed);
-    std::string text = failed > 0 ? counted(failed, "message") + " failed" : "";
+    std::string text = failed > 0 ? io::counted(failed, "message") + " failed" : "";
     if (undispatched_ > 0) {
       text += fmt::format("{}stopped with {} not dispatched", failed > 0 ? ", and " : "",
-                          counted(undispatched_, "message"));
+                          io::counted(undispatched_, "message"));
     }
     if (text.empty()) return text;
     return text + (rejects_.has_file() ? "; see " + *arguments_.rejects
@@ -269,9 +267,9 @@ class PipeRun {
   void conclude() {
     std::uint64_t dropped = 0;
     for (const RulesetCounters& ruleset : pipe_.counters()) dropped += ruleset.dropped;
-    if (dropped > 0) table_.tell("dropped " + counted(dropped, "duplicate"));
+    if (dropped > 0) table_.tell("dropped " + io::counted(dropped, "duplicate"));
     if (const std::string text = summary(); !text.empty()) {
-      if (!bad_input_) throw run_failure(text);
+      if (!bad_input_) throw io::run_failure(text);
       table_.tell(text);
     }
     if (!bad_input_) return;
@@ -283,16 +281,16 @@ class PipeRun {
 
   const PipeArguments& arguments_;
   const PipeConfig first_config_;
-  LineWriter output_;
+  io::LineWriter output_;
   Rejects rejects_;
   LiveTable table_;
   Pipe pipe_;
   std::optional<MetricsFile> metrics_;
-  MessageReader::Times times_;
+  io::MessageReader::Times times_;
 
   // The feeder's until it is joined. What the others read of `reader_` is set before its first
   // offer.
-  std::optional<MessageReader> reader_;
+  std::optional<io::MessageReader> reader_;
   std::optional<std::string> refused_;
   std::exception_ptr bad_input_;
   std::uint64_t malformed_ = 0;
@@ -308,8 +306,9 @@ class PipeRun {
 
 void run_pipe(const PipeArguments& arguments) {
   const PipeConfig config = load_node(arguments.node, arguments.limits);
-  regular_size(arguments.messages);  // A missing input must not cost the rejects of an earlier run.
-  FilesInUse files;
+  io::regular_size(
+      arguments.messages);  // A missing input must not cost the rejects of an earlier run.
+  io::FilesInUse files;
   files.add_input(arguments.node, "the configuration");
   files.add_input(arguments.messages, "the input");
   drain_on_interrupt();

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "tests/tools/scratch.hpp"
+#include "tests/scratch.hpp"
 
 namespace weir::test {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tests/tools/scratch.hpp"
+#include "tests/scratch.hpp"
 
 namespace weir::test {
 
