@@ -113,13 +113,14 @@ void ColumnParser::add_copy(const Cell& cell, std::size_t row) {
   add_text(text);
 }
 
-// A message's values are doubles by definition, and for the time `number` would mean seconds.
+// A message's values are doubles by definition, and so is a number written with a point. For the
+// time, `number` would mean seconds.
 bool ColumnParser::would_round(std::string_view text) const {
   const bool is_time = column_.type == ColumnType::kTime ||
                        (binding_.layout.has_time() && field_ == binding_.time_field);
   double ignored = 0;
   return column_.use.computed && column_.type != ColumnType::kNumber && !is_time &&
-         binding_.syntax.kind != Syntax::kMessages &&
+         binding_.syntax.kind != Syntax::kMessages && text.find('.') == std::string_view::npos &&
          classify(text, ignored) == Spelling::kLongInteger;
 }
 

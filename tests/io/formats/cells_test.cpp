@@ -80,6 +80,7 @@ TEST_CASE("an integer beyond 2^53 is computed with only if it is called a number
     }
     CHECK(column_of({"9007199254740993"}, use, ColumnType::kNumber) == "9007199254740992;");
   }
+  CHECK(column_of({"0.5", "9380813005881990.0"}, kComputed) == "0.5 9380813005881990;");
 }
 
 TEST_CASE("NaN is missing in a table, and a value in a message") {
