@@ -130,7 +130,7 @@ Reader::Status Reader::next(RowBlock& block, Patience patience) {
   jobs_.pop_front();
   job.parsing.wait();
   if (job.error) std::rethrow_exception(job.error);
-  job.input->sequencer.take(job.block);
+  job.input->sequencer.take(job.block, midnight_);
   if (!job.block.fault.empty()) {
     error_ = std::make_exception_ptr(run_failure(job.block.fault));
     job.block.positions.clear();

@@ -12,6 +12,7 @@
 #include "io/read/block.hpp"
 #include "io/read/input.hpp"
 #include "io/read/layout.hpp"
+#include "io/read/midnight.hpp"
 #include "io/read/options.hpp"
 #include "io/read/settle.hpp"
 #include "io/source.hpp"
@@ -68,6 +69,7 @@ class Reader final : public Source {
   std::size_t most_ahead_ = 0;
   std::deque<std::unique_ptr<Job>> jobs_;  // In the order read.
   std::vector<std::unique_ptr<Job>> spare_jobs_;
+  MidnightCheck midnight_;
   std::exception_ptr error_;  // It follows the blocks of jobs_.
 };
 

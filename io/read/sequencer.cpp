@@ -32,14 +32,39 @@ void reject_timeless(Block& block, const TimelessLine& line) {
   block.rejected.insert(later, {line.record, reason});
 }
 
+void check_midnight(Block& block, MidnightCheck& midnight) {
+  const Binding& binding = *block.binding;
+  const std::vector<std::string> name{binding.layout.time_name};
+  if (binding.options.depth != Depth::kValues ||
+      stated_type(binding.options, name, 0) == ColumnType::kTime)
+    return;
+  const Time half_day = std::chrono::hours(12) / binding.layout.time.tick;
+  std::size_t rows_before = 0;
+  for (const Stretch& stretch : block.stretches) {
+    const PortRows& rows = block.ports[stretch.port];
+    for (std::size_t row = stretch.first; row < stretch.first + stretch.count;
+         ++row, ++rows_before) {
+      if (!midnight.crosses(rows.times[row], half_day)) continue;
+      return stop_after(
+          block, rows_before,
+          fmt::format(
+              "{}: the time of day goes back, and leaps by more than twelve hours as if past "
+              "midnight; "
+              "add a column of dates, or give --time none to take the rows in the order read, or "
+              "--types {} if they are all of one day",
+              block.place(rows.records[row]), shown(name[0] + "=time")));
+    }
+  }
+}
+
 }  // namespace
 
-void Sequencer::take(Block& block) {
+void Sequencer::take(Block& block, MidnightCheck& midnight) {
   const Binding& binding = *block.binding;
   if (binding.marks_may_change) follow_marks(block);
   pass_asides(block);
   if (binding.layout.time_is_guess) check_guess(block);
-  if (binding.layout.time.form == TimeForm::kClock) check_midnight(block);
+  if (binding.layout.time.form == TimeForm::kClock) check_midnight(block, midnight);
   if (binding.layout.review_time && binding.layout.reviewed_input == binding.name)
     review_time(block);
   if (binding.layout.time.form != TimeForm::kDate || binding.options.zone.is_utc()) return;
@@ -113,30 +138,6 @@ void Sequencer::review_time(Block& block) {
   first_row_count_ += block.size();
   std::string fault = block.binding->layout.review_time(first_rows_.view());
   if (!fault.empty()) stop_after(block, 0, std::move(fault));
-}
-
-void Sequencer::check_midnight(Block& block) {
-  const Binding& binding = *block.binding;
-  const std::vector<std::string> name{binding.layout.time_name};
-  if (binding.options.depth != Depth::kValues ||
-      stated_type(binding.options, name, 0) == ColumnType::kTime)
-    return;
-  const Time half_day = std::chrono::hours(12) / binding.layout.time.tick;
-  std::size_t rows_before = 0;
-  for (const Stretch& stretch : block.stretches) {
-    const PortRows& rows = block.ports[stretch.port];
-    for (std::size_t row = stretch.first; row < stretch.first + stretch.count;
-         ++row, ++rows_before) {
-      if (std::exchange(last_time_, rows.times[row]) <= rows.times[row] + half_day) continue;
-      return stop_after(
-          block, rows_before,
-          fmt::format(
-              "{}: the time of day goes back by more than twelve hours, as if past midnight; add a "
-              "column of dates, or give --time none to take the rows in the order read, or "
-              "--types {} if they are all of one day",
-              block.place(rows.records[row]), shown(name[0] + "=time")));
-    }
-  }
 }
 
 void Sequencer::check_guess(Block& block) {

@@ -7,6 +7,7 @@
 
 #include "io/read/block.hpp"
 #include "io/read/marks.hpp"
+#include "io/read/midnight.hpp"
 #include "io/read/repeated_hour.hpp"
 
 namespace weir::io {
@@ -15,13 +16,12 @@ namespace weir::io {
 /// may change its times, or cut it short and give it a fault.
 class Sequencer {
  public:
-  void take(Block& block);
+  void take(Block& block, MidnightCheck& midnight);
 
  private:
   void follow_marks(Block& block);
   void pass_asides(Block& block);
   void check_guess(Block& block);
-  void check_midnight(Block& block);
   void review_time(Block& block);
 
   std::optional<LiveMarks> marks_;

@@ -71,6 +71,10 @@ TEST_CASE("times of day alone may not cross midnight") {
   CHECK(read(file, {{{}, kComputed}, {.time_column = "none"}}) == "0 _ 1;0 _ 2;");
   CHECK(read(file, {{}, {.types = {{"time", ColumnType::kTime}}, .tick = 1s}}) == "86399 _;0 _;");
   CHECK(read("time,v\n12:00,1\n00:00,2\n", in_seconds) == "43200 _;0 _;");
+  CHECK(read("time,v\n08:00,1\n21:00,2\n", in_seconds) == "28800 _;75600 _;");
+  CHECK(read("time,v\n00:01,1\n23:59,2\n23:58,3\n", in_seconds) == Containing{"past midnight"});
+  CHECK(read_all({"time,v\n23:59,1\n", "time,v\n00:01,2\n"}, in_seconds) ==
+        Containing{"!2, line 2: the time of day goes back"});
 }
 
 TEST_CASE("a first column of codes is no time") {
