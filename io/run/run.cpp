@@ -49,12 +49,7 @@ Run::Run(Program program, RunOptions options, FilesInUse& files)
     files.add_input(*options_.state.catalog, "the catalog");
   }
   other_files_ = files;
-  if (lock_) {
-    recover();
-    checkpointer_.emplace(options_.state, options_.input, program_);
-  }
-  open_inputs();
-  open_outputs(files);
+  if (lock_) recover();
 }
 
 Run::Run(Program program, RunOptions options, FilesInUse files, const StoredRowLog& log,
@@ -75,9 +70,21 @@ void Run::recover() {
   const std::optional<StoredRowLog> log = StoredRowLog::find(prefix);
   if (!log) return remove_row_log(prefix);
   Run recovery(program_, options_, other_files_, *log, LogPreface::decode(log->preface()));
-  recovery.to_end();
+  try {
+    recovery.to_end();
+  } catch (...) {
+    recovery.report(true);
+    throw;
+  }
   recovery.report(false);
   printed_ = recovery.printed_;
+}
+
+void Run::open(FilesInUse& files) {
+  if (lock_) checkpointer_.emplace(options_.state, options_.input, program_);
+  open_inputs();
+  started_ = std::chrono::steady_clock::now();
+  open_outputs(files);
 }
 
 void Run::open_inputs() {

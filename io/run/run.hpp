@@ -43,16 +43,20 @@ struct RunOptions {
 /// its ReadOptions.
 class Run final : PumpHost {
  public:
-  /// Takes the state for itself, runs any rows that the last run left in its log, and waits for the
-  /// first row. `files` are those that no output may replace.
+  /// Takes the state for itself, and runs any rows that the last run left in its log. `files` are
+  /// those that no output may replace.
   Run(Program program, RunOptions options, FilesInUse& files);
 
+  /// Waits for the first row, and then opens the outputs. It comes before all that follows.
+  void open(FilesInUse& files);
   /// Runs all rows, and calls `on_block` after each block of them, on any thread. The figures below
   /// hold also if it throws.
   void to_end(std::function<void(const RowBlock&)> on_block = {});
   /// Notes what was skipped or missing, and what the state keeps for the next run.
   void report(bool failed);
 
+  /// When the first row had come.
+  [[nodiscard]] std::chrono::steady_clock::time_point started() const noexcept { return started_; }
   [[nodiscard]] const Inputs& inputs() const noexcept { return inputs_; }
   [[nodiscard]] const OutputFile& output() const noexcept { return *output_; }
   [[nodiscard]] Runtime& runtime() { return piped_ ? piped_->runtime() : pump_->runtime(); }
@@ -96,6 +100,7 @@ class Run final : PumpHost {
   std::optional<CatalogLock> lock_;
   std::optional<Checkpointer> checkpointer_;  // Only with a state.
   Inputs inputs_;
+  std::chrono::steady_clock::time_point started_;
 
   ResumableOutputs new_outputs_;
   std::optional<OutputFile> output_;

@@ -16,7 +16,7 @@ namespace weir::io {
 /// this run gets in each.
 class InputHistory final : public History {
  public:
-  /// `restored` is the version that `input log` is of. A run that reads a pipe cannot be the same
+  /// `restored` is the version that `input_log` is of. A run that reads a pipe cannot be the same
   /// delivery again, so it `may_resume` only if all its inputs are files.
   InputHistory(InputLog& input_log, std::optional<std::uint64_t> restored, bool inherits_layouts,
                bool may_resume, OnOverlap overlap);

@@ -19,6 +19,7 @@ inline int await(int descriptor, short events, Nanos patience, io::StopToken sto
   return watched[0].revents;
 }
 
+/// A target needs no token, as the driver gives it little patience at a time.
 inline void doze(Nanos patience, io::StopToken stop = {}) noexcept {
   if (patience > Nanos(0)) await(-1, 0, patience, stop);
 }

@@ -56,12 +56,12 @@ void run_program(const RunArguments& arguments) {
   const Program program = load_program(arguments.workload);
   io::FilesInUse files = files_read(arguments.workload);
   if (arguments.pipe) files.add_input(*arguments.pipe, "the pipe's configuration");
-  if (arguments.state.catalog) files.add_input(*arguments.state.catalog, "the catalog");
+  io::Run run(program, options_of(arguments), files);
+  // A run that is refused must leave the file alone, and one that waits for a row must have it.
   std::optional<MetricsFile> metrics;
   if (execution.metrics) metrics.emplace(*execution.metrics, files);
+  run.open(files);
 
-  io::Run run(program, options_of(arguments), files);
-  const auto start = std::chrono::steady_clock::now();
   std::optional<io::OutputFile> stats_file;
   if (execution.stats) stats_file.emplace(*execution.stats, files);
   const MetricsFile::Watch watch =
@@ -86,7 +86,8 @@ void run_program(const RunArguments& arguments) {
     Stats stats = stats_of(arguments, run);
     stats.complete = !error && !quiet && !interrupted();
     stats.nanoseconds =
-        std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count();
+        std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - run.started())
+            .count();
     stats_file->write(stats.json());
     stats_file->finish();
   }

@@ -26,6 +26,16 @@ TEST_CASE_FIXTURE(Workspace, "--metrics is renewed while a run waits for input")
   CHECK(read("m.prom") == Containing{"\nweir_rows_skipped_total{reason=\"late\"} 1\n"});
 }
 
+TEST_CASE_FIXTURE(Workspace, "--metrics is not written by a run that is refused") {
+  const std::string rows = "time,key,value\n1,a,1\n";
+  write("m.prom", "of another run\n");
+  write("out.csv", "results\n");
+  CHECK(weir("run sum.json --state typo --output out.csv --metrics m.prom", rows).status == 2);
+  CHECK(read("m.prom") == "of another run\n");
+  CHECK(weir("run sum.json --state s --metrics s", rows).err == Containing{"it is the catalog"});
+  CHECK(weir("run sum.json --state s", rows).status == 0);
+}
+
 TEST_CASE_FIXTURE(Workspace, "--metrics is written before the first row") {
   for (const std::string command : {"run sum.json", "replay - --rate 1 --program sum.json"}) {
     write("m.prom", "");

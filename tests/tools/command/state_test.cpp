@@ -297,7 +297,7 @@ TEST_CASE_FIXTURE(Week, "a command on more files than are remembered can be give
   CHECK(read("out.csv").ends_with("\n4199,a,4200\n"));
 }
 
-TEST_CASE_FIXTURE(Week, "a version holds only what its run added to the diary") {
+TEST_CASE_FIXTURE(Week, "a version holds only what its run added to the input log") {
   constexpr int kRuns = 70;  // More than one chain of versions.
   for (int time = 0; time < kRuns; ++time) {
     write(fmt::format("{}.csv", time), fmt::format("time,key,value\n{},a,1\n", time));
@@ -322,7 +322,7 @@ TEST_CASE_FIXTURE(Week, "a version holds only what its run added to the diary") 
 }
 
 // The fixture must never change. `run` left it, after 28.csv to 31.csv in turn.
-TEST_CASE_FIXTURE(Week, "the first release's diary still opens") {
+TEST_CASE_FIXTURE(Week, "the first release's input log still opens") {
   std::filesystem::copy_file(WEIR_SOURCE_DIR "/tests/fixtures/command-1.weir", path("s.db"));
   const std::string run = "run --key key --select s=sum(value) --state s.db --output out.csv ";
   const auto write_day = [&](int day, const char* value) {
