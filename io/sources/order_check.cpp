@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 #include <utility>
 
 namespace weir::io {
@@ -17,8 +18,9 @@ bool has_key_of_previous(const PortRows& rows, std::size_t row,
                          std::span<const std::size_t> key) noexcept {
   return std::ranges::all_of(key, [&](std::size_t index) {
     const ColumnRows& column = rows.columns[index];
+    // Keys are short, so a loop beats the call to memcmp that == makes.
     return !column.texts.empty() && column.present.empty() &&
-           column.texts[row] == column.texts[row - 1];
+           std::ranges::equal(column.texts[row], column.texts[row - 1], std::equal_to<>());
   });
 }
 
