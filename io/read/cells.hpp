@@ -38,7 +38,8 @@ class ColumnParser {
   }
 
  private:
-  [[gnu::always_inline]] void add_text(std::string_view text) {
+  // GCC would otherwise make a call of emplace_back for each cell.
+  [[gnu::always_inline, gnu::flatten]] void add_text(std::string_view text) {
     const bool lasts =
         !std::less()(text.data(), text_.data()) && std::less()(text.data(), &text_.back());
     if (!lasts) text = block_.keep(text);
